@@ -1,0 +1,1 @@
+"""Accepted findings and regression cases, shipped with the package."""

@@ -1,0 +1,21 @@
+"""A fuzzer for the Triton compiler's layout lowerings, and a CPU emulator for Gluon kernels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from layoutfuzz.version import __version__
+
+if TYPE_CHECKING:
+    from layoutfuzz.engines.launch import emulate
+    from layoutfuzz.errors import KernelFault, Unsupported
+
+__all__ = ["KernelFault", "Unsupported", "__version__", "emulate"]
+
+# Imported on first use, so that `layoutfuzz --help` loads neither NumPy nor Triton.
+_HOMES = {"emulate": "engines.launch", "KernelFault": "errors", "Unsupported": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

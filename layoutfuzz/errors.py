@@ -1,0 +1,63 @@
+"""The exceptions that cross layers."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BadInput(ValueError):
+    """The user's arguments or files are wrong: exit status 2."""
+
+
+class ToolError(RuntimeError):
+    """layoutfuzz cannot do its job: exit status 3."""
+
+
+class Invalid(BadInput):
+    """A layout, step or case breaks a rule. `path` says where in its JSON."""
+
+    def __init__(self, problem: str, path: str = "") -> None:
+        super().__init__(problem, path)
+        self.problem = problem
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{self.path} {self.problem}".strip()
+
+    def inside(self, parent: str) -> "Invalid":
+        separator = "." if self.path and not self.path.startswith("[") else ""
+        return Invalid(self.problem, parent + separator + self.path)
+
+
+class KernelFault(Exception):
+    """A kernel misbehaved while it ran. `kind` is "fault", "race" or "hang"."""
+
+    def __init__(self, kind: str, symptom: str, detail: str = "", lines: tuple[int, ...] = ()) -> None:
+        super().__init__(kind, symptom, detail, lines)
+        self.kind = kind
+        self.symptom = symptom  # the same words for every fault of one sort
+        self.detail = detail
+        self.lines = lines  # of the kernel's source
+
+    def __str__(self) -> str:
+        return f"{self.symptom}: {self.detail}" if self.detail else self.symptom
+
+
+class Unsupported(Exception):
+    """The emulator met something that it does not model, so the kernel is neither right nor wrong."""
+
+
+def require(condition: object, path: str, value: object, rule: str) -> None:
+    if not condition:
+        raise Invalid(f"is {_as_json(value)}; {rule}", path)
+
+
+def _as_json(value: object) -> str:
+    return f"[{', '.join(map(_as_json, value))}]" if isinstance(value, tuple | list) else str(value)
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> BadInput:
+    """The error for a name that is not among `choices`, with the nearest one."""
+    known = list(choices)
+    near = get_close_matches(name.lower(), known, n=1)
+    hint = f"did you mean {near[0]}? " if near else ""
+    return BadInput(f"unknown {what} {name!r}; {hint}choose from {', '.join(known)}")

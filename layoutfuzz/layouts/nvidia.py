@@ -1,0 +1,152 @@
+"""The layouts of NVIDIA's tensor cores."""
+
+from dataclasses import dataclass
+from math import prod
+
+from layoutfuzz.errors import require
+from layoutfuzz.layouts.base import Linear, Shared, Tile
+from layoutfuzz.layouts.bases import (
+    MAX_RANK,
+    Bases,
+    Shape,
+    check_cga,
+    check_sizes,
+    flatten,
+    identity,
+    log2,
+    row_major,
+    split_over_ctas,
+    unflatten,
+    unit,
+)
+from layoutfuzz.layouts.distributed import MatrixParent, operand_cga, operand_dims
+
+CORE_ROWS = 8  # of the matrix that one swizzle pattern covers
+MAX_BOX = 256  # the longest side of a TMA box
+
+
+@dataclass(frozen=True)
+class NVMMA(MatrixParent, tag="nvmma"):
+    """The accumulator of `mma` (version 2) or `wgmma` (version 3)."""
+
+    constructor = "NVMMADistributedLayout"
+
+    version: tuple[int, ...]
+    warps_per_cta: Shape
+    instr_shape: Shape
+    cga: Bases = ()
+
+    def __post_init__(self) -> None:
+        known = self.version in ((2, 0), (2, 1), (3, 0))
+        require(known, "version", self.version, "it must be [2, 0], [2, 1] or [3, 0]")
+        require(self.rank in (2, 3), "warps_per_cta", self.warps_per_cta, "it must have 2 or 3 entries")
+        check_sizes("warps_per_cta", self.warps_per_cta, self.rank)
+        check_sizes("instr_shape", self.instr_shape, 3 if self.is_hopper else self.rank)
+        rows, columns = self._tile
+        require(rows == 16 and 8 <= columns <= 256, "instr_shape", self.instr_shape, "M must be 16, and N 8 to 256")
+        check_cga(self.cga, self.rank)
+
+    @property
+    def rank(self) -> int:
+        return len(self.warps_per_cta)
+
+    @property
+    def is_hopper(self) -> bool:
+        return self.version[0] == 3
+
+    @property
+    def _tile(self) -> Shape:
+        return self.instr_shape[:2] if self.is_hopper else self.instr_shape[-2:]
+
+    @property
+    def _warp_order(self) -> tuple[int, ...]:
+        rows, columns = self.rank - 2, self.rank - 1
+        return (*((rows, columns) if self.is_hopper else (columns, rows)), *range(rows))
+
+    def _fragment(self, inner: int, outer: int, width: int, size: Shape) -> Tile:
+        """One warp's part: 4 lanes of `width` elements to a row, 8 rows, then registers up to `size`."""
+        tile = Tile(self.rank).spread("register", inner, width).spread("lane", inner, 4).spread("lane", outer, 8)
+        return tile.spread("register", outer, size[0] // 8).spread("register", inner, size[1] // (4 * width))
+
+    def linear(self, shape: Shape) -> Linear:
+        require(self.rank == 2 or not self.is_hopper, "version", self.version, "its accumulator has 2 dimensions")
+        tile = self._fragment(self.rank - 1, self.rank - 2, 2, self._tile)
+        for dim in self._warp_order:
+            tile.spread("warp", dim, self.warps_per_cta[dim])
+        return tile.fit(shape, row_major(self.rank), self.cga)
+
+    def operand(self, index: int, k_width: int, shape: Shape) -> Linear:
+        k_dim, other = operand_dims(index, self.rank)
+        tile = self._fragment(k_dim, other, k_width, (8 if index else 16, 8 * k_width))
+        for dim in self._warp_order:
+            if dim == k_dim:
+                tile.repeat("warp", self.warps_per_cta[dim])
+            else:
+                tile.spread("warp", dim, self.warps_per_cta[dim])
+        return tile.fit(shape, (k_dim, other, *range(self.rank - 2)), operand_cga(self.cga, k_dim))
+
+
+@dataclass(frozen=True)
+class NVMMAShared(Shared, tag="nvmma-shared"):
+    """What TMA writes and the tensor cores read: boxes, each of strips `swizzle_bytes` wide."""
+
+    constructor = "NVMMASharedLayout"
+
+    swizzle_bytes: int
+    element_bits: int
+    dimensions: int = 2
+    transposed: bool = False
+    cga: Bases = ()
+
+    def __post_init__(self) -> None:
+        require(self.swizzle_bytes in (0, 32, 64, 128), "swizzle_bytes", self.swizzle_bytes, "use 0, 32, 64 or 128")
+        require(self.element_bits in (8, 16, 32, 64), "element_bits", self.element_bits, "use 8, 16, 32 or 64")
+        require(1 <= self.dimensions <= MAX_RANK, "dimensions", self.dimensions, f"it must be 1 to {MAX_RANK}")
+        check_cga(self.cga, self.rank)
+
+    @property
+    def rank(self) -> int:
+        return self.dimensions
+
+    def arguments(self) -> tuple[object, ...]:
+        fp4_padded = False
+        start = (self.swizzle_bytes, self.element_bits, self.rank, self.transposed)
+        return (*start, fp4_padded, self.cga) if self.cga else start
+
+    @property
+    def strip(self) -> int:
+        """Elements in one swizzled row."""
+        return 8 * self.swizzle_bytes // self.element_bits
+
+    def _box(self, part: Shape) -> Shape:
+        box = [min(size, MAX_BOX) for size in part]
+        if self.swizzle_bytes:
+            box[0 if self.transposed else -1] = self.strip
+        return tuple(box)
+
+    def fits(self, shape: Shape) -> bool:
+        """nvmmaSharedToLinearLayout wants a whole swizzle pattern in each CTA."""
+        part, _ = split_over_ctas(shape, self.cga)
+        wide = part[0 if self.transposed else -1] >= self.strip
+        return not self.swizzle_bytes or (wide and prod(self._box(part)) >= CORE_ROWS * self.strip)
+
+    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
+        require(self.fits(shape), "swizzle_bytes", self.swizzle_bytes, f"{list(shape)} is too small for it")
+        part, block = split_over_ctas(shape, self.cga)
+        box = self._box(part)
+        inside = self._swizzled(box) if self.swizzle_bytes else identity(box, row_major(self.rank))
+        boxes = tuple(
+            unit(self.rank, dim, box[dim] << bit)
+            for dim in range(self.rank)
+            for bit in range(log2(part[dim] // box[dim]))
+        )
+        return inside + boxes, block
+
+    def _swizzled(self, box: Shape) -> Bases:
+        """Each 16-byte chunk of a row moves by XOR with the number of the 128-byte line that it lies in."""
+        rotated = (*box[1:], box[0]) if self.transposed else box
+        rows, chunk, rows_per_line = prod(rotated[:-1]), 128 // self.element_bits, 128 // self.swizzle_bytes
+        matrix = [(0, 1 << bit) for bit in range(log2(self.strip))]
+        matrix += [(1 << bit, chunk * ((1 << bit) // rows_per_line) % self.strip) for bit in range(log2(rows))]
+        bases = (unflatten(flatten(basis, (rows, self.strip)), rotated) for basis in matrix)
+        return tuple((basis[-1], *basis[:-1]) if self.transposed else basis for basis in bases)

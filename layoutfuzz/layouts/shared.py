@@ -1,0 +1,123 @@
+"""The shared-memory layouts that every vendor has."""
+
+from dataclasses import dataclass
+from math import prod
+
+from layoutfuzz.elements import Array
+from layoutfuzz.errors import require
+from layoutfuzz.layouts.base import Shared
+from layoutfuzz.layouts.bases import (
+    Bases,
+    Shape,
+    check_bases,
+    check_cga,
+    check_order,
+    check_power_of_two,
+    check_sizes,
+    dimension,
+    extent,
+    flatten,
+    identity,
+    log2,
+    replaced,
+    split_over_ctas,
+)
+
+
+def _check_one_to_one(offset: Bases, block: Bases, shape: Shape) -> None:
+    check_sizes("shape", shape, len(shape))
+    check_bases("offset", offset, shape)
+    check_bases("block", block, shape)
+    steps = [flatten(basis, shape) for basis in (*offset, *filter(any, block))]
+    one_to_one = len(steps) == dimension(steps) == log2(prod(shape))
+    require(one_to_one, "offset", offset, f"it must reach each element of {list(shape)} once")
+
+
+@dataclass(frozen=True)
+class Swizzled(Shared, tag="swizzled"):
+    """Each row's groups of `vec` elements move by XOR with the row's phase."""
+
+    constructor = "SwizzledSharedLayout"
+
+    vec: int
+    per_phase: int
+    max_phase: int
+    order: tuple[int, ...]
+    cga: Bases = ()
+
+    def __post_init__(self) -> None:
+        for name in ("vec", "per_phase", "max_phase"):
+            check_power_of_two(name, getattr(self, name))
+        check_order(self.order, self.rank)
+        check_cga(self.cga, self.rank)
+
+    @property
+    def rank(self) -> int:
+        return len(self.order)
+
+    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
+        part, block = split_over_ctas(shape, self.cga)
+        offset = identity(part, self.order)
+        if self.rank == 1:
+            return offset, block
+        column, row = self.order[:2]
+        shifts = (self.vec * (basis[row] // self.per_phase % self.max_phase) % part[column] for basis in offset)
+        return tuple(replaced(each, column, each[column] ^ by) for each, by in zip(offset, shifts, strict=True)), block
+
+
+@dataclass(frozen=True)
+class Padded(Shared, tag="padded"):
+    """For each pair `[interval, padding]`, that much padding follows every `interval` elements."""
+
+    constructor = "PaddedSharedLayout"
+
+    intervals: tuple[tuple[int, ...], ...]
+    offset: Bases
+    block: Bases
+    shape: Shape
+
+    def __post_init__(self) -> None:
+        require(1 <= len(self.intervals) <= 8, "intervals", self.intervals, "it must have 1 to 8 pairs")
+        for index, pair in enumerate(self.intervals):
+            check_sizes(f"intervals[{index}]", pair, 2)
+        distinct = len({interval for interval, _ in self.intervals}) == len(self.intervals)
+        require(distinct, "intervals", self.intervals, "no interval may stand twice")
+        _check_one_to_one(self.offset, self.block, self.shape)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
+        require(shape == self.shape, "shape", self.shape, f"it must be the buffer's {list(shape)}")
+        return self.offset, self.block
+
+    def pad(self, offsets: Array) -> Array:
+        return offsets + sum(offsets // interval * padding for interval, padding in self.intervals)
+
+
+@dataclass(frozen=True)
+class SharedLinear(Shared, tag="shared-linear"):
+    """Any one-to-one placement; a basis may mix several bits."""
+
+    constructor = "SharedLinearLayout"
+
+    offset: Bases
+    block: Bases = ()
+
+    def __post_init__(self) -> None:
+        require(self.offset, "offset", self.offset, "it must have a basis")
+        check_bases("offset", self.offset + self.block, (1 << 20,) * self.rank)
+        _check_one_to_one(self.offset, self.block, self.shape)
+
+    @property
+    def rank(self) -> int:
+        return len(self.offset[0])
+
+    @property
+    def shape(self) -> Shape:
+        return extent(self.offset + self.block, self.rank)
+
+    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
+        require(shape == self.shape, "offset", self.offset, f"it must span the buffer's {list(shape)}")
+        return self.offset, self.block

@@ -1,0 +1,55 @@
+"""What each GPU has. A new target is one row of `TARGETS`."""
+
+import re
+from dataclasses import dataclass
+
+from layoutfuzz.elements import Element
+from layoutfuzz.errors import unknown
+
+KIB = 1024
+MAX_THREADS = 1024
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    backend: str  # with `arch` and `lanes`, the arguments of Triton's GPUTarget
+    arch: int | str
+    lanes: int
+    shared_bytes: int  # the most that one CTA may have
+    max_ctas: int  # in a cluster
+    fp8: tuple[Element, ...]
+    aliases: tuple[str, ...] = ()
+
+    @property
+    def max_warps(self) -> int:
+        return MAX_THREADS // self.lanes
+
+    @property
+    def elements(self) -> tuple[Element, ...]:
+        return tuple(element for element in Element if not element.is_fp8 or element in self.fp8)
+
+
+_AMPERE_FP8 = (Element.FP8E5, Element.FP8E4B15)
+_HOPPER_FP8 = (*_AMPERE_FP8, Element.FP8E4NV)
+
+TARGETS = {
+    target.name: target
+    for target in (
+        Target("sm80", "cuda", 80, 32, 163 * KIB, 1, _AMPERE_FP8, ("a100",)),
+        Target("sm90", "cuda", 90, 32, 227 * KIB, 4, _HOPPER_FP8, ("h100", "h200")),
+        Target("sm100", "cuda", 100, 32, 227 * KIB, 4, _HOPPER_FP8, ("b200",)),
+        Target("sm120", "cuda", 120, 32, 99 * KIB, 4, _HOPPER_FP8),
+    )
+}
+
+
+def find_target(name: "str | Target") -> Target:
+    """Takes the spellings that people use: `SM90`, `sm_90`, `sm90a` and `h100` all name sm90."""
+    if isinstance(name, Target):
+        return name
+    plain = re.sub(r"^sm[_-]?(\d+)[af]?$", r"sm\1", name.strip().lower())
+    for target in TARGETS.values():
+        if plain == target.name or plain in target.aliases:
+            return target
+    raise unknown("target", name, TARGETS)
