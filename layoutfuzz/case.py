@@ -1,0 +1,116 @@
+"""What is tried: a short program, and how it is launched. Plain data, which means the same on every release."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.errors import Invalid, require
+from layoutfuzz.layouts.bases import check_power_of_two
+from layoutfuzz.ops import Inspect
+from layoutfuzz.program import data
+from layoutfuzz.program.features import Features
+from layoutfuzz.program.scope import Direction, Scope
+from layoutfuzz.program.step import Step, walk
+from layoutfuzz.program.traits import option
+from layoutfuzz.program.values import Values
+from layoutfuzz.program.writer import KernelText, KernelWriter
+from layoutfuzz.targets import Target
+
+MAX_STEPS = 256
+MAX_WARPS = 32
+MAX_CTAS = 16
+
+
+@dataclass(frozen=True)
+class Case:
+    """Type-checked when it is made, so one that exists is well formed."""
+
+    steps: tuple[Step, ...]
+    num_warps: int
+    num_ctas: int = 1
+    seed: int = 0  # of the data
+    overflow_checks: bool = False
+
+    def __post_init__(self) -> None:
+        check_power_of_two("num_warps", self.num_warps, MAX_WARPS)
+        check_power_of_two("num_ctas", self.num_ctas, MAX_CTAS)
+        require(self.seed >= 0, "seed", self.seed, "it may not be negative")
+        count = len(self.all_steps)
+        require(1 <= count <= MAX_STEPS, "steps", f"{count} long", f"a case has 1 to {MAX_STEPS} steps")
+        inspects = [isinstance(step, Inspect) for step in self.steps]
+        require(inspects == sorted(inspects), "steps", "out of order", "nothing but another may follow an inspect")
+        self.scope  # noqa: B018
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # What is cached stays behind.
+        return Case, (self.steps, self.num_warps, self.num_ctas, self.seed, self.overflow_checks)
+
+    @cached_property
+    def all_steps(self) -> list[Step]:
+        return list(walk(self.steps))
+
+    @cached_property
+    def scope(self) -> Scope:
+        scope = Scope(self.num_warps, self.num_ctas)
+        scope.add_all(self.steps, "steps")
+        return scope
+
+    @cached_property
+    def tested_steps(self) -> list[Step]:
+        return [step for step in self.all_steps if step.counts(self.scope)]
+
+    @property
+    def operations(self) -> tuple[str, ...]:
+        """The operations under test, or failing any, that of the step that says most."""
+        feeding = [step.operation for step in self.all_steps if step.operation != "global"]
+        return tuple(dict.fromkeys([step.operation for step in self.tested_steps] or feeding[:1] or ["global"]))
+
+    @property
+    def needs(self) -> Features:
+        return frozenset(filter(None, (step.needs(self.scope) for step in self.all_steps)))
+
+    @cached_property
+    def traits(self) -> frozenset[str]:
+        traits = {trait for step in self.all_steps for trait in step.traits(self.scope)}
+        traits |= {step.operation for step in self.tested_steps}
+        if self.num_ctas > 1:
+            traits.add("several CTAs")
+        if self.overflow_checks:
+            traits.add(option("overflow checks"))
+        return frozenset(traits)
+
+    def check_target(self, target: Target) -> None:
+        limits = {"warps": (self.num_warps, target.max_warps), "CTAs": (self.num_ctas, target.max_ctas)}
+        for what, (count, most) in limits.items():
+            if count > most:
+                raise Invalid(f"the case has {count} {what}, and {target.name} at most {most}")
+        if self.scope.lanes not in (0, target.lanes):
+            raise Invalid(f"the case's warps have {self.scope.lanes} lanes, and those of {target.name} {target.lanes}")
+        for value in self.scope.types.values():
+            if value.element not in target.elements:
+                raise Invalid(f"the case uses {value.element}, which {target.name} lacks")
+
+    def kernel(self, features: Features) -> KernelText:
+        return KernelWriter(self.scope, features).write_kernel(self.steps)
+
+    @cached_property
+    def rounds(self) -> list[Values]:
+        """Each set of inputs for the one compiled kernel, with the right outputs. Raises if they cannot be exact."""
+        ports = [port for port in self.scope.ports.values() if Direction.IN in port.direction]
+        count = max((data.rounds_needed(port.element, port.size, port.data) for port in ports), default=1)
+        drawn: dict[str, Array] = {}
+        for port in ports:
+            # Seeded by name, so that an input stays the same when the shrinker drops other steps.
+            random = np.random.default_rng([self.seed, crc32(port.name.encode())])
+            drawn[port.name] = data.draw(port.element, port.shape, port.data, count, random)
+        rounds = [
+            Values(self.scope, {name: stack[index] for name, stack in drawn.items()}, self.overflow_checks)
+            for index in range(count)
+        ]
+        for values in rounds:
+            values.run(self.steps, "steps")
+        return rounds

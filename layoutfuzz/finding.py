@@ -1,0 +1,57 @@
+"""What came of a case."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from layoutfuzz.program.step import Step
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    COMPILED = "compiled"
+    REJECTED = "rejected"
+    UNSUPPORTED = "unsupported"
+    FAILED = "failed"
+
+
+class Kind(StrEnum):
+    WRONG_RESULT = "wrong-result"
+    FAULT = "fault"
+    RACE = "race"
+    CRASH = "crash"
+    HANG = "hang"
+    DISAGREEMENT = "disagreement"
+
+
+COMPILER, EMULATOR, GPU = "compile", "emulator", "gpu"
+_TRAPPED = ("misaligned address", "device assertion")  # by every GPU
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Kind
+    symptom: str  # free of numbers and names, so that one cause gives one symptom
+    detail: str
+    engines: tuple[str, ...]  # those that showed it
+    steps: tuple[Step, ...] = ()  # those that it points to, if any
+    round: int = 0  # which of the case's inputs showed it
+    assembled: bool = False  # whether it takes the assembler to show it
+    in_shared: bool = False  # whether only the bytes of shared memory show it
+
+    @property
+    def needs_emulator(self) -> bool:
+        """Whether a GPU may well overlook it."""
+        untrapped = self.kind is Kind.FAULT and self.symptom not in _TRAPPED and GPU not in self.engines
+        return self.kind is Kind.RACE or self.in_shared or untrapped
+
+
+@dataclass(frozen=True)
+class Outcome:
+    verdict: Verdict
+    message: str = ""  # why it was rejected or is unsupported
+    failure: Failure | None = None
+    comparison: str | None = None  # what the emulator and the GPU each made of it, where both ran
+
+    @classmethod
+    def failed(cls, failure: Failure) -> "Outcome":
+        return cls(Verdict.FAILED, failure=failure)

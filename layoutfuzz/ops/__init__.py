@@ -1,0 +1,51 @@
+"""One file for each kind of step: its fields, its Gluon lines and its reference result."""
+
+from layoutfuzz.ops.call import Barrier, Call
+from layoutfuzz.ops.combiners import Combiner
+from layoutfuzz.ops.convert import Convert
+from layoutfuzz.ops.gather import Gather
+from layoutfuzz.ops.global_memory import Atomic, Load, MaskedLoad, MaskedStore, Store, Update
+from layoutfuzz.ops.histogram import Histogram
+from layoutfuzz.ops.loop import Branch, Loop
+from layoutfuzz.ops.reduce import Reduce
+from layoutfuzz.ops.reshape import Broadcast, ExpandDims, Join, Permute, Reshape, Split
+from layoutfuzz.ops.scan import Scan
+from layoutfuzz.ops.shared import Allocate, Inspect, SharedLoad, SharedStore
+from layoutfuzz.ops.shared_gather import SharedGather, SharedScatter
+from layoutfuzz.ops.view import IndexView, PermuteView, Reinterpret, ReshapeView, SliceView
+
+__all__ = [
+    "Allocate",
+    "Atomic",
+    "Barrier",
+    "Branch",
+    "Broadcast",
+    "Call",
+    "Combiner",
+    "Convert",
+    "ExpandDims",
+    "Gather",
+    "Histogram",
+    "IndexView",
+    "Inspect",
+    "Join",
+    "Load",
+    "Loop",
+    "MaskedLoad",
+    "MaskedStore",
+    "Permute",
+    "PermuteView",
+    "Reduce",
+    "Reinterpret",
+    "Reshape",
+    "ReshapeView",
+    "Scan",
+    "SharedGather",
+    "SharedLoad",
+    "SharedScatter",
+    "SharedStore",
+    "SliceView",
+    "Split",
+    "Store",
+    "Update",
+]

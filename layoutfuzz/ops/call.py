@@ -1,0 +1,54 @@
+"""Functions that are not inlined, and explicit barriers."""
+
+from dataclasses import dataclass
+
+from layoutfuzz.program.scope import Scope
+from layoutfuzz.program.step import Step, walk
+from layoutfuzz.program.values import Values
+from layoutfuzz.program.writer import KernelWriter
+
+
+@dataclass(frozen=True)
+class Call(Step, tag="call"):
+    """Runs `body` as a `noinline` function. It may use the caller's buffers, but Triton passes it no tensors."""
+
+    operation = "call"
+
+    body: tuple[Step, ...]
+
+    @property
+    def captured(self) -> list[str]:
+        steps = list(walk(self.body))
+        own = {name for step in steps for name in step.defined}
+        return list(dict.fromkeys(name for step in steps for name in step.operands if name not in own))
+
+    def infer(self, scope: Scope) -> None:
+        for name in self.captured:
+            scope.buffer(name)
+        with scope.nested():
+            scope.add_all(self.body, "body")
+
+    def emit(self, kernel: KernelWriter) -> None:
+        kernel.call_noinline(self.body, self.captured)
+
+    def evaluate(self, values: Values) -> None:
+        values.run(self.body, "body")
+
+
+@dataclass(frozen=True)
+class Barrier(Step, tag="barrier"):
+    """No program needs one, but the compiler reasons from those that it finds."""
+
+    operation = "shared"
+
+    def infer(self, scope: Scope) -> None:
+        """It has no operands and no results."""
+
+    def emit(self, kernel: KernelWriter) -> None:
+        kernel.line(f"{kernel.renamed('gl', 'barrier', 'thread_barrier')}()")
+
+    def evaluate(self, values: Values) -> None:
+        """The reference does one thing at a time anyway."""
+
+    def counts(self, scope: Scope) -> bool:
+        return False

@@ -1,0 +1,1 @@
+"""What every step has in common: types, data, the reference's values and the kernel writer."""

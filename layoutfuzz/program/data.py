@@ -1,0 +1,109 @@
+"""Input data, chosen so that comparisons are exact and a wrong value names the element that it came from."""
+
+from dataclasses import dataclass
+from math import ceil, log, prod
+
+import numpy as np
+
+from layoutfuzz.elements import Array, Element, as_bits
+from layoutfuzz.errors import require
+from layoutfuzz.layouts import Shape
+
+MARKER = 0xA5  # every byte of an output before the kernel runs
+MAX_SPAN = 1 << 62
+SPAN_ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class Span:
+    """Whole numbers from `low` to `high`. With `nonzero`, all but that many elements are 0."""
+
+    low: int
+    high: int
+    nonzero: int | None = None
+
+    def __post_init__(self) -> None:
+        require(0 <= self.high - self.low < MAX_SPAN, "high", self.high, "it must be from low to 2**62 above it")
+        require(self.nonzero is None or self.nonzero > 0, "nonzero", self.nonzero, "it must be above 0")
+
+
+@dataclass(frozen=True)
+class Shuffled:
+    """Along `axis`, distinct indices below `size`."""
+
+    axis: int
+    size: int
+
+
+Data = Span | Shuffled | None  # None is any value of the type
+
+
+def marker(element: Element, shape: Shape) -> Array:
+    return np.full(prod(shape) * element.bytes, MARKER, np.uint8).view(element.dtype).reshape(shape)
+
+
+def rounds_needed(element: Element, count: int, data: Data) -> int:
+    """How many inputs tell `count` elements apart, and make a lucky match rarer than 1 in 256."""
+    if isinstance(data, Shuffled):
+        return 1
+    choices = data.high - data.low + 1 if data else _choices(element)
+    rounds = ceil(log(max(count, 256)) / log(max(choices, 2)))
+    return min(rounds, SPAN_ROUNDS) if data else rounds
+
+
+def draw(element: Element, shape: Shape, data: Data, rounds: int, random: np.random.Generator) -> Array:
+    """`rounds` inputs of `shape`, stacked."""
+    count = prod(shape)
+    if isinstance(data, Shuffled):
+        axis = data.axis + 1
+        keys = random.random((rounds, *shape[: data.axis], data.size, *shape[axis:]))
+        values = np.argsort(keys, axis).take(range(shape[data.axis]), axis)
+    elif data is None:
+        values = _any_values(element, _codes(_choices(element), count, rounds, random), random)
+    else:
+        values = _codes(data.high - data.low + 1, count, rounds, random) + data.low
+        if data.nonzero is not None:
+            values *= np.argsort(random.random(values.shape)) < data.nonzero
+    return values.astype(element.dtype).reshape(rounds, *shape)
+
+
+def _codes(choices: int, count: int, rounds: int, random: np.random.Generator) -> Array:
+    """Numbers below `choices`: distinct in each round if there is room, else across the rounds if there is."""
+    if count <= choices:
+        return np.stack([random.choice(choices, count, replace=False) for _ in range(rounds)])
+    digits = min(rounds, int(62 / log(max(choices, 2), 2)))
+    codes = random.integers(choices, size=(rounds, count))
+    if choices**digits >= count:
+        numbers = random.choice(choices**digits, count, replace=False)
+        codes[:digits] = [numbers // choices**digit % choices for digit in range(digits)]
+    return codes
+
+
+def _normal_floats(element: Element) -> tuple[int, int]:
+    """The leading 32 bits or fewer of the least normal number, and how many positive normal ones they tell apart."""
+    dropped = max(0, element.bits - 32)
+    least = element.exact_range[1] // 2 >> dropped
+    infinity = int(as_bits(np.array(np.inf, element.dtype))) >> dropped
+    return least, infinity - least
+
+
+def _choices(element: Element) -> int:
+    if element is Element.BOOL:
+        return 2
+    # One value is left out, so that none looks like the marker.
+    return (2 * _normal_floats(element)[1] if element.is_float else 1 << min(element.bits, 32)) - 1
+
+
+def _any_values(element: Element, codes: Array, random: np.random.Generator) -> Array:
+    """Floats are normal and finite, since hardware may flush a denormal or change a NaN."""
+    if element is Element.BOOL:
+        return codes
+    width = min(element.bits, 32)
+    if element.is_float:
+        least, positives = _normal_floats(element)
+        codes = (least + codes % positives) | (codes // positives) << (width - 1)
+    codes = codes + (codes >= int.from_bytes([MARKER] * (width // 8)))
+    bits = codes.astype(f"u{element.bytes}")
+    if element.bits == 64:
+        bits = bits << np.uint64(32) | random.integers(1 << 32, size=bits.shape, dtype=np.uint64)
+    return bits.view(element.dtype)

@@ -1,0 +1,16 @@
+"""What a Triton build can do, as plain data."""
+
+from enum import StrEnum
+
+
+class Feature(StrEnum):
+    """Each is found by trying it, never by comparing versions, so that a build of Triton's main branch works."""
+
+    REPEATED_REGISTERS = "keeps repeated registers"
+    SHARED_GATHER = "shared gather and scatter"
+    CROSS_CTA_CONVERT = "conversion between CTAs"
+    CROSS_CTA_REDUCE = "reduction across CTAs"
+    CLUSTER_SLICE = "slices of buffers in a cluster"
+
+
+Features = frozenset[Feature]

@@ -1,0 +1,41 @@
+"""Words for what is unusual about a tensor. None names a bug: each marks a branch that lowerings commonly take."""
+
+from collections.abc import Iterator
+
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import Linear
+from layoutfuzz.program.types import TensorType
+
+# Marks a trait that the shrinker can always take away in one move, so one that remains is needed.
+OPTION = "with "
+
+
+def option(name: str) -> str:
+    return OPTION + name
+
+
+def element_traits(element: Element) -> Iterator[str]:
+    if element is Element.POINTER:
+        yield option("pointers")
+    if element.bits != 32:
+        yield option("elements of another width than 32 bits")
+    if element.is_float or element.is_fp8:
+        yield option("floats")
+
+
+def tensor_traits(tensor: TensorType) -> Iterator[str]:
+    yield from element_traits(tensor.element)
+    if tensor.linear.repeats():
+        yield "repeated elements"
+
+
+def axis_traits(linear: Linear, axis: int | None) -> Iterator[str]:
+    """How the threads divide the axis of a reduction, scan or gather. None is all axes."""
+    for level, name in (("lane", "lanes"), ("warp", "warps"), ("block", "CTAs")):
+        bits = [
+            bit for bit, basis in enumerate(getattr(linear, level)) if (any(basis) if axis is None else basis[axis])
+        ]
+        if bits and level != "lane":
+            yield f"axis across {name}"
+        if bits and bits[-1] - bits[0] >= len(bits):
+            yield "gaps between the axis's threads"
