@@ -1,0 +1,116 @@
+"""Stores and loads through chains of views."""
+
+from layoutfuzz.layouts import Padded, Shape, Swizzled
+from layoutfuzz.layouts.bases import cga_for, log2, replaced, unflatten
+from layoutfuzz.ops import (
+    IndexView,
+    PermuteView,
+    Reinterpret,
+    ReshapeView,
+    SharedGather,
+    SharedScatter,
+    SliceView,
+)
+from layoutfuzz.ops.view import shortest_slice
+from layoutfuzz.program.step import Step
+from layoutfuzz.program.types import BufferType
+from layoutfuzz.strategies.builder import Builder
+from layoutfuzz.strategies.moves.shared import allocate, load_from, prepare_to_write, roots_in_reach, store_to
+from layoutfuzz.strategies.shapes import RANKS, draw_order, split_bits
+from layoutfuzz.strategies.shared import Shelf, draw_shared
+
+
+def add_view(builder: Builder) -> None:
+    """Several accesses to one buffer, each by its own route, so that the compiler must work out which overlap."""
+    choose, existing = builder.choose, roots_in_reach(builder)
+    if existing and choose.chance(40):
+        root = choose.one_of(existing)
+    else:
+        root = allocate(builder, stages=choose.weighted({0: 12, 1: 1, 2: 4, 3: 1, 4: 2}))
+    for _ in range(choose.weighted({1: 3, 2: 5, 3: 2})):
+        view = _draw_chain(builder, root)
+        indexed = builder.scope.num_ctas == 1 and choose.chance(12)
+        if choose.chance(50):
+            (_scatter_to if indexed else store_to)(builder, view)
+        else:
+            (_gather_from if indexed else load_from)(builder, view)
+
+
+def _draw_chain(builder: Builder, root: str) -> str:
+    view, length = root, builder.choose.weighted({1: 4, 2: 4, 3: 2, 4: 1})
+    while length > 0 or builder.scope.buffer(view).stages:
+        buffer = builder.scope.buffer(view)
+        flat = not buffer.stages
+        kinds = {
+            # MemDescSubsliceOp::verify takes no slice of a padded buffer's stages.
+            _draw_slice: 9 if flat else 4 * (not isinstance(buffer.layout, Padded)),
+            _draw_index: 9 * buffer.stages,
+            _draw_permute: 4 * (flat and len(buffer.shape) > 1),
+            _draw_reshape: 3 * ReshapeView.allows(buffer),
+            _draw_reinterpret: 4 * (Reinterpret.allows(buffer) and flat),
+        }
+        step = (builder.choose.weighted(kinds) if length > 0 else _draw_index)(builder, view, buffer)
+        builder.add(step)
+        (view,), length = step.defined, length - 1
+        builder.roots[view] = root
+    return view
+
+
+def _draw_slice(builder: Builder, view: str, buffer: BufferType) -> Step:
+    # MemDescIndexOp::verify takes a stack that was sliced only along its stages.
+    choose, dims = builder.choose, range(buffer.stages or len(buffer.shape))
+    divisible = [dim for dim in dims if shortest_slice(buffer, dim) < buffer.shape[dim]]
+    dim = choose.one_of(divisible or dims)
+    size, shortest = buffer.shape[dim], shortest_slice(buffer, dim)
+    length = max(shortest, 1 << log2(size) >> choose.weighted({1: 6, 2: 3, 3: 1, 5: 1}))
+    return SliceView(builder.name("v"), view, dim, length * choose.below(size // length), length)
+
+
+def _draw_index(builder: Builder, view: str, buffer: BufferType) -> Step:
+    return IndexView(builder.name("v"), view, builder.choose.below(buffer.shape[0]), builder.choose.chance(40))
+
+
+def _draw_permute(builder: Builder, view: str, buffer: BufferType) -> Step:
+    return PermuteView(builder.name("v"), view, draw_order(builder.choose, len(buffer.shape)))
+
+
+def _draw_other_shape(builder: Builder, buffer: BufferType, size: int) -> Shape:
+    rank = builder.choose.weighted(RANKS) if builder.choose.chance(40) else len(buffer.shape)
+    return split_bits(builder.choose, log2(size), rank)
+
+
+def _draw_reshape(builder: Builder, view: str, buffer: BufferType) -> Step:
+    return ReshapeView(builder.name("v"), view, _draw_other_shape(builder, buffer, buffer.offsets.size))
+
+
+def _draw_reinterpret(builder: Builder, view: str, buffer: BufferType) -> Step:
+    choose, element, size = builder.choose, buffer.element, buffer.offsets.size * buffer.element.bytes
+    parts = 1 << sum(map(bool, buffer.block))
+    # Other bits read as a float could be a NaN, so only integers change type.
+    if element.is_integer and choose.chance(35):
+        fits = range(max(1, size >> builder.most_bits), size // parts + 1)
+        element = builder.element(lambda each: each.is_integer and (each.bytes in fits or each is buffer.element))
+    flat = choose.chance(25)  # shows where the bytes really lie
+    shape = (size // element.bytes,) if flat else _draw_other_shape(builder, buffer, size // element.bytes)
+    # Each CTA keeps its bytes if the CTAs take the highest bits of the row-major number.
+    block = tuple(unflatten(offset * buffer.element.bytes // element.bytes, shape) for offset in buffer.block)
+    shelf = Shelf(builder.target, element, shape, block, padding=False)
+    layout = Swizzled(1, 1, 1, (0,), cga_for(block, shape) or ()) if flat else draw_shared(choose, shelf)
+    return Reinterpret(builder.name("v"), view, element, shape, layout)
+
+
+def _gather_from(builder: Builder, view: str) -> None:
+    shape = builder.scope.buffer(view).shape
+    axis = builder.choose.below(len(shape))
+    shape = replaced(shape, axis, builder.choose.power_of_two(1, 2 * shape[axis]))
+    builder.add_checked(SharedGather(builder.name(), view, axis, shape, builder.layout(shape)))
+
+
+def _scatter_to(builder: Builder, view: str) -> None:
+    buffer = builder.scope.buffer(view)
+    axis = builder.choose.below(len(buffer.shape))
+    source = builder.load(
+        buffer.element, replaced(buffer.shape, axis, builder.choose.power_of_two(1, buffer.shape[axis]))
+    )
+    prepare_to_write(builder, view)
+    builder.add(SharedScatter(view, source, axis))

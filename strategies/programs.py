@@ -1,0 +1,90 @@
+"""Whole cases: one table pairs each operation with its move and its weight."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from layoutfuzz.case import Case
+from layoutfuzz.errors import unknown
+from layoutfuzz.program.scope import Scope
+from layoutfuzz.strategies.builder import Builder
+from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.moves.combine import add_reduce, add_scan
+from layoutfuzz.strategies.moves.control import Move, add_call, add_loop
+from layoutfuzz.strategies.moves.convert import add_convert
+from layoutfuzz.strategies.moves.gather import add_gather
+from layoutfuzz.strategies.moves.global_memory import add_global
+from layoutfuzz.strategies.moves.histogram import add_histogram
+from layoutfuzz.strategies.moves.reshape import add_reshape
+from layoutfuzz.strategies.moves.shared import add_shared, inspect_buffers, read_back_since
+from layoutfuzz.strategies.moves.view import add_view
+from layoutfuzz.targets import Target
+
+MAX_NESTING = 2
+LARGE_PERCENT = 3  # of one-move cases, which fill up to 128 registers
+_LENGTHS = {1: 38, 2: 14, 4: 20, 7: 18, 11: 10}  # a program ends once it has this many operations under test
+_WARPS = {1: 20, 2: 17, 4: 36, 8: 16, 16: 7, 32: 4}
+_CTAS = {1: 82, 2: 11, 4: 7}
+
+
+@dataclass(frozen=True)
+class _Operation:
+    weight: int
+    move: Move | None = None
+    around: Callable[[Builder, Move], None] | None = None  # for operations that hold others
+    exists_on: Callable[[Target], bool] = lambda _: True
+
+
+_OPERATIONS = {
+    "convert": _Operation(22, add_convert),
+    "shared": _Operation(15, add_shared),
+    "reduce": _Operation(15, add_reduce),
+    "scan": _Operation(11, add_scan),
+    "histogram": _Operation(5, add_histogram),
+    "gather": _Operation(5, add_gather),
+    "reshape": _Operation(8, add_reshape),
+    "view": _Operation(9, add_view),
+    "global": _Operation(3, add_global),
+    "call": _Operation(4, around=add_call),
+    "loop": _Operation(4, around=add_loop),
+}
+OPERATIONS = tuple(_OPERATIONS)
+_DEFAULT_CONTENTS = ("convert", "shared", "reduce")  # for calls and loops, when nothing else is asked for
+
+
+def choose_operations(names: Iterable[str] | None, target: Target) -> tuple[str, ...]:
+    """In the table's order, so that the order in which they were named changes no case."""
+    offered = [name for name, operation in _OPERATIONS.items() if operation.exists_on(target)]
+    wanted = offered if names is None else [name.strip().lower() for name in names]
+    for name in wanted or [""]:
+        if name not in offered:
+            raise unknown("operation", name, offered)
+    return tuple(name for name in offered if name in wanted)
+
+
+def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...]) -> Case:
+    num_warps = choose.weighted({count: weight for count, weight in _WARPS.items() if count <= target.max_warps})
+    num_ctas = choose.weighted({count: weight for count, weight in _CTAS.items() if count <= target.max_ctas})
+    length = choose.weighted(_LENGTHS)
+    overflow_checks = not {"reduce", "scan"}.isdisjoint(operations) and choose.chance(12 if length < 4 else 3)
+    large = length == 1 and choose.chance(LARGE_PERCENT)
+    builder = Builder(choose, target, Scope(num_warps, num_ctas), overflow_checks=overflow_checks, large=large)
+    plain = tuple(name for name in operations if _OPERATIONS[name].move) or _DEFAULT_CONTENTS
+
+    def add(names: tuple[str, ...]) -> None:
+        operation = _OPERATIONS[choose.weighted({name: _OPERATIONS[name].weight for name in names})]
+        if operation.move:
+            operation.move(builder)
+        elif operation.around:
+            operation.around(builder, add_inner)
+
+    def add_inner(_: Builder) -> None:
+        add(operations if 0 < builder.scope.depth < MAX_NESTING and choose.chance(60) else plain)
+
+    combining = tuple(name for name in operations if name in ("reduce", "scan"))
+    add(combining if overflow_checks else operations)
+    for _ in range(length - 1):
+        if builder.tested + len(builder.unread) < length:
+            add(operations)
+    read_back_since(builder, set())
+    inspect_buffers(builder)
+    return Case(tuple(builder.block.steps), num_warps, num_ctas, choose.below(1 << 16), overflow_checks)

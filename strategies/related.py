@@ -1,0 +1,51 @@
+"""Layouts close to a given one. Independent pairs nearly all go through shared memory; these reach the other paths."""
+
+from dataclasses import replace
+
+from layoutfuzz.layouts import Blocked, Distributed, DotOperand, Linear, MatrixParent
+from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.distributed import Room, draw_distributed
+from layoutfuzz.strategies.matrix import draw_matrix_operand
+from layoutfuzz.strategies.shapes import draw_order
+
+
+def draw_partner(choose: Chooser, room: Room, source: Distributed) -> Distributed:
+    """A layout to convert `source` to, related to it about half the time."""
+    linear = source.linear(room.shape)
+    relation = choose.weighted({"same": 4, "registers": 9, "lanes": 25, "warps": 10, "sibling": 12, "none": 40})
+    if relation == "none" or linear.block != room.block:
+        return draw_distributed(choose, room)
+    if relation == "sibling" and (sibling := _draw_sibling(choose, source)) and room.holds(sibling):
+        return sibling
+    if relation == "same":
+        return linear
+    if relation == "registers":
+        repeated = [(0,) * room.rank] * (len(linear.register) < room.register_bits and choose.chance(35))
+        return replace(linear, register=choose.shuffled([*filter(any, linear.register), *repeated]))
+    return _swap_bases(choose, linear, with_warps=relation == "warps")
+
+
+def _draw_sibling(choose: Chooser, source: Distributed) -> Distributed | None:
+    """The pairs that real kernels convert between."""
+    parent = source.parent if isinstance(source, DotOperand) else source
+    if isinstance(parent, MatrixParent):
+        return (
+            parent
+            if parent is not source and parent.rank == 2 and choose.chance(50)
+            else draw_matrix_operand(choose, parent)
+        )
+    if isinstance(source, Blocked):
+        sizes, lanes = choose.shuffled(source.size_per_thread), choose.shuffled(source.threads_per_warp)
+        return replace(source, size_per_thread=sizes, threads_per_warp=lanes, order=draw_order(choose, source.rank))
+    return None
+
+
+def _swap_bases(choose: Chooser, linear: Linear, with_warps: bool) -> Linear:
+    bases = [*linear.register, *linear.lane, *linear.warp]
+    lanes_start, lanes_end = len(linear.register), len(linear.register) + len(linear.lane)
+    for _ in range(choose.weighted({1: 4, 2: 3, 3: 2, 5: 1})):
+        first = choose.between(lanes_start, len(bases) - 1 if with_warps else lanes_end - 1)
+        second = choose.below(lanes_start if lanes_start and choose.chance(65) else lanes_end)
+        bases[first], bases[second] = bases[second], bases[first]
+    register, lane, warp = bases[:lanes_start], bases[lanes_start:lanes_end], bases[lanes_end:]
+    return Linear(choose.shuffled(register), tuple(lane), tuple(warp), linear.block, linear.shape)

@@ -1,0 +1,93 @@
+"""Shared layouts for a given shape and element type."""
+
+from dataclasses import dataclass
+from operator import xor
+
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import Bases, Linear, NVMMAShared, Padded, Shape, Shared, SharedLinear, Swizzled
+from layoutfuzz.layouts.bases import cga_for, identity, log2
+from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.shapes import draw_order
+from layoutfuzz.targets import Target
+
+MAX_GROWTH = 3  # padding makes a buffer at most this many times as large
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """What a shared layout must fit."""
+
+    target: Target
+    element: Element
+    shape: Shape
+    block: Bases = ()
+    near: Linear | None = None  # a tensor that will be stored here
+    padding: bool = True
+
+
+def draw_shared(choose: Chooser, shelf: Shelf) -> Shared:
+    named = cga_for(shelf.block, shelf.shape) is not None
+    offsets = len(identity(shelf.shape, range(len(shelf.shape)))) > sum(map(any, shelf.block))
+    # NVMMASharedEncodingAttr needs a matrix, of a type with a bit width.
+    tensor_core = shelf.target.backend == "cuda" and len(shelf.shape) > 1 and shelf.element is not Element.POINTER
+    families = {
+        _draw_swizzled: 27 * named,
+        _draw_padded: 22 * (offsets and shelf.padding),
+        _draw_linear: 27 * offsets,
+        _draw_nvmma: 30 * (named and tensor_core),
+    }
+    return choose.weighted(families)(choose, shelf)
+
+
+def _draw_swizzled(choose: Chooser, shelf: Shelf) -> Swizzled:
+    vec, per_phase, max_phase = choose.power_of_two(1, 16), choose.power_of_two(1, 4), choose.power_of_two(1, 16)
+    order = draw_order(choose, len(shelf.shape))
+    return Swizzled(vec, per_phase, max_phase, order, cga_for(shelf.block, shelf.shape) or ())
+
+
+def _draw_nvmma(choose: Chooser, shelf: Shelf) -> NVMMAShared:
+    transposed, cga = choose.chance(40), cga_for(shelf.block, shelf.shape) or ()
+    weights = {0: 1, 32: 2, 64: 3, 128: 5}
+    options = {
+        NVMMAShared(width, shelf.element.bits, len(shelf.shape), transposed, cga): weights[width] for width in weights
+    }
+    return choose.weighted({layout: weight for layout, weight in options.items() if layout.fits(shelf.shape)})
+
+
+def _draw_padded(choose: Chooser, shelf: Shelf) -> Padded:
+    offset = _draw_permutation(choose, shelf)
+    intervals = choose.shuffled(1 << bit for bit in range(min(len(offset) + 1, 10)))[
+        : choose.weighted({1: 6, 2: 3, 3: 1})
+    ]
+    # Between them the paddings at most double or triple the size.
+    pairs = tuple(
+        (each, choose.power_of_two(1, min(32, max(1, each >> index)))) for index, each in enumerate(sorted(intervals))
+    )
+    return Padded(choose.shuffled(pairs), offset, shelf.block, shelf.shape)
+
+
+def _draw_linear(choose: Chooser, shelf: Shelf) -> SharedLinear:
+    offset = list(_draw_permutation(choose, shelf))
+    # Adding one basis to another keeps the layout one-to-one. The lowest are mostly spared, to keep vectors.
+    spared = choose.between(0, min(len(offset) - 1, 4))
+    for _ in range(choose.weighted({0: 2, 1: 2, 3: 4, 8: 2}) if len(offset) - spared > 1 else 0):
+        changed = choose.between(spared, len(offset) - 1)
+        added = choose.one_of([index for index in range(spared, len(offset)) if index != changed])
+        offset[changed] = tuple(map(xor, offset[changed], offset[added]))
+    return SharedLinear(tuple(offset), shelf.block)
+
+
+def _draw_permutation(choose: Chooser, shelf: Shelf) -> Bases:
+    """An order for the bits of one CTA's part: by dimension, at random, or the one that suits `shelf.near`."""
+    bases = [basis for basis in identity(shelf.shape, draw_order(choose, len(shelf.shape))) if basis not in shelf.block]
+    style = choose.weighted({"dimensions": 8, "random": 3, "vector": 3, "matrix": 4, "transposed": 2})
+    if style == "dimensions":
+        return tuple(bases)
+    first: Bases = ()
+    if near := shelf.near:
+        register = tuple(filter(any, near.register))
+        # A row of ldmatrix is one word from each of 4 lanes; transposed, it is an element from each of 8.
+        word = register[: max(0, log2(4 // min(4, shelf.element.bytes)))]
+        first = {"vector": register, "matrix": word + near.lane[:2], "transposed": near.lane[2:5]}.get(style, ())
+    first = tuple(basis for basis in first if basis in bases)
+    return first + choose.shuffled(basis for basis in bases if basis not in first)
