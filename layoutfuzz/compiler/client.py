@@ -1,0 +1,66 @@
+"""Compiles in a worker process, so that a crash, a hang or runaway memory costs one case."""
+
+from dataclasses import replace
+from typing import Any
+
+from layoutfuzz.case import Case
+from layoutfuzz.compiler import diagnostics
+from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Request, Stage
+from layoutfuzz.processes import Died, Server, TimedOut, Worker
+from layoutfuzz.targets import Target
+
+SLOW_SECONDS = 15.0
+HANG_SECONDS = 120.0
+COMPILES_PER_WORKER = 400  # Triton leaks a little with each
+
+
+def start_server(folder: str | None) -> Server:
+    """`folder` holds the `triton` package to use; None is the installed one."""
+    return Server("layoutfuzz.compiler.service:start", folder)
+
+
+def request_for(case: Case, module: str, target: Target, until: Stage) -> Request:
+    signature = {name: f"*{port.element.storage}" for name, port in case.scope.ports.items()}
+    return Request(module, signature, target, case.num_warps, case.num_ctas, case.overflow_checks, until)
+
+
+class Compiler:
+    def __init__(self, address: bytes, limits: tuple[float, ...] = (SLOW_SECONDS, HANG_SECONDS)) -> None:
+        self._worker = Worker(address)
+        self._limits = limits
+        self._compiles = 0
+
+    def identify(self) -> tuple[str, str]:
+        """The folder of the `triton` package that the workers have loaded, and its version string."""
+        path, version = self._worker.call(None)
+        return path, version
+
+    def compile(self, request: Request) -> Binary | Rejection | Crash:
+        result: Binary | Rejection | Crash = self._ask(request)
+        return result
+
+    def ttgir(self, request: Request) -> str:
+        result = self._ask(replace(request, until=Stage.TTGIR))
+        return result if isinstance(result, str) else "// Triton's front end fails before it has made any IR.\n"
+
+    def _ask(self, request: Request) -> Any:
+        """A compile that runs out of time, or is killed from outside, is tried again alone in a new worker."""
+        result = Crash("the compiler does not finish", f"still compiling after {self._limits[-1]:g} s", hung=True)
+        for limit in self._limits:
+            try:
+                result = self._worker.call(request, limit)
+            except TimedOut:
+                continue
+            except Died as death:
+                result = diagnostics.of_death(death)
+                if death.from_outside:
+                    continue
+            break
+        self._compiles += 1
+        # A worker that has caught a failed assertion lives on, in an unknown state.
+        if isinstance(result, Crash) or self._compiles % COMPILES_PER_WORKER == 0:
+            self._worker.replace()
+        return result
+
+    def close(self) -> None:
+        self._worker.replace()

@@ -1,0 +1,85 @@
+"""The inside of a compiler worker: the one place that imports the Triton under test."""
+
+import linecache
+import os
+import resource
+import sys
+import warnings
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from layoutfuzz.compiler import diagnostics
+from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Request, Stage
+from layoutfuzz.compiler.stages import compile_stages, to_binary
+from layoutfuzz.errors import ToolError
+from layoutfuzz.processes import Handler, take_log
+from layoutfuzz.program.writer import KERNEL_NAME
+
+MEMORY_LIMIT = 4 << 30  # of address space, on top of what importing Triton takes
+
+
+def start(folder: str | None) -> Handler:
+    warnings.simplefilter("ignore")
+    if folder:
+        sys.path.insert(0, folder)
+        # Without this Triton asks the installed package which backends there are.
+        if not any(Path(folder).glob("triton*-info")):
+            os.environ["TRITON_BACKENDS_IN_TREE"] = "1"
+    try:
+        triton = import_module("triton")
+        import_module("triton.experimental.gluon.language")
+    except Exception as error:
+        where = f"from {folder}" if folder else "here"
+        raise ToolError(f"cannot import Triton {where} ({error}); install it, or pass --triton VERSION") from None
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
+    if ceiling == resource.RLIM_INFINITY or used + MEMORY_LIMIT < ceiling:
+        resource.setrlimit(resource.RLIMIT_AS, (used + MEMORY_LIMIT, ceiling))
+
+    def handle(request: Request | None) -> object:
+        if request is None:
+            return str(Path(triton.__file__ or "").parent), triton.__version__
+        return compile_request(request)
+
+    return handle
+
+
+def compile_request(request: Request) -> Binary | Rejection | Crash | str:
+    take_log()
+    kernel = _load(request.module)
+    from triton.experimental.gluon._runtime import GluonASTSource
+
+    # A real launch says that pointers are 16-byte aligned; without it no access is vectorised.
+    aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(request.signature))}
+    source = GluonASTSource(kernel, request.signature, attrs=aligned)
+    options = {
+        "num_warps": request.num_warps,
+        "num_ctas": request.num_ctas,
+        "debug": request.overflow_checks,
+        "sanitize_overflow": request.overflow_checks,
+    }
+    products: dict[str, Any] = {}
+    try:
+        metadata = compile_stages(source, request.target, options, request.until, products, _announce)
+    except Exception as error:
+        if request.until is not Stage.TTGIR or "ttgir" not in products:
+            return diagnostics.of_exception(error, take_log())
+    if request.until is Stage.TTGIR:
+        return str(products["ttgir"])
+    return to_binary(request.target, metadata, products)
+
+
+def _announce(stage: str) -> None:
+    """If the worker dies, its log says where."""
+    os.write(2, f"\n{diagnostics.STAGE_MARK}{stage}\n".encode())
+
+
+def _load(text: str) -> Any:
+    # Triton reads a kernel's source with `inspect`, which is content with `linecache`.
+    name = diagnostics.SOURCE_NAME
+    linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+    module = sys.modules["kernel"] = ModuleType("kernel")
+    exec(compile(text, name, "exec"), module.__dict__)
+    return getattr(module, KERNEL_NAME)
