@@ -1,0 +1,1 @@
+"""A CPU interpreter of the compiler's real output. It knows nothing of layouts or cases."""

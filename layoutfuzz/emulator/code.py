@@ -1,0 +1,36 @@
+"""What a decoder hands to the core."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from layoutfuzz.elements import Array
+
+if TYPE_CHECKING:
+    from layoutfuzz.emulator.machine import Machine
+
+
+class Operation:
+    """One instruction. It acts for the threads in `machine.active`."""
+
+    text: str
+    line: int  # of the kernel's source, or 0
+    blocks = False  # whether `ready` must be asked first
+
+    def ready(self, machine: Machine) -> Array:
+        """Which threads may go ahead now. The others wait here."""
+        raise NotImplementedError
+
+    def execute(self, machine: Machine) -> None:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Code:
+    operations: Sequence[Operation]
+    bind: Callable[[Machine, Sequence[bytes]], None]  # gives a new machine the kernel's arguments
+    lockstep: bool = False
+    shared_base: int = 0  # the address of the first byte of shared memory
+    constants: dict[int, bytes] = field(default_factory=dict)  # global memory that the module defines, by address

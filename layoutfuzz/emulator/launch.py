@@ -1,0 +1,82 @@
+"""Runs a whole grid, and finds out whether unwritten memory mattered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product, zip_longest
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.code import Code, Operation
+from layoutfuzz.emulator.garbage import Garbage
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.memory import GlobalMemory, Region
+from layoutfuzz.emulator.ptx.decoder import decode_ptx
+from layoutfuzz.emulator.threads import Threads
+from layoutfuzz.errors import KernelFault
+from layoutfuzz.targets import Target
+
+_DECODERS = {"cuda": decode_ptx}
+UNWRITTEN = "use of memory that was never written"
+
+
+@dataclass(frozen=True)
+class Result:
+    shared: Array  # the last cluster's shared memory at its end, one row for each CTA
+    hazard: KernelFault | None  # a race or a use of unwritten memory; the kernel ran to its end regardless
+    repeatable: bool  # whether hardware has to give the very same outputs
+
+
+@dataclass(frozen=True)
+class _Pass:
+    shared: Array
+    race: KernelFault | None
+    trace: list[tuple[Operation, int]]
+
+
+class Kernel:
+    """Decoded once, and run any number of times. Raises `Unsupported` for an instruction that it does not know."""
+
+    def __init__(self, assembly: str, target: Target, num_warps: int, num_ctas: int, shared_bytes: int) -> None:
+        self._code: Code = _DECODERS[target.backend](assembly)
+        self._threads = Threads(target.lanes, num_warps, num_ctas, self._code.lockstep)
+        self._shared_bytes = shared_bytes
+
+    def run(self, arguments: Sequence[bytes], regions: Sequence[Region], grid: tuple[int, ...] = (1, 1, 1)) -> Result:
+        """Changes `regions` in place. Raises `KernelFault` if the kernel cannot finish."""
+        constants = [
+            Region("a constant", at, np.frombuffer(data, np.uint8)) for at, data in self._code.constants.items()
+        ]
+        memory = GlobalMemory([*regions, *constants])
+        before, garbage = [region.data.copy() for region in regions], Garbage()
+        first = self._pass(arguments, memory, grid, garbage)
+        hazard = first.race
+        if garbage.used and not hazard:
+            again = [Region(region.name, region.address, data) for region, data in zip(regions, before, strict=True)]
+            second = self._pass(arguments, GlobalMemory([*again, *constants]), grid, Garbage(zeros=True))
+            hazard = _first_difference(first, second, regions, again)
+        return Result(first.shared, hazard, repeatable=not hazard and not memory.contested)
+
+    def _pass(self, arguments: Sequence[bytes], memory: GlobalMemory, grid: tuple[int, ...], garbage: Garbage) -> _Pass:
+        race, trace, shared = None, [], np.empty(0, np.uint8)
+        with np.errstate(all="ignore"):
+            for position in product(*map(range, reversed(grid))):
+                machine = Machine(self._code, self._threads, memory, self._shared_bytes, garbage, position[::-1], grid)
+                self._code.bind(machine, arguments)
+                machine.run()
+                race, shared = race or machine.history.race, machine.shared.data
+                trace += machine.trace
+        return _Pass(shared.reshape(self._threads.ctas, len(shared) // self._threads.ctas), race, trace)
+
+
+def _first_difference(
+    first: _Pass, second: _Pass, ours: Sequence[Region], theirs: Sequence[Region]
+) -> KernelFault | None:
+    for one, other in zip_longest(first.trace, second.trace):
+        if one != other:
+            operation = (one or other)[0]
+            return KernelFault("fault", UNWRITTEN, f"it steers `{operation.text}`", (operation.line,))
+    for region, again in zip(ours, theirs, strict=True):
+        if len(differing := np.flatnonzero(region.data != again.data)):
+            return KernelFault("fault", UNWRITTEN, f"it reaches byte {differing[0]} of {region.name}")
+    return None

@@ -1,0 +1,154 @@
+"""Global and shared memory. Every access is checked for alignment and bounds.
+
+An access is made by some threads at once: one address each, and one row of bytes each.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.garbage import Garbage
+from layoutfuzz.emulator.races import History, Mode
+from layoutfuzz.emulator.threads import Threads
+from layoutfuzz.errors import KernelFault
+
+Update = Callable[[Array, Array], Array]  # from the old values and the rows of the threads that make the update
+Namer = Callable[[int], str]  # names the thread behind a row
+CTA_WINDOW = 1 << 24  # a shared address has the CTA's rank in the cluster above its lowest 24 bits
+
+
+@dataclass(frozen=True)
+class Region:
+    name: str
+    address: int
+    data: Array  # bytes, changed in place
+
+
+def _require(valid: Array, symptom: str, say: Callable[[int], str]) -> None:
+    if not valid.all():
+        raise KernelFault("fault", symptom, say(int(valid.argmin())))
+
+
+def apply_atomically(data: Array, starts: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
+    """Threads that share a word take turns, in their order. Returns the word that each one found."""
+    places = starts[:, None] + np.arange(dtype.itemsize)
+    order = np.argsort(starts, kind="stable")
+    turns = np.arange(len(starts)) - np.searchsorted(starts[order], starts[order])
+    by_turn, old = order[np.argsort(turns, kind="stable")], np.empty(len(starts), dtype)
+    for rows in np.split(by_turn, np.cumsum(np.bincount(turns))[:-1]):
+        old[rows] = data[places[rows]].view(dtype)[:, 0]
+        data[places[rows]] = update(old[rows], rows).astype(dtype)[:, None].view(np.uint8)
+    return old
+
+
+class GlobalMemory:
+    def __init__(self, regions: Sequence[Region]) -> None:
+        self.regions = sorted(regions, key=lambda region: region.address)
+        self._starts = np.array([region.address for region in self.regions], np.int64)
+        self._ends = self._starts + [len(region.data) for region in self.regions]
+        self.contested = False  # whether one store gave a byte two values, of which hardware may keep either
+
+    def load(self, addresses: Array, size: int, name: Namer, alignment: int = 0) -> Array:
+        values = np.empty((len(addresses), size), np.uint8)
+        for region, rows, starts in self._locate(addresses, size, alignment or size, name):
+            values[rows] = region.data[starts[:, None] + np.arange(size)]
+        return values
+
+    def store(self, addresses: Array, values: Array, name: Namer, alignment: int = 0) -> None:
+        size = values.shape[1]
+        for region, rows, starts in self._locate(addresses, size, alignment or size, name, writes=True):
+            places = starts[:, None] + np.arange(size)
+            region.data[places] = values[rows]
+            self.contested |= bool((region.data[places] != values[rows]).any())
+
+    def atomic(self, addresses: Array, dtype: np.dtype[np.generic], update: Update, name: Namer) -> Array:
+        old = np.empty(len(addresses), dtype)
+        for region, rows, starts in self._locate(addresses, dtype.itemsize, dtype.itemsize, name, writes=True):
+            old[rows] = apply_atomically(region.data, starts, dtype, _for_rows(update, rows))
+        return old
+
+    def text(self, address: int) -> str:
+        ((region, _, starts),) = self._locate(np.array([address]), 1, 1, lambda _: "a message")
+        return region.data[starts[0] :].tobytes().partition(b"\0")[0].decode(errors="replace")
+
+    def _locate(
+        self, addresses: Array, size: int, alignment: int, name: Namer, writes: bool = False
+    ) -> list[tuple[Region, Array, Array]]:
+        addresses = addresses.astype(np.int64)
+
+        def say(row: int) -> str:
+            return f"{name(row)} accesses {size} bytes at {self._describe(int(addresses[row]))}"
+
+        _require(addresses % alignment == 0, "misaligned address", say)
+        which = np.searchsorted(self._starts, addresses, side="right") - 1
+        _require(which >= 0, "out-of-bounds access", say)
+        _require(addresses <= self._ends[which] - size, "out-of-bounds access", say)
+        found = []
+        for index in np.flatnonzero(np.bincount(which)):
+            region, rows = self.regions[index], np.flatnonzero(which == index)
+            _require((which != index) | region.data.flags.writeable | (not writes), "write to read-only memory", say)
+            found.append((region, rows, addresses[rows] - region.address))
+        return found
+
+    def _describe(self, address: int) -> str:
+        if not self.regions:
+            return f"global address {address:#x}"
+        near = min(self.regions, key=lambda each: max(each.address - address, address - each.address - len(each.data)))
+        return f"byte {address - near.address} of {near.name}, which has {len(near.data)}"
+
+
+def _for_rows(update: Update, rows: Array) -> Update:
+    return lambda old, among: update(old, rows[among])
+
+
+class SharedMemory:
+    def __init__(self, threads: Threads, size: int, base: int, history: History, garbage: Garbage) -> None:
+        self._threads = threads
+        self._size = size
+        self._base = base
+        self._history = history
+        self._garbage = garbage
+        self.data = garbage.fill(size * threads.ctas)
+        self._written = np.zeros(len(self.data), bool)
+
+    def own_base(self) -> Array:
+        """For each thread, the address of its CTA's first byte."""
+        return self._threads.cta * CTA_WINDOW + self._base
+
+    def locate(self, addresses: Array, size: int, threads: Array, alignment: int = 0, any_cta: bool = False) -> Array:
+        """The index in `data` of each access's first byte."""
+        cta, offsets = np.divmod(addresses.astype(np.int64), CTA_WINDOW)
+        offsets -= self._base
+
+        def say(row: int) -> str:
+            place = f"shared byte {offsets[row]} of {self._size}" + (f" in CTA {cta[row]}" if cta[row] else "")
+            return f"{self._threads.name(threads[row])} accesses {size} bytes at {place}"
+
+        _require(offsets % (alignment or size) == 0, "misaligned address", say)
+        reachable = cta < self._threads.ctas if any_cta else cta == self._threads.cta[threads]
+        _require(reachable & (offsets >= 0) & (offsets + size <= self._size), "out-of-bounds access", say)
+        return np.asarray(cta * self._size + offsets)
+
+    def read(self, places: Array, threads: Array) -> Array:
+        self._history.read(places, threads)
+        self._garbage.used |= not self._written[places].all()
+        return np.asarray(self.data[places])
+
+    def write(self, places: Array, threads: Array, values: Array) -> None:
+        self._history.write(places, threads, (self.data[places] != values) | ~self._written[places])
+        self.data[places], self._written[places] = values, True
+        if (lost := self.data[places] != values).any():
+            row, column = np.argwhere(lost)[0]
+            winner = np.argwhere(places == places[row, column])[-1][0]
+            self._history.clash(places[row, column], threads[row], threads[winner])
+
+    def atomic(self, starts: Array, threads: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
+        places = starts[:, None] + np.arange(dtype.itemsize)
+        before = self.data[places]
+        self._garbage.used |= not self._written[places].all()
+        old = apply_atomically(self.data, starts, dtype, update)
+        self._history.write(places, threads, self.data[places] != before, Mode.ATOMIC)
+        self._written[places] = True
+        return old

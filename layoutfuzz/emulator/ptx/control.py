@@ -1,0 +1,105 @@
+"""Branches, barriers, traps and special registers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.ptx.operands import (
+    U32,
+    Computed,
+    Label,
+    Operand,
+    Private,
+)
+from layoutfuzz.emulator.ptx.table import Instruction, effect
+from layoutfuzz.errors import KernelFault, Unsupported
+
+CLUSTER = "cluster"
+_CTA_BARRIER = ("cta", "aligned")
+# A relaxed arrival is taken to order memory too. That can hide a race, but never invents one.
+_CLUSTER_BARRIER = ("aligned", "release", "acquire", "relaxed")
+
+
+@effect("bra", allow=["uni"])
+def branch(this: Instruction, machine: Machine) -> None:
+    (label,) = this.operands
+    assert isinstance(label, Label)
+    machine.jump(machine.active, label.target)
+
+
+@effect("ret", "exit", allow=["uni"])
+def leave(_: Instruction, machine: Machine) -> None:
+    machine.exit(machine.active)
+
+
+@effect("trap")
+def trap(_: Instruction, machine: Machine) -> None:
+    raise KernelFault("fault", "trap", f"{machine.threads.name(machine.active_threads()[0])} traps")
+
+
+@effect("__assertfail")
+def fail_assertion(this: Instruction, machine: Machine) -> None:
+    """The decoder turns the call into this; its first argument points to the message."""
+    thread, message = machine.active_threads()[0], this.operands[0]
+    assert isinstance(message, Private)
+    said = machine.memory.text(int(message.bytes(machine)[thread].view(np.uint64)[0]))
+    raise KernelFault("fault", "device assertion", f"{machine.threads.name(thread)} fails `{said}`")
+
+
+def _uniform(machine: Machine, operand: Operand) -> int:
+    values = operand.read(machine, U32)[machine.active]
+    if (values != values[0]).any():
+        raise Unsupported("a barrier whose number or count differs between the threads at one instruction")
+    return int(values[0])
+
+
+@effect("bar.sync", "barrier.sync", "bar.arrive", "barrier.arrive", allow=_CTA_BARRIER)
+def arrive(this: Instruction, machine: Machine) -> None:
+    """The decoder follows `sync` with a `wait` of its own."""
+    number, *count = (_uniform(machine, operand) for operand in this.operands)
+    waits = "sync" in this.modifiers
+    machine.barriers.arrive(number, machine.active, machine.threads.per_cta, *count, waits=waits)
+
+
+@effect("__wait", ready=lambda this, machine: machine.barriers.is_open(_uniform(machine, this.operands[0])))
+def wait(this: Instruction, machine: Machine) -> None:
+    machine.barriers.leave(_uniform(machine, this.operands[0]), machine.active)
+
+
+@effect("barrier.cluster.arrive", allow=_CLUSTER_BARRIER)
+def arrive_in_cluster(_: Instruction, machine: Machine) -> None:
+    machine.barriers.arrive(CLUSTER, machine.active, machine.threads.count)
+
+
+@effect("barrier.cluster.wait", allow=_CLUSTER_BARRIER, ready=lambda _, machine: machine.barriers.is_open(CLUSTER))
+def wait_in_cluster(_: Instruction, machine: Machine) -> None:
+    machine.barriers.leave(CLUSTER, machine.active)
+
+
+def _by_axis(
+    name: str, x: Callable[[Machine], Array | int], other: Callable[[Machine, int], int]
+) -> dict[str, Operand]:
+    return {
+        f"%{name}.x": Computed(x),
+        f"%{name}.y": Computed(lambda machine: other(machine, 1)),
+        f"%{name}.z": Computed(lambda machine: other(machine, 2)),
+    }
+
+
+# Triton lays threads and the CTAs of a cluster along x.
+SPECIAL_REGISTERS: dict[str, Operand] = {
+    **_by_axis("tid", lambda m: m.threads.index % m.threads.per_cta, lambda m, axis: 0),
+    **_by_axis("ntid", lambda m: m.threads.per_cta, lambda m, axis: 1),
+    **_by_axis("ctaid", lambda m: m.position[0] * m.threads.ctas + m.threads.cta, lambda m, axis: m.position[axis]),
+    **_by_axis("nctaid", lambda m: m.grid[0] * m.threads.ctas, lambda m, axis: m.grid[axis]),
+    **_by_axis("clusterid", lambda m: m.position[0], lambda m, axis: m.position[axis]),
+    **_by_axis("nclusterid", lambda m: m.grid[0], lambda m, axis: m.grid[axis]),
+    **_by_axis("cluster_ctaid", lambda m: m.threads.cta, lambda m, axis: 0),
+    **_by_axis("cluster_nctaid", lambda m: m.threads.ctas, lambda m, axis: 1),
+    "%cluster_ctarank": Computed(lambda m: m.threads.cta),
+    "%cluster_nctarank": Computed(lambda m: m.threads.ctas),
+    "%laneid": Computed(lambda m: m.threads.lane),
+    "%warpid": Computed(lambda m: m.threads.index % m.threads.per_cta // m.threads.lanes),
+}

@@ -1,0 +1,175 @@
+"""Turns PTX into one flat list of operations. Calls are expanded in place, since Triton has no recursion."""
+
+import re
+from collections.abc import Sequence
+from importlib import import_module
+
+import numpy as np
+
+from layoutfuzz.emulator.code import Code
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.ptx import syntax
+from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
+from layoutfuzz.emulator.ptx.operands import (
+    TYPES,
+    Address,
+    Computed,
+    Immediate,
+    Label,
+    Negated,
+    Operand,
+    Pair,
+    Private,
+    Register,
+    Sink,
+    Type,
+    Vector,
+    immediate,
+)
+from layoutfuzz.emulator.ptx.table import Instruction
+from layoutfuzz.errors import Unsupported
+
+for _family in ("integers", "floats", "comparisons", "conversions", "access", "warp", "matrices"):
+    import_module(f"{__package__}.{_family}")  # each fills in its part of the table
+
+SHARED_BASE = 1024  # the driver keeps the first KiB to itself
+CONSTANTS_BASE = 0x7D << 40
+MAX_CALL_DEPTH = 16
+_INSTRUCTION = re.compile(r"(?:@(!?[%\w$]+) )?([\w.:]+) ?(.*)")
+_ADDRESS = re.compile(r"\[ ?([%\w$]+) ?(?:\+ ?(-?\w+))? ?\]")
+_BLOCKING_BARRIER = re.compile(r"bar(rier)?(\.cta)?\.sync")
+
+
+class _Names:
+    """What the names in one pair of braces mean."""
+
+    def __init__(self, outer: "_Names | None", known: dict[str, Operand]) -> None:
+        self.outer = outer
+        self.known = known
+        self.families: dict[str, Type] = {}  # `%r<9>` declares %r0 to %r8
+
+    def find(self, name: str) -> Operand | None:
+        if name not in self.known and (kind := self.families.get(name.rstrip("0123456789"))):
+            self.known[name] = Register(kind)
+        return self.known.get(name) or (self.outer.find(name) if self.outer else None)
+
+    def operand(self, text: str) -> Operand:
+        if found := self.find(text) or immediate(text):
+            return found
+        if text[0] in "{(":
+            return Vector(tuple(map(self.operand, syntax.split_operands(text[1:-1]))))
+        if address := _ADDRESS.fullmatch(text):
+            return Address(self.operand(address[1]), int(address[2] or "0", 0))
+        if text[0] == "!":
+            return Negated(self.operand(text[1:]))
+        if "|" in text:
+            return Pair(*(self.operand(part.strip()) for part in text.split("|")))
+        raise Unsupported(f"the PTX operand {text}")
+
+    def declare(self, directive: str) -> None:
+        space, kind, *_ = directive.split()
+        if space == ".param":
+            name, size = syntax.declared(directive)
+            self.known[name] = Private(size)
+        elif space == ".reg" and kind[1:] in TYPES:
+            for name in directive.partition(kind)[2].replace(" ", "").split(","):
+                if "<" in name:
+                    self.families[name.partition("<")[0]] = TYPES[kind[1:]]
+                else:
+                    self.known[name] = Register(TYPES[kind[1:]])
+        elif space != ".pragma":
+            raise Unsupported(f"the PTX directive {space} {kind}")
+
+
+class _Decoder:
+    def __init__(self, module: syntax.Module) -> None:
+        self.module = module
+        self.operations: list[Instruction] = []
+        self.constants = {CONSTANTS_BASE + (index << 20): data for index, data in enumerate(module.constants.values())}
+        known: dict[str, Operand] = {"_": Sink(), **SPECIAL_REGISTERS}
+        known |= dict(zip(module.constants, map(Immediate, self.constants), strict=True))
+        known |= dict.fromkeys(module.dynamic_shared, Computed(lambda machine: machine.shared.own_base()))
+        self.outermost = _Names(None, known)
+
+    def expand(self, function: syntax.Function, passed: Sequence[Operand], depth: int = 0) -> None:
+        """`passed` is the caller's storage for the results, then for the parameters."""
+        names = _Names(self.outermost, dict(zip([*function.results, *function.parameters], passed, strict=True)))
+        labels, end = _labels_by_block(function.body), Label()
+        names.known |= labels[-1]
+        for index, statement in enumerate(function.body):
+            text = statement.text
+            if text == syntax.OPEN:
+                names = _Names(names, labels[index])
+            elif text == syntax.CLOSE:
+                names = names.outer or names
+            elif text.endswith(":"):
+                self._place(names.find(text[:-1]))
+            elif text.startswith("."):
+                names.declare(text)
+            else:
+                self._add(statement, names, end, depth)
+        self._place(end)
+
+    def _place(self, label: Operand | None) -> None:
+        assert isinstance(label, Label)
+        label.target = len(self.operations)
+
+    def _add(self, statement: syntax.Statement, names: _Names, end: Label, depth: int) -> None:
+        if not (found := _INSTRUCTION.fullmatch(statement.text)):
+            raise Unsupported(f"the PTX statement `{statement.text}`")
+        opcode, texts = found[2], syntax.split_operands(found[3])
+        guard = names.operand(found[1]) if found[1] else None
+
+        def append(name: str, operands: Sequence[Operand]) -> None:
+            self.operations.append(Instruction(name, operands, guard, statement.text, statement.line))
+
+        if opcode in ("call", "call.uni"):
+            callee = next(text for text in texts if text[0] != "(")
+            passed = [
+                names.operand(name) for text in texts if text[0] == "(" for name in syntax.split_operands(text[1:-1])
+            ]
+            if callee == "__assertfail":
+                append(callee, passed)
+            elif callee in self.module.functions and depth < MAX_CALL_DEPTH and not guard:
+                self.expand(self.module.functions[callee], passed, depth + 1)
+            else:
+                raise Unsupported(f"a PTX call to {callee}")
+        elif opcode in ("ret", "ret.uni") and depth:
+            append("bra", [end])
+        else:
+            # An unknown instruction is named before its operands can be.
+            append(opcode, [])
+            self.operations[-1].operands = operands = [names.operand(text) for text in texts]
+            if _BLOCKING_BARRIER.match(opcode):
+                append("__wait", operands)
+
+
+def _labels_by_block(body: list[syntax.Statement]) -> dict[int, dict[str, Operand]]:
+    """By the index of the opening brace, or -1, since a branch may name a label that comes later."""
+    labels: dict[int, dict[str, Operand]] = {-1: {}}
+    opened = [-1]
+    for index, statement in enumerate(body):
+        if statement.text == syntax.OPEN:
+            opened.append(index)
+            labels[index] = {}
+        elif statement.text == syntax.CLOSE:
+            opened.pop()
+        elif statement.text.endswith(":"):
+            labels[opened[-1]][statement.text[:-1]] = Label()
+    return labels
+
+
+def decode_ptx(text: str) -> Code:
+    module = syntax.parse(text)
+    kernel, decoder = module.functions[module.entry], _Decoder(module)
+    parameters = [Private(size) for size in kernel.parameters.values()]
+    decoder.expand(kernel, parameters)
+
+    def bind(machine: Machine, arguments: Sequence[bytes]) -> None:
+        # Triton adds pointers to scratch memory after the kernel's own parameters; those not given are null.
+        for index, parameter in enumerate(parameters):
+            given = arguments[index] if index < len(arguments) else b""
+            row = np.frombuffer(given.ljust(parameter.size, b"\0")[: parameter.size], np.uint8)
+            machine.registers[parameter] = np.broadcast_to(row, (machine.threads.count, parameter.size))
+
+    return Code(decoder.operations, bind, shared_base=SHARED_BASE, constants=decoder.constants)

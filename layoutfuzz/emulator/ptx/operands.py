@@ -1,0 +1,184 @@
+"""PTX's types, and the things that an instruction reads and writes."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.errors import Unsupported
+
+
+@dataclass(frozen=True)
+class Type:
+    name: str
+    dtype: np.dtype[Any]  # of one element
+    count: int = 1  # of elements in one register
+
+    @property
+    def size(self) -> int:
+        return self.dtype.itemsize * self.count
+
+    @property
+    def bits(self) -> int:
+        return 8 * self.dtype.itemsize
+
+    @property
+    def is_float(self) -> bool:
+        return "f" in self.name
+
+    @property
+    def is_signed(self) -> bool:
+        return self.name[0] == "s"
+
+
+_SCALARS: dict[str, Any] = {"pred": np.bool_, "bf16": ml_dtypes.bfloat16}
+_SCALARS |= {f"f{bits}": f"f{bits // 8}" for bits in (16, 32, 64)}
+_SCALARS |= {f"{kind}{bits}": f"{code}{bits // 8}" for kind, code in ("bu", "uu", "si") for bits in (8, 16, 32, 64)}
+TYPES = {name: Type(name, np.dtype(dtype)) for name, dtype in _SCALARS.items()}
+TYPES |= {f"{name}x2": Type(f"{name}x2", TYPES[name].dtype, 2) for name in ("f16", "bf16", "f32", "s16", "u16")}
+PRED, U32, U64 = TYPES["pred"], TYPES["u32"], TYPES["u64"]
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+
+
+class Operand:
+    def read(self, machine: Machine, kind: Type) -> Array:
+        """One element for each thread, or two in a row for a packed type. The array must not be changed."""
+        raise Unsupported(f"reading a PTX operand of the kind {type(self).__name__}")
+
+    def write(self, machine: Machine, value: Array, kind: Type) -> None:
+        raise Unsupported(f"writing a PTX operand of the kind {type(self).__name__}")
+
+
+class Sink(Operand):
+    def write(self, machine: Machine, value: Array, kind: Type) -> None:
+        """`_` discards a result."""
+
+
+class Register(Operand):
+    """Holds bare bits. It may be wider than the type that an instruction gives it."""
+
+    def __init__(self, kind: Type) -> None:
+        self.dtype = PRED.dtype if kind is PRED else UNSIGNED[kind.size]
+
+    def _bits(self, machine: Machine) -> Array:
+        bits: Array | None = machine.registers.get(self)
+        return machine.garbage.take(machine.threads.count, self.dtype) if bits is None else bits
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        bits = self._bits(machine)
+        if bits.dtype is kind.dtype:
+            return bits
+        return bits.astype(UNSIGNED[kind.size], copy=False).view(kind.dtype)
+
+    def write(self, machine: Machine, value: Array, kind: Type) -> None:
+        if value.dtype is not self.dtype:
+            value = np.ascontiguousarray(value, kind.dtype)
+            extends_sign = kind.is_signed and kind.count == 1
+            value = (value if extends_sign else value.view(UNSIGNED[kind.size])).astype(self.dtype, copy=False)
+        elif kind.size < self.dtype.itemsize:
+            value = value.astype(kind.dtype).astype(self.dtype)
+        if machine.active is not machine.everyone:
+            value = np.where(machine.active, value, self._bits(machine))
+        machine.registers[self] = value
+
+
+@dataclass(frozen=True)
+class Immediate(Operand):
+    value: int | float  # an int is bits, whatever the type
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        return _filled(machine.threads.count, kind.name, self.value)
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _filled(count: int, name: str, value: int | float) -> Array:
+    kind = TYPES[name]
+    if isinstance(value, float) or kind is PRED:
+        return np.full(count * kind.count, value, kind.dtype)
+    return np.full(count, value % (1 << 8 * kind.size), UNSIGNED[kind.size]).view(kind.dtype)
+
+
+def immediate(text: str) -> Immediate | None:
+    if re.fullmatch(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}", text):
+        return Immediate(int(text[2:], 16))
+    if found := re.fullmatch(r"(-?)(0[xX][0-9a-fA-F]+|0[bB][01]+|0|[1-9]\d*)U?", text):
+        return Immediate(int(found[1] + found[2], 0))
+    return Immediate(float(text)) if re.fullmatch(r"-?\d+\.\d*([eE][-+]?\d+)?", text) else None
+
+
+@dataclass(frozen=True)
+class Computed(Operand):
+    """A special register, or the address of a variable."""
+
+    compute: Callable[[Machine], Array | int]
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        return np.broadcast_to(self.compute(machine), machine.threads.count).astype(kind.dtype)
+
+
+@dataclass(frozen=True)
+class Negated(Operand):
+    predicate: Operand
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        return ~self.predicate.read(machine, PRED)
+
+
+@dataclass(frozen=True)
+class Vector(Operand):
+    """`{a, b}`. As a single value it is its parts side by side, the first lowest."""
+
+    parts: tuple[Operand, ...]
+
+    def _part(self, kind: Type) -> Type:
+        return TYPES[f"b{8 * kind.size // len(self.parts)}"]
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        return np.stack([part.read(machine, self._part(kind)) for part in self.parts], axis=1).view(kind.dtype).ravel()
+
+    def write(self, machine: Machine, value: Array, kind: Type) -> None:
+        columns = np.ascontiguousarray(value).view(self._part(kind).dtype).reshape(-1, len(self.parts))
+        for index, part in enumerate(self.parts):
+            part.write(machine, columns[:, index].copy(), self._part(kind))
+
+
+@dataclass(frozen=True)
+class Pair(Operand):
+    """`d|p`: a result, and a predicate beside it."""
+
+    first: Operand
+    second: Operand
+
+
+class Private(Operand):
+    """A parameter: bytes that each thread has to itself."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def bytes(self, machine: Machine) -> Array:
+        if self not in machine.registers:
+            machine.registers[self] = machine.garbage.fill(machine.threads.count * self.size).reshape(-1, self.size)
+        held: Array = machine.registers[self]
+        return held
+
+
+@dataclass(frozen=True)
+class Address(Operand):
+    base: Operand
+    offset: int
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        """Wraps at the width of `kind`, as hardware does."""
+        base = self.base.read(machine, kind)
+        return base + Immediate(self.offset).read(machine, kind) if self.offset else base
+
+
+class Label(Operand):
+    target = -1  # the number of an operation, once the label has been met

@@ -1,0 +1,1 @@
+"""Engines take a binary and its inputs, and give back outputs or a fault."""

@@ -1,0 +1,86 @@
+"""Loads and launches a binary through the vendor's driver, in the context that torch has made.
+
+Triton's own launcher is no use here: it would need a C compiler, and the Triton under test in this process.
+"""
+
+import ctypes
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from layoutfuzz.compiler.messages import Binary
+
+# CUDA and HIP share these numbers. The words are the emulator's, so that both engines group a fault alike.
+_FAULTS = {
+    700: "out-of-bounds access",
+    710: "device assertion",
+    714: "stack error",
+    715: "illegal instruction",
+    716: "misaligned address",
+    717: "out-of-bounds access",
+    718: "illegal instruction",
+    719: "trap",
+}
+_MAX_DYNAMIC_SHARED = 8  # a function's attribute
+_CLUSTER_DIMENSION = 4  # a launch's attribute
+
+
+class DriverError(Exception):
+    def __init__(self, name: str, code: int) -> None:
+        super().__init__(name)
+        self.name = name
+        self.symptom = _FAULTS.get(code)  # None if the kernel is not to blame
+
+
+class _Attribute(ctypes.Structure):
+    _fields_ = (("id", ctypes.c_uint64), ("value", ctypes.c_uint * 16))
+
+
+class _Configuration(ctypes.Structure):
+    _fields_ = (
+        ("sizes", ctypes.c_uint * 7),
+        ("stream", ctypes.c_void_p),
+        ("attributes", ctypes.POINTER(_Attribute)),
+        ("attribute_count", ctypes.c_uint),
+    )
+
+
+class Driver:
+    def __init__(self, library: Any, is_cuda: bool) -> None:
+        self._library = library
+        self._is_cuda = is_cuda
+
+    def run(self, binary: Binary, rounds: Sequence[Sequence[int]]) -> None:
+        """One launch of one cluster for each list of pointers, and a wait for them all."""
+        module, function = ctypes.c_void_p(), ctypes.c_void_p()
+        self._call("ModuleLoadData", ctypes.byref(module), binary.code)
+        self._call("ModuleGetFunction", ctypes.byref(function), module, binary.name.encode())
+        if self._is_cuda:
+            self._call("FuncSetAttribute", function, _MAX_DYNAMIC_SHARED, binary.shared_bytes)
+        sizes = (binary.num_ctas, 1, 1, binary.num_warps * binary.target.lanes, 1, 1, binary.shared_bytes)
+        for pointers in rounds:
+            values = [ctypes.c_uint64(pointer) for pointer in pointers]
+            parameters = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
+            if binary.num_ctas > 1:
+                cluster = _Attribute(_CLUSTER_DIMENSION, (binary.num_ctas, 1, 1))
+                configuration = _Configuration(sizes, None, ctypes.pointer(cluster), 1)
+                self._call("LaunchKernelEx", ctypes.byref(configuration), function, parameters, None)
+            else:
+                launch = "LaunchKernel" if self._is_cuda else "ModuleLaunchKernel"
+                self._call(launch, function, *sizes, None, parameters, None)
+        self._call("StreamSynchronize", None)
+        self._call("ModuleUnload", module)
+
+    def _call(self, name: str, *arguments: object) -> None:
+        full_name = ("cu" if self._is_cuda else "hip") + name
+        if code := getattr(self._library, full_name)(*arguments):
+            raise DriverError(f"error {code} from {full_name}", code)
+
+
+@cache
+def driver_for(backend: str) -> Driver:
+    """The very library that torch has loaded, since a second copy would know nothing of its context."""
+    stem = {"cuda": "/libcuda.so", "hip": "/libamdhip64.so"}[backend]
+    mapped = (line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines())
+    return Driver(ctypes.CDLL(next((path for path in mapped if stem in path), f"{stem[1:]}.1")), backend == "cuda")

@@ -1,0 +1,46 @@
+"""The emulator as an engine."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from layoutfuzz.compiler.messages import Binary
+from layoutfuzz.emulator.launch import Kernel
+from layoutfuzz.emulator.memory import Region
+from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.errors import KernelFault
+
+_FIRST_ADDRESS = 0x7F << 40
+_SPACING = 1 << 36  # so far apart that no 32-bit offset leads from one buffer into another
+_SCRATCH_ADDRESS = 0x7C << 40
+
+
+def load_kernel(binary: Binary) -> Kernel:
+    return Kernel(binary.assembly, binary.target, binary.num_warps, binary.num_ctas, binary.shared_bytes)
+
+
+def pointer(address: int) -> bytes:
+    return address.to_bytes(8, "little")
+
+
+def scratch_region(binary: Binary, clusters: int = 1) -> Region:
+    """Triton passes a pointer to this after the kernel's own arguments."""
+    return Region(
+        "scratch memory", _SCRATCH_ADDRESS, np.zeros(binary.scratch_bytes * binary.num_ctas * clusters, np.uint8)
+    )
+
+
+def run_emulated(binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
+    kernel, runs = load_kernel(binary), []
+    for start in rounds:
+        memory = {name: data.copy() for name, data in start.items()}
+        regions = [
+            Region(name, _FIRST_ADDRESS + index * _SPACING, data) for index, (name, data) in enumerate(memory.items())
+        ]
+        regions.append(scratch_region(binary))
+        try:
+            result = kernel.run([pointer(region.address) for region in regions], regions)
+        except KernelFault as fault:
+            return [*runs, Run(memory, fault)]
+        runs.append(Run(memory, None, result.hazard, result.shared, result.repeatable))
+    return runs

@@ -1,0 +1,81 @@
+"""The inside of a GPU worker: torch owns the device and its memory, and the driver launches the binary."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.engines.driver import DriverError, driver_for
+from layoutfuzz.engines.gpu import Device, Launch
+from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.errors import KernelFault, ToolError
+from layoutfuzz.processes import Handler
+
+GUARD_BYTES = 256  # at least, on each side of each buffer
+GUARD = 0x5A
+
+
+def start() -> Handler:
+    # The device is first touched in a worker: a CUDA context does not survive a fork.
+    try:
+        torch = import_module("torch")
+    except Exception as error:
+        raise ToolError(f"cannot import torch ({error})") from None
+    return lambda request: _devices(torch) if request is None else _launch(torch, request)
+
+
+def _devices(torch: Any) -> list[Device]:
+    found = []
+    for index in range(torch.cuda.device_count() if torch.cuda.is_available() else 0):
+        facts = torch.cuda.get_device_properties(index)
+        architecture = facts.gcnArchName.partition(":")[0] if torch.version.hip else f"sm{facts.major}{facts.minor}"
+        found.append(Device(index, facts.name, architecture))
+    return found
+
+
+class Arena:
+    """Every buffer of every round between guard bytes, in one block, so that one copy each way will do."""
+
+    def __init__(self, rounds: Sequence[Memory]) -> None:
+        self.places: list[dict[str, slice]] = []
+        end = GUARD_BYTES
+        for memory in rounds:
+            self.places.append({})
+            for name, data in memory.items():
+                self.places[-1][name] = slice(end, end + len(data))
+                end += -(-len(data) // GUARD_BYTES) * GUARD_BYTES + GUARD_BYTES
+        self.data = np.full(end, GUARD, np.uint8)
+        self._is_guard = np.ones(end, bool)
+        for memory, places in zip(rounds, self.places, strict=True):
+            for name, place in places.items():
+                self.data[place], self._is_guard[place] = memory[name], False
+
+    def unpack(self, after: Array) -> list[Run]:
+        if len(trampled := np.flatnonzero(self._is_guard & (after != GUARD))):
+            at = int(trampled[0])
+            buffers = (each for places in self.places for each in places.items())
+            name, place = min(buffers, key=lambda each: max(each[1].start - at, at - each[1].stop))
+            detail = f"byte {at - place.start} of {name}, which has {place.stop - place.start}, was written"
+            return [Run({}, KernelFault("fault", "out-of-bounds access", detail))]
+        return [Run({name: after[place] for name, place in places.items()}) for places in self.places]
+
+
+def _launch(torch: Any, launch: Launch) -> list[Run] | str:
+    """A string says why the driver would not run the kernel at all."""
+    binary, arena = launch.binary, Arena(launch.rounds)
+    torch.cuda.set_device(launch.device)
+    on_device = torch.from_numpy(arena.data).cuda()
+    scratch = torch.from_numpy(np.zeros(binary.scratch_bytes * binary.num_ctas, np.uint8)).cuda()
+    rounds = [[on_device.data_ptr() + place.start for place in places.values()] for places in arena.places]
+    try:
+        # After the kernel's own, Triton adds pointers to its scratch memory and to its profiler's.
+        driver_for(binary.target.backend).run(binary, [[*pointers, scratch.data_ptr(), 0] for pointers in rounds])
+    except DriverError as error:
+        return (
+            [Run({}, KernelFault("fault", error.symptom, error.name))]
+            if error.symptom
+            else f"the driver says {error.name}"
+        )
+    return arena.unpack(on_device.cpu().numpy())
