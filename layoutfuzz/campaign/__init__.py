@@ -1,0 +1,1 @@
+"""Checking cases, and what is done with the failures: grouping, shrinking, scheduling, replaying."""

@@ -1,0 +1,95 @@
+"""One case, all the way through: compile it, run it on the engines, and judge it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from layoutfuzz.campaign.comparison import initial_memory
+from layoutfuzz.campaign.verdicts import compare_verdicts, judge, reconcile
+from layoutfuzz.case import Case
+from layoutfuzz.compiler.builds import Build
+from layoutfuzz.compiler.client import Compiler, request_for
+from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Stage
+from layoutfuzz.engines.emulated import run_emulated
+from layoutfuzz.engines.gpu import Gpu
+from layoutfuzz.errors import Unsupported
+from layoutfuzz.finding import COMPILER, EMULATOR, GPU, Failure, Kind, Outcome, Verdict
+from layoutfuzz.program.features import Features
+from layoutfuzz.program.writer import KernelText
+from layoutfuzz.targets import Target
+
+
+@dataclass(frozen=True)
+class Rig:
+    """A build, a target and the engines to use, with the addresses of their servers."""
+
+    build: Build
+    target: Target
+    features: Features
+    engines: tuple[str, ...]
+    compiler: bytes
+    gpu: bytes | None = None
+    devices: tuple[int, ...] = ()
+
+
+class Checker:
+    def __init__(self, rig: Rig, compiler: Compiler, gpu: Gpu | None) -> None:
+        self.rig = rig
+        self._compiler = compiler
+        self._gpu = gpu
+
+    def check(self, case: Case, *, assemble: bool = True, spare_gpu: bool = False) -> Outcome:
+        """Without `assemble` the emulator alone needs no assembler. `spare_gpu` leaves the GPU out, if it can be."""
+        rig = self.rig
+        if missing := case.needs - rig.features:
+            return Outcome(Verdict.UNSUPPORTED, f"this Triton lacks {min(missing)}")
+        engines = (EMULATOR,) if spare_gpu and EMULATOR in rig.engines else rig.engines
+        until = Stage.BINARY if assemble or engines != (EMULATOR,) else Stage.ASSEMBLY
+        text = case.kernel(rig.features)
+        result = self._compiler.compile(request_for(case, text.module, rig.target, until))
+        if isinstance(result, Rejection):
+            return Outcome(Verdict.REJECTED, result.message)
+        if isinstance(result, Crash):
+            steps = tuple(text.steps[line] for line in result.lines if line in text.steps)
+            kind = Kind.HANG if result.hung else Kind.CRASH
+            assembled = result.in_assembler or result.hung
+            return Outcome.failed(Failure(kind, result.symptom, result.detail, (COMPILER,), steps, assembled=assembled))
+        if result.shared_bytes > rig.target.shared_bytes:
+            return Outcome(Verdict.REJECTED, "out of resources: shared memory")
+        if engines == (COMPILER,):
+            return Outcome(Verdict.COMPILED)
+        return self._run(case, text, result, engines)
+
+    def ttgir(self, case: Case) -> str:
+        return self._compiler.ttgir(
+            request_for(case, case.kernel(self.rig.features).module, self.rig.target, Stage.TTGIR)
+        )
+
+    def _run(self, case: Case, text: KernelText, binary: Binary, engines: tuple[str, ...]) -> Outcome:
+        memories = [initial_memory(values) for values in case.rounds]
+        runs, failures, refusal = {}, {}, None
+        for engine in sorted(engines, key=lambda each: each != EMULATOR):
+            predicted: Failure | None = failures.get(EMULATOR)
+            try:
+                if engine == EMULATOR:
+                    runs[engine] = run_emulated(binary, memories)
+                elif self._gpu and not (predicted and predicted.kind is Kind.HANG):
+                    runs[engine] = self._gpu.run(binary, memories, expect_fault=predicted is not None)
+            except Unsupported as error:
+                refusal = f"{engine}: {error}"
+            if engine in runs:
+                failures[engine] = judge(engine, case.rounds, runs[engine], text.steps)
+        failure, comparison = next(iter(failures.values()), None), None
+        if len(runs) == 2:
+            pairs = zip(runs[EMULATOR], runs[GPU], strict=False)
+            alike = all(
+                np.array_equal(data, two.memory.get(name, ()))
+                for one, two in pairs
+                for name, data in one.memory.items()
+            )
+            repeatable = all(run.repeatable for run in runs[EMULATOR])
+            failure = reconcile(failures[EMULATOR], failures[GPU], repeatable, alike)
+            comparison = compare_verdicts(failures[EMULATOR], failures[GPU])
+        if failure:
+            return replace(Outcome.failed(failure), comparison=comparison)
+        return Outcome(Verdict.UNSUPPORTED, refusal) if refusal else Outcome(Verdict.PASSED, comparison=comparison)

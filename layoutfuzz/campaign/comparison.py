@@ -1,0 +1,92 @@
+"""Compares what an engine left in memory with the reference, and says what is wrong in a person's words."""
+
+import numpy as np
+
+from layoutfuzz.elements import Array, as_bits
+from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.layouts.bases import unflatten
+from layoutfuzz.program.data import marker
+from layoutfuzz.program.scope import Port
+from layoutfuzz.program.step import Step
+from layoutfuzz.program.values import Placement, Values
+
+Mismatch = tuple[str, tuple[Step, ...]]  # what is wrong, and the step to blame
+_CLUES = 64  # elements that decide where a misplaced buffer most likely starts
+
+
+def initial_memory(values: Values) -> Memory:
+    ports = values.scope.ports.items()
+    arrays = {
+        name: values.inputs[name] if name in values.inputs else marker(port.element, port.shape) for name, port in ports
+    }
+    return {name: np.ascontiguousarray(array).view(np.uint8).ravel() for name, array in arrays.items()}
+
+
+def wrong_output(rounds: list[Values], runs: list[Run], index: int) -> Mismatch | None:
+    """The first wrong parameter of round `index`. Inputs must be as they were."""
+    values = rounds[index]
+    for name, port in values.scope.ports.items():
+        expected = as_bits(values.expected.get(name, values.inputs.get(name, np.empty(0)))).ravel()
+        wrong = np.flatnonzero(runs[index].memory[name].view(expected.dtype) != expected)
+        if len(wrong) and name not in values.expected:
+            return f"the kernel changed its input {name}", ()
+        if len(wrong):
+            return _describe(port, wrong, rounds, runs, index), (port.step,)
+    return None
+
+
+def _describe(port: Port, wrong: Array, rounds: list[Values], runs: list[Run], index: int) -> str:
+    assert port.layout
+    first, shape = int(wrong[0]), port.layout.shape
+    copies, element = divmod(first, int(np.prod(shape)))
+    trip, copy = divmod(copies, port.shape[1] if port.copies else 1)
+    got = [run.memory[port.name].view(port.element.dtype)[first : first + 1] for run in runs if not run.fault]
+    expected = rounds[index].expected[port.name].ravel()[first]
+    holder = port.layout.holder(element, copy)
+    place = ", ".join(f"{level} {number}" for level, number in holder.items() if level != "block" or port.layout.block)
+    where = f"{port.name}{list(unflatten(element, shape))}" + (f" on trip {trip}" if port.shape[0] > 1 else "")
+    count = f"{len(wrong)} of {port.size} {'copies' if port.copies else 'elements'} wrong"
+    return f"{count}; first {where} ({place}): got {got[index][0]}, expected {expected}{_origin(port, got, rounds)}"
+
+
+def _origin(port: Port, got: list[Array], rounds: list[Values]) -> str:
+    """Whose value this is: the one element that matches it in every round, if there is just one."""
+    if all((as_bits(value) == as_bits(marker(port.element, (1,)))).all() for value in got):
+        return "; it was never written"
+    for name in (*rounds[0].inputs, port.name):
+        own = rounds[0].scope.ports[name]
+        if own.element is not port.element:
+            continue
+        arrays = [values.inputs.get(name, values.expected.get(name, np.empty(0))) for values in rounds]
+        arrays = [array[:, 0] if own.copies else array for array in arrays]
+        matches = np.argwhere(
+            np.all([as_bits(array) == as_bits(value) for array, value in zip(arrays, got, strict=False)], 0)
+        )
+        if len(matches) == 1:
+            return f"; that is the value of {name}{matches[0][1:].tolist()}"
+    return ""
+
+
+def misplaced(placement: Placement, shared: Array) -> Mismatch | None:
+    """Only the compiler knows where a buffer starts, so it is right if it lies as it should from any address."""
+    expected, offsets = as_bits(placement.values), placement.offsets
+    size = expected.itemsize
+    memory = np.ascontiguousarray(shared[:, : shared.shape[1] // size * size]).view(expected.dtype)
+    room = memory.shape[1] - int(offsets[-1])
+    if room <= 0:
+        return f"the buffer needs {(offsets[-1] + 1) * size} bytes, and shared memory has {shared.shape[1]}", (
+            placement.step,
+        )
+    starts = np.flatnonzero(memory[0, :room] == expected[0, 0])
+    if any((memory[:, start + offsets] == expected).all() for start in starts):
+        return None
+    scores = sum(
+        memory[0, offset : offset + room] == value for offset, value in zip(offsets[:_CLUES], expected[0], strict=False)
+    )
+    start = int(np.argmax(scores))
+    wrong = np.argwhere(memory[:, start + offsets] != expected)
+    cta, first = wrong[0]
+    got = memory[cta, start + offsets[first]].view(placement.values.dtype)
+    where = f"offset {offsets[first]}" + (f" in CTA {cta}" if len(memory) > 1 else "")
+    said = f"{len(wrong)} of {expected.size} elements misplaced in shared memory; first {where}"
+    return f"{said}: got {got}, expected {placement.values[cta, first]}", (placement.step,)

@@ -1,0 +1,173 @@
+"""Groups failures by cause, keeps one corpus entry for each, and says what to shrink next.
+
+A failure that has every trait of a shrunk case, and its symptom, is counted under that cause. Any other is saved at
+once and shrunk. Samples of each cause's failures are shrunk as well, in case another bug hides among them.
+"""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from layoutfuzz.campaign.checker import Rig
+from layoutfuzz.campaign.saving import entry_files
+from layoutfuzz.campaign.signatures import Signature
+from layoutfuzz.campaign.tasks import Shrunk
+from layoutfuzz.campaign.triage import Specimen
+from layoutfuzz.program.traits import OPTION
+from layoutfuzz.store import corpus
+from layoutfuzz.store.corpus import Saved
+from layoutfuzz.store.entry import Status
+
+SAMPLE_EVERY = 4  # a cause's failures number 1, 4, 16, ... are sampled
+MAX_WAITING = 50  # failures kept while one like them is being shrunk; more are only counted
+
+
+@dataclass(eq=False)
+class Cause:
+    signature: Signature
+    saved: Saved
+    known: bool = False
+    is_new: bool = False  # whether this run wrote its entry
+    pending: bool = False  # whether its first shrink is yet to come
+    cases: int = 0
+    engines: set[str] = field(default_factory=set)
+    example: Specimen | None = None
+    waiting: list[Specimen] = field(default_factory=list)
+    sampled_options: set[str] = field(default_factory=set)
+    other_operations: set[frozenset[str]] = field(default_factory=set)  # of failures that shrank to this cause
+
+    def covers(self, signature: Signature) -> bool:
+        expected = signature.operations in (self.signature.operations, *self.other_operations)
+        return expected and signature.has_all_of(self.signature)
+
+    def count(self, specimen: Specimen, cases: int = 1) -> None:
+        self.cases += cases
+        self.engines.update(specimen.failure.engines)
+        self.example = self.example or specimen
+
+
+@dataclass(frozen=True)
+class Job:
+    cause: Cause
+    specimen: Specimen
+    is_sample: bool
+
+
+def causes_in(entries: Iterable[Saved], rig: Rig, ignore_known: bool) -> list[Cause]:
+    """The entries that this build is expected to fail. With `ignore_known`, all that ever failed, and none is known."""
+    causes = []
+    for saved in entries:
+        entry = saved.entry
+        record = entry.record_for(rig.build.name, rig.target.name)
+        seen = record if record and record.kind else entry.finding if ignore_known else None
+        if seen and seen.kind and rig.target.name in entry.targets:
+            known = entry.status is Status.KNOWN and not ignore_known
+            causes.append(Cause(Signature.of(entry.case, seen.kind, seen.symptom), saved, known))
+    return causes
+
+
+class Ledger:
+    def __init__(self, rig: Rig, folder: Path, earlier: list[Cause], taken_ids: Iterable[str]) -> None:
+        self._rig = rig
+        self._folder = folder
+        self._causes = earlier
+        self._ids = set(taken_ids)
+        self.urgent: deque[Job] = deque()  # failures that no cause explains
+        self.samples: deque[Job] = deque()
+        self.last_new: float | None = None
+
+    @property
+    def findings(self) -> list[Cause]:
+        return sorted((cause for cause in self._causes if cause.cases), key=lambda cause: (cause.known, -cause.cases))
+
+    def earlier_like(self, specimen: Specimen) -> list[Cause]:
+        """Open entries come first: one that is met must fail the run."""
+        alike = (cause for cause in self._causes if not cause.is_new and cause.signature.kind is specimen.failure.kind)
+        return sorted(alike, key=lambda cause: (cause.known, -len(cause.signature.traits)))
+
+    def file(self, specimen: Specimen) -> None:
+        signature = specimen.signature
+        if cause := self._covering(signature):
+            cause.count(specimen)
+            self._consider_sample(cause, specimen)
+            return
+        group = (signature.kind, signature.symptom, signature.operations)
+        for cause in self._causes:
+            if cause.pending and (cause.signature.kind, cause.signature.symptom, cause.signature.operations) == group:
+                cause.count(specimen)
+                cause.waiting += [specimen][: MAX_WAITING - len(cause.waiting)]
+                return
+        cause = self._add(specimen, self._new_id(specimen), shrunk=False)
+        cause.pending = True
+        self.urgent.append(Job(cause, specimen, is_sample=False))
+
+    def settle(self, job: Job, result: Shrunk, earlier: list[Cause]) -> None:
+        """`earlier` are the causes whose cases the worker was given."""
+        old, specimen = job.cause, result.specimen
+        moved = 1 if job.is_sample else old.cases - len(old.waiting)
+        old.cases -= moved
+        if not job.is_sample:
+            self._causes.remove(old)
+        home = self._matching(specimen.signature) or (None if result.same_as is None else earlier[result.same_as])
+        if not home and not result.finished:
+            # It ran out of time, so it is judged as a failure that was never shrunk would be.
+            home = old if job.is_sample else self._covering(specimen.signature)
+        if home:
+            home.count(specimen, moved)
+            home.other_operations.add(job.specimen.signature.operations)
+            home.example = home.example if home.is_new else specimen
+        elif job.is_sample or result.finished:
+            home = self._add(specimen, self._new_id(specimen) if job.is_sample else old.saved.entry.id, shrunk=True)
+            home.cases = moved
+            home.other_operations.add(job.specimen.signature.operations)
+            self._absorb_into(home)
+        else:
+            old.cases += moved
+            self._causes.append(old)
+            return
+        if not job.is_sample:
+            corpus.remove(old.saved)
+            for waiting in old.waiting:
+                self.file(waiting)
+
+    def _covering(self, signature: Signature) -> Cause | None:
+        covering = (cause for cause in self._causes if not cause.pending and cause.covers(signature))
+        return min(covering, key=lambda cause: (-len(cause.signature.traits), cause.known), default=None)
+
+    def _matching(self, signature: Signature) -> Cause | None:
+        own = (cause for cause in self._causes if cause.is_new and not cause.pending)
+        return next((cause for cause in own if signature.matches(cause.signature)), None)
+
+    def _absorb_into(self, cause: Cause) -> None:
+        """An entry of this run that kept a trait which `cause` does without was only shrunk less far."""
+        for other in [each for each in self._causes if each.is_new and not each.pending and each is not cause]:
+            if other.signature.matches(cause.signature):
+                self._causes.remove(other)
+                corpus.remove(other.saved)
+                cause.cases += other.cases
+                cause.engines |= other.engines
+                cause.other_operations |= other.other_operations
+                self.samples = deque(job for job in self.samples if job.cause is not other)
+
+    def _consider_sample(self, cause: Cause, specimen: Specimen) -> None:
+        options = {trait for trait in specimen.signature.traits - cause.signature.traits if trait.startswith(OPTION)}
+        milestone = any(cause.cases == SAMPLE_EVERY**power for power in range(cause.cases.bit_length()))
+        if milestone or not options <= cause.sampled_options:
+            cause.sampled_options |= options
+            (self.samples.appendleft if cause.cases == 1 else self.samples.append)(Job(cause, specimen, is_sample=True))
+
+    def _new_id(self, specimen: Specimen) -> str:
+        identifier = corpus.new_id(f"{self._rig.build.name} {self._rig.target.name} {specimen.case}", self._ids)
+        self._ids.add(identifier)
+        return identifier
+
+    def _add(self, specimen: Specimen, identifier: str, *, shrunk: bool) -> Cause:
+        saved = corpus.add(self._folder, *entry_files(identifier, specimen, self._rig, shrunk=shrunk))
+        cause = Cause(specimen.signature, saved, is_new=True)
+        cause.count(specimen)
+        self._causes.append(cause)
+        if shrunk:
+            self.last_new = time.monotonic()
+        return cause

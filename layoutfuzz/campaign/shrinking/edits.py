@@ -1,0 +1,85 @@
+"""Rewrites of a whole case, which the passes are made of."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from itertools import count
+
+from layoutfuzz.case import Case
+from layoutfuzz.ops import Allocate, Call, Load, Store
+from layoutfuzz.program.features import Features
+from layoutfuzz.program.step import Program, Step, walk
+from layoutfuzz.program.types import TensorType
+
+Candidate = Callable[[], Case]  # made only when its turn comes; it may raise `Invalid`
+Rewrite = Callable[[int, Step], Iterable[Step]]  # from a step's place in `all_steps`, and the step
+
+
+def rewritten(program: Program, rewrite: Rewrite) -> Program:
+    """Bodies are rewritten before the step that holds them."""
+    places = count()
+
+    def visit(steps: Program) -> Program:
+        result: list[Step] = []
+        for step in steps:
+            place = next(places)
+            bodies = {key: visit(body) for key, body in step.bodies.items()}
+            result += rewrite(place, replace(step, **bodies) if bodies else step)
+        return tuple(result)
+
+    return visit(program)
+
+
+def mapped(program: Program, change: Callable[[Step], Step]) -> Program:
+    return rewritten(program, lambda _, step: [change(step)])
+
+
+def substituted(program: Program, place: int, *steps: Step) -> Program:
+    return rewritten(program, lambda index, step: steps if index == place else [step])
+
+
+def rebuilt(case: Case, program: Program, **changes: int) -> Case:
+    """Drops whatever has lost an operand, then whatever no longer serves a purpose."""
+    while (pruned := _pruned(program)) != program:
+        program = pruned
+    return replace(case, steps=program, **changes)  # type: ignore[arg-type]
+
+
+def _pruned(program: Program) -> Program:
+    steps = list(walk(program))
+    defined = {name for step in steps for name in step.defined}
+    used = {name for step in steps for name in step.operands}
+    stored: set[str] = set()
+
+    def keep(_: int, step: Step) -> list[Step]:
+        idle = type(step) is Load or step.operation == "view" or (isinstance(step, Allocate) and not step.source)
+        if isinstance(step, Store):
+            if step.source in stored:
+                return []
+            stored.add(step.source)
+        unused = idle and step.defined and used.isdisjoint(step.defined)
+        return [] if unused or not defined.issuperset(step.operands) or step == Call(()) else [step]
+
+    return rewritten(program, keep)
+
+
+def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Case:
+    """The tensors that the dropped steps made are loaded instead, for any later step that needs them."""
+    dropped = set(places)
+    lost = {name for place in dropped for name in case.all_steps[place].defined}
+
+    def rewrite(place: int, step: Step) -> list[Step]:
+        if place not in dropped:
+            return [] if isinstance(step, Store) and step.source in lost and not keep_stores else [step]
+        if isinstance(step, Allocate) and step.source:
+            return []
+        types = ((name, case.scope.types[name]) for name in step.defined)
+        return [
+            Load(name, each.element, each.shape, each.layout) for name, each in types if isinstance(each, TensorType)
+        ]
+
+    return rebuilt(case, rewritten(case.steps, rewrite))
+
+
+def lacking(case: Case, features: Features) -> list[int]:
+    """The places of the steps that need a feature which is not among `features`."""
+    return [place for place, step in enumerate(case.all_steps) if step.needs(case.scope) not in (None, *features)]

@@ -1,0 +1,112 @@
+"""The shrinker: it tries the candidates of each pass, and keeps any that is simpler and still satisfies a predicate."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations
+from math import prod
+
+from layoutfuzz.campaign.shrinking import layouts, sizes, steps
+from layoutfuzz.campaign.shrinking.edits import Candidate
+from layoutfuzz.case import Case
+from layoutfuzz.errors import Invalid
+from layoutfuzz.layouts import Linear, Padded, SharedLinear
+from layoutfuzz.layouts.bases import flatten
+from layoutfuzz.ops import Load
+from layoutfuzz.program.types import ScalarType
+from layoutfuzz.serial import to_json
+
+Predicate = Callable[[Case], bool]
+Pass = Callable[[Case], Iterable[Candidate]]
+
+READABLE_ELEMENTS = 128  # below this, a named layout is worth more than a smaller tensor
+STRUCTURE: tuple[Pass, ...] = (steps.keep_one_step, steps.unwrap_bodies, steps.drop_steps, sizes.drop_ctas)
+EVERYTHING: tuple[Pass, ...] = (
+    *STRUCTURE,
+    steps.bypass_views,
+    steps.drop_options,
+    sizes.drop_warps,
+    sizes.use_plain_elements,
+    layouts.use_plain_layouts,
+    sizes.drop_dimensions,
+    sizes.halve_shapes,
+    sizes.fill_repeats,
+    layouts.simplify_layouts,
+    sizes.use_small_numbers,
+    steps.renumber,
+)
+
+
+class OutOfBudget(BaseException):
+    """Not an `Exception`, so that it passes through Hypothesis."""
+
+
+class Reducer:
+    """`best` is always the simplest case yet that satisfies the predicate, which may raise `OutOfBudget`."""
+
+    def __init__(self, case: Case, predicate: Predicate) -> None:
+        self.best = case
+        self._cost = cost(case)
+        self._predicate = predicate
+        self._answers = {case: True}
+
+    def holds(self, case: Case) -> bool:
+        if case not in self._answers:
+            self._answers[case] = self._predicate(case)
+            if self._answers[case] and cost(case) < self._cost:
+                self.best, self._cost = case, cost(case)
+        return self._answers[case]
+
+    def attempt(self, candidate: Candidate) -> bool:
+        """A pass need not know every rule: a candidate that breaks one costs no compile."""
+        try:
+            case = candidate()
+            if self._answers.get(case) is False or cost(case) >= self._cost or not case.rounds:
+                return False
+        except Invalid:
+            return False
+        return self.holds(case) and self.best == case
+
+    def run(self, passes: Sequence[Pass] = EVERYTHING) -> Case:
+        before = None
+        while before is not self.best:
+            before = self.best
+            for each in passes:
+                while any(map(self.attempt, each(self.best))):
+                    pass
+        return self.best
+
+
+def shrink(case: Case, predicate: Predicate) -> Case:
+    return Reducer(case, predicate).run()
+
+
+def cost(case: Case) -> tuple[int, ...]:
+    values = [value for value in case.scope.types.values() if not isinstance(value, ScalarType)]
+    elements = [prod(value.shape) for value in values]
+    used = [getattr(step, "layout", None) for step in case.all_steps]
+    raw = [layout for layout in used if isinstance(layout, Linear | SharedLinear | Padded)]
+    text = json.dumps(to_json(case))
+    return (
+        len(case.tested_steps),
+        len(case.all_steps),
+        case.num_ctas,
+        len(case.traits),
+        max([READABLE_ELEMENTS, *elements]),
+        sum("Linear" in layout.source() for layout in used if layout),
+        case.num_warps,
+        sum(elements),
+        sum(len(value.shape) for value in values),
+        sum(isinstance(step, Load) and step.span is None for step in case.all_steps),
+        text.count(":") + text.count("["),
+        sum(int(number).bit_length() for number in re.findall(r"\d+", text)),
+        sum(map(_disorder, raw)),
+    )
+
+
+def _disorder(layout: Linear | SharedLinear | Padded) -> int:
+    if isinstance(layout, Linear):
+        steps = [step or 1 << 30 for step in layout.flat("lane", "warp", "register")]
+    else:
+        steps = [flatten(basis, layout.shape) for basis in layout.offset]
+    return sum(first > second for first, second in combinations(steps, 2))

@@ -1,0 +1,46 @@
+"""The key that failures are grouped by. It is computed from the case and the symptom, and never saved."""
+
+from dataclasses import dataclass
+
+from layoutfuzz.case import Case
+from layoutfuzz.finding import Kind
+from layoutfuzz.program.step import Step
+from layoutfuzz.program.traits import OPTION
+
+# Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
+_CONTEXTS = ("call", "loop", "view")
+_INTERPLAY = "several operations"
+
+
+@dataclass(frozen=True)
+class Signature:
+    kind: Kind
+    symptom: str
+    operations: frozenset[str]
+    traits: frozenset[str]
+
+    @classmethod
+    def of(cls, case: Case, kind: Kind, symptom: str) -> "Signature":
+        operations, traits = set(case.operations), case.traits
+        contexts = operations.intersection(_CONTEXTS)
+        interplay = len(operations - {"view"}) > 1
+        # Between operations, and in races, what matters is how memory is shared: most layouts would do.
+        if interplay or kind is Kind.RACE:
+            views = {step.tag for step in case.all_steps if step.operation == "view"}
+            traits = traits & {"several CTAs"} | (views if not interplay else set())
+        if interplay:
+            operations = (contexts - {"view"}) | {_INTERPLAY}
+        return cls(kind, symptom, frozenset(operations), frozenset(traits))
+
+    def has_all_of(self, other: "Signature") -> bool:
+        return (self.kind, self.symptom) == (other.kind, other.symptom) and self.traits >= other.traits
+
+    def matches(self, cause: "Signature") -> bool:
+        """For a shrunk case. One bug has many minima, so it may keep more traits, but no option that `cause` lacks."""
+        needs_more = any(trait.startswith(OPTION) for trait in self.traits - cause.traits)
+        return self.has_all_of(cause) and self.operations == cause.operations and not needs_more
+
+
+def blamed_operation(case: Case, steps: tuple[Step, ...]) -> str:
+    pointed = [step.operation for step in steps if step.operation in case.operations]
+    return next(name for name in (*_CONTEXTS, *pointed, *case.operations) if name in case.operations)

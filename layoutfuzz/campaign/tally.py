@@ -1,0 +1,51 @@
+"""The counts of a run or a replay, and whether they say that it was blind."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from layoutfuzz.finding import Outcome, Verdict
+
+BLIND_PERCENT = 20
+_UNCHECKED = (Verdict.REJECTED, Verdict.UNSUPPORTED)
+
+
+@dataclass
+class Tally:
+    counts: Counter[Verdict] = field(default_factory=Counter)
+    by_operation: dict[str, Counter[Verdict]] = field(default_factory=lambda: defaultdict(Counter))
+    messages: Counter[str] = field(default_factory=Counter)  # why cases were rejected or unsupported
+    skipped: Counter[str] = field(default_factory=Counter)  # steps left out, by the feature that they need
+    comparisons: Counter[str] = field(default_factory=Counter)  # of the emulator's verdict with the GPU's
+    operations: int = 0  # in cases that passed
+    steps: int = 0  # operations in all cases
+
+    def add(self, outcome: Outcome, operations: tuple[str, ...], steps: int, blamed: str | None = None) -> None:
+        """A failure counts only against the operation that is to blame."""
+        self.counts[outcome.verdict] += 1
+        for name in [blamed] if blamed else operations:
+            self.by_operation[name][outcome.verdict] += 1
+        if outcome.verdict in _UNCHECKED:
+            self.messages[f"{outcome.verdict}: {outcome.message}"] += 1
+        if outcome.comparison:
+            self.comparisons[outcome.comparison] += 1
+        self.steps += steps
+        self.operations += steps * (outcome.verdict is Verdict.PASSED)
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def commonest_message(self) -> str:
+        return "".join(f"; the commonest message is {text}" for text, _ in self.messages.most_common(1))
+
+    def blindness(self, named_operations: tuple[str, ...]) -> str | None:
+        unchecked = sum(self.counts[verdict] for verdict in _UNCHECKED)
+        if unchecked == self.total:
+            return f"nothing was checked{self.commonest_message}"
+        if 100 * unchecked > BLIND_PERCENT * self.total:
+            return f"{unchecked} of {self.total} cases were rejected or unsupported{self.commonest_message}"
+        for name in named_operations:
+            if (counts := self.by_operation.get(name)) and set(counts) <= set(_UNCHECKED):
+                return f"every case with {name} was rejected or unsupported{self.commonest_message}"
+        return None

@@ -1,0 +1,152 @@
+"""What a worker does with a failure: isolate the steps that cause it, and shrink it."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+from layoutfuzz.campaign.checker import Checker
+from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, OutOfBudget, Reducer
+from layoutfuzz.campaign.shrinking.steps import keep_only
+from layoutfuzz.campaign.signatures import Signature, blamed_operation
+from layoutfuzz.case import Case
+from layoutfuzz.finding import GPU, Failure, Kind
+
+ISOLATION_COMPILES = 80
+HYPOTHESIS_COMPILES = 30
+HYPOTHESIS_OFFERS = 300
+SHRINK_COMPILES = 600
+
+Offer = Callable[[Callable[[Case], bool]], None]  # shows a predicate ever simpler forms of a case
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """A case that fails."""
+
+    case: Case
+    failure: Failure
+    ttgir: str = ""
+    index: int | None = None  # of the generated case that it came from
+
+    @cached_property
+    def signature(self) -> Signature:
+        return Signature.of(self.case, self.failure.kind, self.failure.symptom)
+
+    @property
+    def op(self) -> str:
+        return blamed_operation(self.case, self.failure.steps)
+
+
+@dataclass
+class SameFailure:
+    """The default predicate: the kind and the symptom stay, and a baseline, if there is one, does not share them.
+
+    Once `traits` is set, a candidate may have no others. That keeps a rare bug from being shrunk into a common one.
+    """
+
+    checker: Checker
+    baseline: Checker | None
+    original: Failure
+    compiles: int
+    deadline: float = math.inf
+    traits: frozenset[str] | None = None
+    failures: dict[Case, Failure] = field(default_factory=dict)
+
+    def __call__(self, case: Case) -> bool:
+        if self.traits is not None and not case.traits <= self.traits:
+            return False
+        self.compiles -= 1
+        if self.compiles < 0 or time.monotonic() > self.deadline:
+            raise OutOfBudget
+        # A fault costs a GPU its process, so the emulator stands in wherever it shows the failure too.
+        assembled = self.original.assembled
+        failure = self.checker.check(case, assemble=assembled, spare_gpu=not assembled).failure
+        if not failure or (failure.kind, failure.symptom) != (self.original.kind, self.original.symptom):
+            return False
+        if self.baseline and fails_alike(self.baseline, case, failure):
+            return False
+        self.failures[case] = failure
+        self.traits = self.traits and case.traits
+        return True
+
+
+def fails_alike(baseline: Checker, case: Case, failure: Failure) -> bool:
+    there = baseline.check(case, assemble=failure.assembled, spare_gpu=not failure.assembled).failure
+    return there is not None and there.kind is failure.kind
+
+
+def isolate(checker: Checker, baseline: Checker | None, specimen: Specimen) -> Specimen:
+    """Drops the steps that play no part, so that failures in long programs can be grouped."""
+    case, failure = specimen.case, specimen.failure
+    if len(case.tested_steps) <= 1 or failure.kind is Kind.HANG:
+        return specimen
+    same = SameFailure(checker, baseline, failure, ISOLATION_COMPILES)
+    reducer = Reducer(case, same)
+    with suppress(OutOfBudget):
+        if failure.steps:
+            reducer.attempt(partial(keep_only, case, failure.steps))
+        if len(reducer.best.operations) > 1 or reducer.best is case:
+            reducer.run(STRUCTURE[:-1])
+    if reducer.best is case:
+        return specimen
+    return replace(specimen, case=reducer.best, failure=same.failures[reducer.best])
+
+
+def shrink_specimen(
+    checker: Checker,
+    baseline: Checker | None,
+    specimen: Specimen,
+    deadline: float = math.inf,
+    hypothesis: Offer | None = None,
+    goal: Signature | None = None,
+) -> tuple[Specimen, bool]:
+    """Also says whether it finished in time. It stops early on reaching `goal`, a cause that is already saved."""
+    failure = specimen.failure
+    same = SameFailure(
+        checker, baseline, failure, SHRINK_COMPILES, deadline, specimen.case.traits, {specimen.case: failure}
+    )
+
+    def predicate(case: Case) -> bool:
+        if goal and Signature.of(reducer.best, failure.kind, failure.symptom) == goal:
+            raise OutOfBudget
+        return same(case)
+
+    reducer = Reducer(specimen.case, predicate)
+    if hypothesis:
+        with suppress(OutOfBudget):
+            hypothesis(_limited(reducer, same))
+        same.traits = reducer.best.traits
+    with suppress(OutOfBudget):
+        reducer.run(EVERYTHING)
+    best, finished = reducer.best, time.monotonic() <= deadline
+    failure = same.failures[best]
+    if GPU in checker.rig.engines and not failure.assembled:
+        confirmed = checker.check(best).failure
+        failure = confirmed if confirmed and confirmed.kind is failure.kind else failure
+    return replace(specimen, case=best, failure=failure, ttgir=checker.ttgir(best)), finished
+
+
+def _limited(reducer: Reducer, same: SameFailure) -> Callable[[Case], bool]:
+    """Hypothesis gets a part of the budget. The passes that follow it finish in fewer compiles than it would."""
+    offers, reserve = iter(range(HYPOTHESIS_OFFERS)), same.compiles - HYPOTHESIS_COMPILES
+
+    def holds(case: Case) -> bool:
+        if next(offers, None) is None or same.compiles <= reserve:
+            raise OutOfBudget
+        return reducer.holds(case)
+
+    return holds
+
+
+def first_match(checker: Checker, specimen: Specimen, saved: Sequence[Case]) -> int | None:
+    """Which saved case has this cause. Each is run again, since one that now passes can explain nothing."""
+    kind, symptom, assembled = specimen.failure.kind, specimen.failure.symptom, specimen.failure.assembled
+    for index, case in enumerate(saved):
+        if specimen.signature.matches(Signature.of(case, kind, symptom)):
+            failure = checker.check(case, assemble=assembled, spare_gpu=not assembled).failure
+            if failure and (failure.kind, failure.symptom) == (kind, symptom):
+                return index
+    return None

@@ -1,0 +1,82 @@
+"""Starts the servers that a command needs, and stops them when it is done."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import cached_property
+
+from layoutfuzz.campaign.checker import Rig
+from layoutfuzz.campaign.pool import Pool
+from layoutfuzz.compiler import builds, client
+from layoutfuzz.compiler.builds import Build
+from layoutfuzz.compiler.probes import probe_features
+from layoutfuzz.engines import gpu
+from layoutfuzz.errors import ToolError
+from layoutfuzz.finding import COMPILER, EMULATOR, GPU
+from layoutfuzz.processes import Server
+from layoutfuzz.targets import Target
+
+AUTO = "auto"
+
+
+class Workshop(ExitStack):
+    def __init__(self, engine: str, jobs: int, say: Callable[[str], None]) -> None:
+        super().__init__()
+        self._engine = engine
+        self._jobs = jobs
+        self._say = say
+        self._builds: dict[str | None, tuple[Build, bytes]] = {}
+        self._rigs: dict[tuple[str | None, Target], Rig] = {}
+        self._gpu_address: bytes | None = None
+
+    @cached_property
+    def pool(self) -> Pool:
+        server = self.enter_context(Server("layoutfuzz.campaign.tasks:start"))
+        return self.enter_context(closing(Pool(server.address, self._jobs)))
+
+    def rig(self, triton: str | None, target: Target) -> Rig:
+        """`triton` is as `--triton` takes it."""
+        if (triton, target) not in self._rigs:
+            # The slow imports of all the servers overlap.
+            self.pool  # noqa: B018
+            if self._engine in (AUTO, GPU) and not self._gpu_address and not gpu.why_no_gpu(target):
+                self._gpu_address = self.enter_context(gpu.start_server()).address
+            build, address = self._build(triton)
+            engines, devices = self._engines(target)
+            with closing(client.Compiler(address)) as compiler:
+                features = probe_features(compiler, target)
+            self._rigs[triton, target] = Rig(build, target, features, engines, address, self._gpu_address, devices)
+        return self._rigs[triton, target]
+
+    def _build(self, triton: str | None) -> tuple[Build, bytes]:
+        if triton not in self._builds:
+            folder = builds.locate(triton, self._say)
+            address = self.enter_context(client.start_server(folder and str(folder))).address
+            with closing(client.Compiler(address)) as compiler:
+                build = builds.identify(*compiler.identify(), folder)
+            self._say(f"Triton {build.name} from {build.path}")
+            self._builds[triton] = build, address
+        return self._builds[triton]
+
+    @cached_property
+    def _devices(self) -> list[gpu.Device]:
+        try:
+            return gpu.list_devices(self._gpu_address) if self._gpu_address else []
+        except ToolError as error:
+            if self._engine == GPU:
+                raise
+            self._say(f"Not using the GPU: {error}")
+            return []
+
+    def _engines(self, target: Target) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        if self._engine in (EMULATOR, COMPILER):
+            return (self._engine,), ()
+        reason = gpu.why_no_gpu(target)
+        matching = (
+            () if reason else tuple(device.index for device in self._devices if device.architecture == target.name)
+        )
+        if self._engine == AUTO:
+            return ((GPU, EMULATOR) if matching else (EMULATOR,)), matching
+        if not matching:
+            found = ", ".join(f"{device.name} ({device.architecture})" for device in self._devices) or "none"
+            raise ToolError(f"--engine gpu needs an {target.name} GPU, but {reason or f'torch finds {found}'}")
+        return (GPU,), matching

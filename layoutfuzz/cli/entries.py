@@ -1,0 +1,64 @@
+"""`layoutfuzz accept` and `layoutfuzz shrink`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from layoutfuzz.campaign.saving import entry_files
+from layoutfuzz.campaign.tasks import CheckCase, Plan, Shrink
+from layoutfuzz.campaign.triage import Specimen
+from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.cli.output import complain, load_entries
+from layoutfuzz.cli.status import ExitStatus
+from layoutfuzz.errors import BadInput
+from layoutfuzz.report.summary import shown_path
+from layoutfuzz.report.terminal import Terminal
+from layoutfuzz.store import corpus
+from layoutfuzz.store.corpus import Loaded, Saved
+from layoutfuzz.store.entry import Status
+from layoutfuzz.store.report import describe
+from layoutfuzz.targets import find_target
+
+
+def _load_some(paths: Sequence[Path]) -> Loaded:
+    loaded = load_entries(paths)
+    if not loaded.entries and not loaded.problems:
+        raise BadInput(f"there is no {corpus.CASE_FILE} in {', '.join(map(str, paths))}")
+    return loaded
+
+
+def accept(*, paths: Sequence[Path]) -> ExitStatus:
+    loaded, terminal = _load_some(paths), Terminal()
+    for saved in loaded.entries:
+        is_open = saved.entry.status is Status.OPEN
+        if is_open:
+            corpus.update(saved, replace(saved.entry, status=Status.KNOWN))
+        terminal.say(f"{'now' if is_open else 'already'} known: {shown_path(saved.path)}")
+    return ExitStatus.first_of(bad=loaded.problems)
+
+
+def shrink(*, paths: Sequence[Path], target: str | None, triton: str | None, engine: str, jobs: int) -> ExitStatus:
+    chosen = None if target is None else find_target(target)
+    loaded, terminal = _load_some(paths), Terminal()
+    failing: list[tuple[Saved, Shrink]] = []
+    with Workshop(engine, jobs, terminal.say) as workshop:
+        for saved in loaded.entries:
+            case, on = saved.entry.case, chosen or find_target(next(iter(saved.entry.targets), "sm90"))
+            case.check_target(on)
+            rig = workshop.rig(triton, on)
+            (outcome,) = workshop.pool.map([CheckCase(rig, case)])
+            if outcome.failure:
+                failing.append((saved, Shrink(Plan(rig), Specimen(case, outcome.failure))))
+            else:
+                was = f"; it was found with --triton {saved.entry.finding.build}" if saved.entry.finding else ""
+                complain(f"{saved.path} is {outcome.verdict} on Triton {rig.build.name}, so it cannot be shrunk{was}")
+        for (saved, task), result in zip(failing, workshop.pool.map(task for _, task in failing), strict=True):
+            old = saved.entry
+            entry, repro, ttgir = entry_files(old.id, result.specimen, task.plan.rig, shrunk=True)
+            if entry.case == old.case:
+                entry = replace(old, finding=entry.finding).with_record(entry.verdicts[0])
+            elif len(old.verdicts) > 1:
+                terminal.say("The case has changed, so other builds' verdicts are dropped; `bisect` records them anew.")
+            corpus.update(saved, replace(entry, status=old.status, notes=old.notes), repro, ttgir)
+            terminal.say(f"{shown_path(saved.path)}\n  {describe(entry.case)}: {result.specimen.failure.detail}")
+    return ExitStatus.first_of(bad=loaded.problems, error=len(failing) < len(loaded.entries))

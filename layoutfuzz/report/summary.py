@@ -1,0 +1,128 @@
+"""The result of a command, as the JSON report has it. The other reports are drawn from the same data."""
+
+import os
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from layoutfuzz.campaign.checker import Rig
+from layoutfuzz.campaign.fuzzing import Campaign
+from layoutfuzz.campaign.ledger import Cause
+from layoutfuzz.campaign.replaying import Replayed
+from layoutfuzz.campaign.signatures import blamed_operation
+from layoutfuzz.campaign.tally import Tally
+from layoutfuzz.case import Case
+from layoutfuzz.finding import Failure, Verdict
+from layoutfuzz.store.corpus import Saved
+from layoutfuzz.store.report import describe
+from layoutfuzz.version import __version__
+
+FORMAT = 1
+Summary = dict[str, Any]
+
+
+def shown_path(path: Path) -> str:
+    """Relative, if it lies under the working folder."""
+    return str(path.relative_to(os.getcwd()) if path.is_relative_to(os.getcwd()) else path)
+
+
+def _common(rigs: Sequence[Rig], tally: Tally, seed: int | None, seconds: float) -> Summary:
+    return {
+        "format": FORMAT,
+        "layoutfuzz": __version__,
+        "hypothesis": version("hypothesis"),
+        "triton": rigs[0].build.name if rigs else None,
+        "triton_path": rigs[0].build.path if rigs else None,
+        "target": ",".join(dict.fromkeys(rig.target.name for rig in rigs)),
+        "engines": list(dict.fromkeys(engine for rig in rigs for engine in rig.engines)),
+        "seed": seed,
+        "seconds": round(seconds, 1),
+        "operations": tally.operations,
+        "mean_length": round(tally.steps / max(tally.total, 1), 2),
+        "counts": {str(verdict): tally.counts[verdict] for verdict in Verdict},
+        "by_operation": {
+            name: {str(verdict): counts[verdict] for verdict in Verdict}
+            for name, counts in sorted(tally.by_operation.items())
+        },
+        "messages": dict(tally.messages.most_common()),
+        "skipped_steps": dict(tally.skipped.most_common()),
+        "engine_verdicts": dict(tally.comparisons.most_common()),
+    }
+
+
+def _finding(saved: Saved, case: Case, failure: Failure, target: str, **facts: object) -> Summary:
+    return {
+        "id": saved.entry.id,
+        "kind": str(failure.kind),
+        "op": blamed_operation(case, failure.steps),
+        "engines": list(failure.engines),
+        "cases": 1,
+        **facts,
+        "path": shown_path(saved.path),
+        "target": target,
+        "shrunk": not saved.entry.finding or saved.entry.finding.shrunk,
+        "case": describe(case),
+        "detail": failure.detail,
+    }
+
+
+def of_cause(cause: Cause, target: str) -> Summary:
+    assert cause.example
+    engines = sorted(cause.engines, reverse=True)
+    found = _finding(
+        cause.saved, cause.example.case, cause.example.failure, target, known=cause.known, cases=cause.cases
+    )
+    return found | {
+        "engines": engines,
+        "op": cause.saved.entry.finding.op if cause.saved.entry.finding else found["op"],
+    }
+
+
+def of_run(campaign: Campaign) -> Summary:
+    plan = campaign.plan
+    summary = _common([plan.rig], campaign.tally, plan.seed, campaign.seconds)
+    summary["interrupted"] = campaign.interrupted
+    summary["findings"] = [of_cause(cause, plan.rig.target.name) for cause in campaign.ledger.findings]
+    if plan.baseline:
+        summary["baseline"] = {
+            "triton": plan.baseline.build.name,
+            "old": [{"kind": kind, "op": op, "cases": cases} for (kind, op), cases in campaign.old.most_common()],
+            "newly_rejected": [
+                {"index": index, "case": case, "message": message}
+                for index, case, message in sorted(campaign.newly_rejected)
+            ],
+        }
+    return summary
+
+
+def of_entry(result: Replayed) -> Summary:
+    failure, expected = result.outcome.failure, result.expected
+    return {
+        "id": result.saved.entry.id,
+        "path": shown_path(result.saved.path),
+        "target": result.target,
+        "expected": str(expected.verdict if expected else Verdict.PASSED),
+        "expected_kind": expected and expected.kind,
+        "verdict": str(result.outcome.verdict),
+        "kind": failure and failure.kind,
+        "outcome": str(result.change),
+        "alarm": result.is_alarm,
+        "detail": failure.detail if failure else result.outcome.message,
+    }
+
+
+def of_replay(results: Sequence[Replayed], problems: Sequence[str], seconds: float) -> Summary:
+    tally = Tally()
+    for result in results:
+        case = result.saved.entry.case
+        tally.add(result.outcome, case.operations, len(case.tested_steps))
+    summary = _common([result.rig for result in results if result.rig], tally, None, seconds)
+    summary["findings"] = [
+        _finding(
+            result.saved, result.saved.entry.case, result.outcome.failure, result.target, known=not result.is_alarm
+        )
+        for result in results
+        if result.outcome.failure
+    ]
+    return summary | {"entries": [of_entry(result) for result in results], "damaged": list(problems)}

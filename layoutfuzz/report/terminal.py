@@ -1,0 +1,113 @@
+"""Findings and summaries for a person to read. Text from a compiler or a file is never taken for markup."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from layoutfuzz.campaign.replaying import Change, Replayed
+from layoutfuzz.report.summary import Summary
+
+_MAX_LISTED = 5
+_ENGINES = {"gpu": "the GPU", "emulator": "the CPU emulator", "compile": "the compiler alone (nothing was run)"}
+_OUTCOME_STYLES = {"passing": "green", "fixed": "bold green", "still-failing": "yellow", "newly-failing": "bold red"}
+
+
+class Terminal:
+    def __init__(self) -> None:
+        self.console = Console(highlight=False)
+
+    def say(self, text: str, style: str = "") -> None:
+        # Long lines are left to the terminal, so that a path stays in one piece.
+        self.console.print(Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), style), soft_wrap=True)
+
+    def finding(self, finding: Summary, build: str) -> None:
+        notes = [f"{finding['cases']} cases"] * (finding["cases"] > 1) + ["known"] * finding["known"]
+        notes += ["not shrunk yet"] * (not finding["shrunk"])
+        head = f"{finding['kind']}  {finding['op']}  {finding['target']}  Triton {build}  ({', '.join(finding['engines'])})"
+        self.say("  ".join([head, *notes]), "yellow" if finding["known"] else "bold red")
+        self.say(f"  {finding['case']}: {finding['detail']}")
+        self.say(f"  {finding['path']}/repro.py")
+
+    def run_summary(self, summary: Summary) -> None:
+        self.say("")
+        for finding in reversed(summary["findings"]):
+            self.finding(finding, summary["triton"])
+            self.say("")
+        if summary["by_operation"]:
+            self.console.print(verdict_table(summary["by_operation"]))
+        self._list("Not checked", summary["messages"])
+        self._list("Steps left out, because this Triton lacks the feature", summary["skipped_steps"])
+        self._list("The emulator's verdict and the GPU's", summary["engine_verdicts"], most=20)
+        if baseline := summary.get("baseline"):
+            old = {f"{each['kind']} in {each['op']}": each["cases"] for each in baseline["old"]}
+            self._list(f"Old failures, which Triton {baseline['triton']} has too", old, most=20)
+            refused = Counter(each["message"] for each in baseline["newly_rejected"])
+            firsts = {each["message"]: each for each in reversed(baseline["newly_rejected"])}
+            examples = {
+                f"{text} (case {firsts[text]['index']}: {firsts[text]['case']})": n for text, n in refused.most_common()
+            }
+            self._list(f"Refused here, but passed by Triton {baseline['triton']}", examples, most=20)
+        counts = ", ".join(f"{count} {verdict}" for verdict, count in summary["counts"].items() if count) or "none"
+        self.say(f"{sum(summary['counts'].values())} cases in {summary['seconds']} s on {_engines(summary)}: {counts}.")
+        new = sum(not finding["known"] for finding in summary["findings"])
+        found = f"{new} {'finding' if new == 1 else 'findings'} not known, {len(summary['findings']) - new} known."
+        self.say(
+            f"{found} Triton {summary['triton']}, {summary['target']}, seed {summary['seed']}.",
+            "bold red" if new else "bold",
+        )
+        if new:
+            self.say("An open finding fails every run that meets it, until `layoutfuzz accept PATH` marks it known.")
+
+    def entry(self, entry: Summary) -> None:
+        is_open = entry["alarm"] and entry["outcome"] == "still-failing"
+        style = "bold red" if entry["alarm"] else _OUTCOME_STYLES.get(entry["outcome"], "dim")
+        self.say(f"{entry['outcome']:<14}{entry['target']:<8}{entry['path']}{'  (open)' * is_open}", style)
+        if entry["alarm"] or (entry["outcome"] == "not-checked" and entry["detail"]):
+            self.say(f"  {entry['kind'] or entry['verdict']}: {entry['detail']}")
+
+    def replay_summary(self, summary: Summary) -> None:
+        outcomes = Counter(entry["outcome"] for entry in summary["entries"])
+        counts = ", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common())
+        if summary["triton"]:
+            self.say(f"Replayed on {_engines(summary)} with Triton {summary['triton']}: {counts}.", "bold")
+
+    def bisection(self, path: str, results: Sequence[Replayed], first_bad: str | None, first_fixed: str | None) -> None:
+        self.say(path, "bold")
+        for result in results:
+            outcome, checked = result.outcome, result.change is not Change.NOT_CHECKED
+            label = outcome.failure.kind if outcome.failure else outcome.verdict if checked else result.change
+            said = outcome.failure.symptom if outcome.failure else outcome.message
+            build = result.rig.build.name if result.rig else ""
+            self.say(f"  {build:<18}{result.target:<9}{label:<14}{said}".rstrip(), "red" if outcome.failure else "")
+        self.say(f"  first bad: {first_bad or 'none of these'}; first fixed: {first_fixed or 'none of these'}")
+
+    def _list(self, title: str, counts: dict[str, int], most: int = _MAX_LISTED) -> None:
+        if counts:
+            self.say(f"{title}:")
+            for text, count in list(counts.items())[:most]:
+                self.say(f"{count:>7}  {text}")
+            if len(counts) > most:
+                self.say(f"         and {len(counts) - most} more, which --json lists")
+
+
+def _engines(summary: Summary) -> str:
+    return " and ".join(_ENGINES[engine] for engine in summary["engines"])
+
+
+def verdict_table(by_operation: dict[str, dict[str, int]]) -> Table:
+    verdicts = list(next(iter(by_operation.values()), ()))
+    shown = [
+        verdict for verdict in verdicts if verdict != "compiled" or any(row[verdict] for row in by_operation.values())
+    ]
+    table = Table("cases with", box=None, pad_edge=False)
+    for verdict in shown:
+        table.add_column(verdict, justify="right")
+    for name, counts in by_operation.items():
+        table.add_row(
+            name, *(Text(str(counts[each]), "red" if each == "failed" and counts[each] else "") for each in shown)
+        )
+    return table

@@ -1,0 +1,1 @@
+"""The corpus on disk: entries, what is expected of them, and their reproducers."""

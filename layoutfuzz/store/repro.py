@@ -1,0 +1,91 @@
+"""`repro.py`: a script that shows one finding and needs nothing of layoutfuzz where there is a GPU."""
+
+import re
+import textwrap
+from importlib.resources import files
+from string import Template
+
+import numpy as np
+
+from layoutfuzz.case import Case
+from layoutfuzz.elements import Array, as_bits
+from layoutfuzz.finding import COMPILER, Failure, Kind
+from layoutfuzz.program.data import marker
+from layoutfuzz.program.features import Features
+from layoutfuzz.program.values import Values
+from layoutfuzz.program.writer import IMPORTS
+from layoutfuzz.store.entry import Finding
+from layoutfuzz.store.report import describe
+from layoutfuzz.targets import Target
+
+# What a crash prints and a clean refusal does not.
+_SIGNS = (
+    r"Assertion `|LLVM ERROR|UNREACHABLE|A signal was caught|PTXASError|inferred type|error: '(llvm|nvvm|rocdl|arith)\."
+)
+
+
+def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, features: Features) -> str:
+    said = re.sub(r'[\\"]|[^ -~]', "'", f"{describe(case)}: {failure.detail}")
+    options = {"num_warps": case.num_warps, "num_ctas": case.num_ctas} | (
+        {"debug": True} if case.overflow_checks else {}
+    )
+    fields = {
+        "title": f"{failure.kind} on Triton {finding.build}, {target.name}",
+        "summary": textwrap.fill(said, 116),
+        "imports": IMPORTS.rstrip(),
+        "kernel": case.kernel(features).body.strip(),
+        "options": repr(options).replace("'", '"'),
+    }
+    if failure.engines == (COMPILER,):
+        signature = ", ".join(f'"{name}": "*{port.element.storage}"' for name, port in case.scope.ports.items())
+        gpu_target = repr((target.backend, target.arch, target.lanes)).replace("'", '"')
+        return _template("crash").substitute(fields, signature=signature, gpu_target=gpu_target, signs=_SIGNS)
+    values = case.rounds[failure.round]
+    on_gpu = not failure.needs_emulator
+    on_emulator = failure.kind is not Kind.DISAGREEMENT and not finding.needs_gpu
+    return _template("run").substitute(
+        fields,
+        target=target.name,
+        arguments=_arguments(values),
+        expected="".join(f'    "{name}": {_literal(array)},\n' for name, array in values.expected.items()),
+        engines=", ".join(["on_gpu"] * on_gpu + ["on_emulator"] * on_emulator),
+        architecture='torch.cuda.get_device_properties().gcnArchName.partition(":")[0]'
+        if target.backend == "hip"
+        else '"sm{}{}".format(*torch.cuda.get_device_capability())',
+        keep="done = " if failure.in_shared else "",
+        placement=_placement(values) if failure.in_shared else "",
+    )
+
+
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath(f"repro_{name}.txt").read_text())
+
+
+def _arguments(values: Values) -> str:
+    lines = []
+    for name, port in values.scope.ports.items():
+        start = values.inputs[name] if name in values.inputs else marker(port.element, port.shape)
+        lines.append(f'    "{name}": ("{port.element.dtype.name}", {_literal(start)}),\n')
+    return "".join(lines)
+
+
+def _literal(array: Array) -> str:
+    """A list that repeats itself is written as a product."""
+    flat, times = array.ravel(), 1
+    while len(flat) % 2 == 0 and np.array_equal(*np.split(as_bits(flat), 2)):
+        flat, times = flat[: len(flat) // 2], times * 2
+    numbers = flat.tolist() if flat.dtype.kind in "iu" else flat.astype(np.float64).tolist()
+    return repr(numbers) + (f" * {times}" if times > 1 else "")
+
+
+def _placement(values: Values) -> str:
+    lines = []
+    for placement in values.placements:
+        bits = as_bits(placement.values)
+        lines.append(
+            f'    memory = done.shared[:, : done.shared.shape[1] // {bits.itemsize} * {bits.itemsize}].copy().view("{bits.dtype.name}")\n'
+            f"    offsets, held = np.array({placement.offsets.tolist()}), {bits.tolist()}\n"
+            "    if not any(memory[:, at + offsets].tolist() == held for at in range(memory.shape[1] - offsets[-1])):\n"
+            '        fail("shared memory does not hold the buffer where its layout says")\n'
+        )
+    return "".join(lines)
