@@ -14,8 +14,9 @@ def draw_matrix(
     # Triton does not check versions against the target, but no sm80 kernel has a wgmma layout.
     # nvidiaMmaTile has no batched wgmma accumulator, though it has that accumulator's operands.
     if target.name != "sm80" and (rank == 2 or as_parent) and choose.chance(45):
-        instruction = (16, choose.power_of_two(8, choose.weighted({64: 4, 256: 1})), choose.one_of((16, 8, 32)))
-        return NVMMA((3, 0), warps, instruction, cga)
+        # From 3.8 nvidiaDotToLinearLayout reads a batched operand's rows from N, so only 16 means one thing in all.
+        columns = choose.power_of_two(8, choose.weighted({64: 4, 256: 1})) if rank == 2 else 16
+        return NVMMA((3, 0), warps, (16, columns, choose.one_of((16, 8, 32))), cga)
     return NVMMA((2, int(choose.chance(10))), warps, (1, 16, 8)[-rank:], cga)
 
 

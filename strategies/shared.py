@@ -22,7 +22,7 @@ class Shelf:
     shape: Shape
     block: Bases = ()
     near: Linear | None = None  # a tensor that will be stored here
-    padding: bool = True
+    padding: bool = True  # off for a new layout over bytes already written, which must be settled too
 
 
 def draw_shared(choose: Chooser, shelf: Shelf) -> Shared:
@@ -46,12 +46,15 @@ def _draw_swizzled(choose: Chooser, shelf: Shelf) -> Swizzled:
 
 
 def _draw_nvmma(choose: Chooser, shelf: Shelf) -> NVMMAShared:
-    transposed, cga = choose.chance(40), cga_for(shelf.block, shelf.shape) or ()
-    weights = {0: 1, 32: 2, 64: 3, 128: 5}
+    bits, rank, cga = shelf.element.bits, len(shelf.shape), cga_for(shelf.block, shelf.shape) or ()
+    # Few shapes hold a wide swizzle, so those that do mostly get one.
     options = {
-        NVMMAShared(width, shelf.element.bits, len(shelf.shape), transposed, cga): weights[width] for width in weights
+        NVMMAShared(width, bits, rank, transposed, cga): weight * (2 if transposed else 3)
+        for width, weight in {0: 1, 32: 4, 64: 8, 128: 16}.items()
+        for transposed in (False, True)
     }
-    return choose.weighted({layout: weight for layout, weight in options.items() if layout.fits(shelf.shape)})
+    usable = (layout for layout in options if layout.fits(shelf.shape) and (layout.settled or shelf.padding))
+    return choose.weighted({layout: options[layout] for layout in usable})
 
 
 def _draw_padded(choose: Chooser, shelf: Shelf) -> Padded:

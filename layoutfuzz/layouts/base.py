@@ -87,6 +87,11 @@ class Shared(Layout):
     def bases(self, shape: Shape) -> tuple[Bases, Bases]:
         """The bases of the offset, before any padding, and of the block."""
 
+    @property
+    def settled(self) -> bool:
+        """Whether every release puts each element in the same place. If not, nothing may depend on the bytes' order."""
+        return True
+
     def pad(self, offsets: Array) -> Array:
         """Where each offset lies once padding is put in."""
         return offsets

@@ -118,23 +118,36 @@ class NVMMAShared(Shared, tag="nvmma-shared"):
         """Elements in one swizzled row."""
         return 8 * self.swizzle_bytes // self.element_bits
 
+    @property
+    def settled(self) -> bool:
+        # Up to 3.7 an unswizzled buffer is row-major, whatever `transposed` says.
+        return bool(self.swizzle_bytes) or not self.transposed
+
     def _box(self, part: Shape) -> Shape:
         box = [min(size, MAX_BOX) for size in part]
         if self.swizzle_bytes:
             box[0 if self.transposed else -1] = self.strip
         return tuple(box)
 
+    def _matrix(self, box: Shape) -> Shape:
+        """The box as rows and columns. Triton merges all dimensions but the last, and only then transposes."""
+        merged = (prod(box[:-1]), box[-1])
+        return merged[::-1] if self.transposed else merged
+
     def fits(self, shape: Shape) -> bool:
         """nvmmaSharedToLinearLayout wants a whole swizzle pattern in each CTA."""
         part, _ = split_over_ctas(shape, self.cga)
         wide = part[0 if self.transposed else -1] >= self.strip
-        return not self.swizzle_bytes or (wide and prod(self._box(part)) >= CORE_ROWS * self.strip)
+        return not self.swizzle_bytes or (wide and self._matrix(self._box(part))[0] >= CORE_ROWS)
 
     def bases(self, shape: Shape) -> tuple[Bases, Bases]:
         require(self.fits(shape), "swizzle_bytes", self.swizzle_bytes, f"{list(shape)} is too small for it")
         part, block = split_over_ctas(shape, self.cga)
-        box = self._box(part)
-        inside = self._swizzled(box) if self.swizzle_bytes else identity(box, row_major(self.rank))
+        box, order = self._box(part), row_major(self.rank)
+        rotated = (*box[1:], box[0]) if self.transposed else box
+        inside = self._swizzled(self._matrix(box), rotated) if self.swizzle_bytes else identity(rotated, order)
+        if self.transposed:
+            inside = tuple((basis[-1], *basis[:-1]) for basis in inside)
         boxes = tuple(
             unit(self.rank, dim, box[dim] << bit)
             for dim in range(self.rank)
@@ -142,11 +155,10 @@ class NVMMAShared(Shared, tag="nvmma-shared"):
         )
         return inside + boxes, block
 
-    def _swizzled(self, box: Shape) -> Bases:
+    def _swizzled(self, matrix: Shape, box: Shape) -> Bases:
         """Each 16-byte chunk of a row moves by XOR with the number of the 128-byte line that it lies in."""
-        rotated = (*box[1:], box[0]) if self.transposed else box
-        rows, chunk, rows_per_line = prod(rotated[:-1]), 128 // self.element_bits, 128 // self.swizzle_bytes
-        matrix = [(0, 1 << bit) for bit in range(log2(self.strip))]
-        matrix += [(1 << bit, chunk * ((1 << bit) // rows_per_line) % self.strip) for bit in range(log2(rows))]
-        bases = (unflatten(flatten(basis, (rows, self.strip)), rotated) for basis in matrix)
-        return tuple((basis[-1], *basis[:-1]) if self.transposed else basis for basis in bases)
+        (rows, columns), chunk, rows_per_line = matrix, 128 // self.element_bits, 128 // self.swizzle_bytes
+        across = [(0, 1 << bit) for bit in range(log2(columns))]
+        down = [(1 << bit, chunk * ((1 << bit) // rows_per_line) % self.strip) for bit in range(log2(rows))]
+        bases = (*across[: log2(self.strip)], *down, *across[log2(self.strip) :])
+        return tuple(unflatten(flatten(basis, matrix), box) for basis in bases)
