@@ -67,9 +67,10 @@ class Checker:
 
     def _run(self, case: Case, text: KernelText, binary: Binary, engines: tuple[str, ...]) -> Outcome:
         memories = [initial_memory(values) for values in case.rounds]
-        runs, failures, refusal = {}, {}, None
+        failures: dict[str, Failure | None] = {}
+        runs, refusal = {}, None
         for engine in sorted(engines, key=lambda each: each != EMULATOR):
-            predicted: Failure | None = failures.get(EMULATOR)
+            predicted = failures.get(EMULATOR)
             try:
                 if engine == EMULATOR:
                     runs[engine] = run_emulated(binary, memories)

@@ -96,7 +96,7 @@ class Campaign:
         if not may_draw:
             return None
         self._drawn += 1
-        return TryCase(self.plan, self._drawn - 1)
+        return TryCase(self.plan, self._drawn - 1, ledger.met)
 
     def _may_sample(self, job: Job) -> bool:
         within_share = self._sampling_seconds <= SAMPLE_SHARE * self.seconds * self._pool.size

@@ -82,6 +82,10 @@ class Ledger:
     def findings(self) -> list[Cause]:
         return sorted((cause for cause in self._causes if cause.cases), key=lambda cause: (cause.known, -cause.cases))
 
+    @property
+    def met(self) -> tuple[Signature, ...]:
+        return tuple(cause.signature for cause in self._causes if cause.cases and not cause.pending)
+
     def earlier_like(self, specimen: Specimen) -> list[Cause]:
         """Open entries come first: one that is met must fail the run."""
         alike = (cause for cause in self._causes if not cause.is_new and cause.signature.kind is specimen.failure.kind)

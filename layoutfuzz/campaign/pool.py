@@ -45,7 +45,8 @@ class Pool:
 
     def map(self, tasks: Iterable[Any]) -> Iterator[Any]:
         """Results in the order of the tasks."""
-        waiting, results = list(tasks), {}
+        waiting = list(tasks)
+        results: dict[int, Any] = {}
         queue = iter(waiting)
         for task in waiting:
             while id(task) not in results:

@@ -41,6 +41,8 @@ class Signature:
         return self.has_all_of(cause) and self.operations == cause.operations and not needs_more
 
 
-def blamed_operation(case: Case, steps: tuple[Step, ...]) -> str:
-    pointed = [step.operation for step in steps if step.operation in case.operations]
-    return next(name for name in (*_CONTEXTS, *pointed, *case.operations) if name in case.operations)
+def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:
+    suspects = among or case.operations
+    return next(
+        name for name in (*_CONTEXTS, *(step.operation for step in steps), *case.operations) if name in suspects
+    )

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from layoutfuzz.campaign.checker import Checker, Rig
-from layoutfuzz.campaign.shrinking.edits import lacking, without
+from layoutfuzz.campaign.shrinking.edits import within_features
 from layoutfuzz.campaign.signatures import Signature
-from layoutfuzz.campaign.triage import Specimen, fails_alike, first_match, isolate, shrink_specimen
+from layoutfuzz.campaign.triage import Specimen, fails_alike, first_match, isolate, presumed_cause, shrink_specimen
 from layoutfuzz.case import Case
 from layoutfuzz.compiler.client import Compiler
 from layoutfuzz.engines.gpu import Gpu
@@ -19,6 +19,7 @@ from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.seeded import CaseSource
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
+_ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
 _SHORT_PROGRAM = 3  # operations; from a longer one Hypothesis would spend its budget on dropping steps
 
 
@@ -50,7 +51,7 @@ class Plan:
 
     @property
     def checkers(self) -> tuple[Checker, Checker | None]:
-        return _checker(self.rig), self.baseline and _checker(self.baseline)
+        return _checker(self.rig), _checker(self.baseline) if self.baseline else None
 
 
 @dataclass(frozen=True)
@@ -68,42 +69,36 @@ class Tried:
 class TryCase:
     plan: Plan
     index: int
+    met: tuple[Signature, ...] = ()  # the causes that this run has met and shrunk
 
     def perform(self) -> Tried:
         checker, baseline = self.plan.checkers
         try:
-            case, skipped = _within_features(self.plan.source.case(self.index), self.plan.rig)
+            case, skipped = within_features(self.plan.source.case(self.index), self.plan.rig.features)
             case.rounds  # noqa: B018
         except Invalid as error:
-            raise ToolError(
-                f"layoutfuzz made an invalid case, number {self.index} of seed {self.plan.seed}: {error}"
-            ) from None
+            which = f"number {self.index} of seed {self.plan.seed}"
+            raise ToolError(f"layoutfuzz made an invalid case, {which}: {error}") from None
         outcome = checker.check(case, assemble=self.index % ASSEMBLE_EVERY == 0)
         tried = Tried(outcome, case.operations, len(case.tested_steps), skipped)
-        if (
-            baseline
-            and outcome.verdict is Verdict.REJECTED
-            and baseline.check(case).verdict in (Verdict.PASSED, Verdict.COMPILED)
-        ):
+        if outcome.failure:
+            return self._triaged(tried, Specimen(case, outcome.failure, index=self.index))
+        if baseline and outcome.verdict is Verdict.REJECTED and baseline.check(case).verdict in _ACCEPTED:
             return replace(tried, newly_rejected=describe(case))
-        if not outcome.failure:
-            return tried
-        old = baseline is not None and fails_alike(baseline, case, outcome.failure)
-        specimen = isolate(checker, None if old else baseline, Specimen(case, outcome.failure, index=self.index))
+        return tried
+
+    def _triaged(self, tried: Tried, whole: Specimen) -> Tried:
+        checker, baseline = self.plan.checkers
+        old = baseline is not None and fails_alike(baseline, whole.case, whole.failure)
+        if not old and (cause := presumed_cause(whole, self.met)):
+            return replace(tried, specimen=replace(whole, presumed=cause))
+        specimen = isolate(checker, None if old else baseline, whole)
         # An old bug elsewhere in the program must not pass a new one off as old.
-        if old and baseline and (specimen.case is case or fails_alike(baseline, specimen.case, specimen.failure)):
+        if old and baseline and (specimen is whole or fails_alike(baseline, specimen.case, specimen.failure)):
             return replace(tried, specimen=specimen, old=True)
-        return replace(tried, specimen=replace(specimen, ttgir=checker.ttgir(specimen.case)))
-
-
-def _within_features(case: Case, rig: Rig) -> tuple[Case, tuple[str, ...]]:
-    """Leaves out the steps that this Triton cannot have, so that the rest of the program is still tried."""
-    places = lacking(case, rig.features)
-    skipped = tuple(str(case.all_steps[place].needs(case.scope)) for place in places)
-    try:
-        return (without(case, places, keep_stores=True), skipped) if places else (case, ())
-    except Invalid:
-        return case, ()
+        if not any(specimen.signature.matches(cause) for cause in self.met):
+            specimen = replace(specimen, ttgir=checker.ttgir(specimen.case))
+        return replace(tried, specimen=specimen)
 
 
 @dataclass(frozen=True)
@@ -127,7 +122,8 @@ class Shrink:
             drawn = self.plan.source.case(index)
             if len(drawn.tested_steps) <= _SHORT_PROGRAM and drawn.traits == self.specimen.case.traits:
                 hypothesis = partial(self.plan.source.shrink, index)
-        specimen, finished = shrink_specimen(checker, baseline, self.specimen, self.deadline, hypothesis, self.goal)
+        start = isolate(checker, baseline, self.specimen) if self.specimen.presumed else self.specimen
+        specimen, finished = shrink_specimen(checker, baseline, start, self.deadline, hypothesis, self.goal)
         return Shrunk(specimen, finished, first_match(checker, specimen, self.saved))
 
 

@@ -30,14 +30,16 @@ class Specimen:
     failure: Failure
     ttgir: str = ""
     index: int | None = None  # of the generated case that it came from
+    presumed: Signature | None = None  # the cause that it is counted under without having been isolated
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature.of(self.case, self.failure.kind, self.failure.symptom)
+        return self.presumed or Signature.of(self.case, self.failure.kind, self.failure.symptom)
 
     @property
     def op(self) -> str:
-        return blamed_operation(self.case, self.failure.steps)
+        among = self.presumed.operations if self.presumed else None
+        return blamed_operation(self.case, self.failure.steps, among)
 
 
 @dataclass
@@ -78,8 +80,18 @@ def fails_alike(baseline: Checker, case: Case, failure: Failure) -> bool:
     return there is not None and there.kind is failure.kind
 
 
+def presumed_cause(specimen: Specimen, met: Sequence[Signature]) -> Signature | None:
+    """A crash names its place in the compiler, so one in a program that has all of a cause needs no isolating."""
+    case, failure = specimen.case, specimen.failure
+    if failure.kind is not Kind.CRASH or len(case.operations) == 1:
+        return None
+    whole = Signature(failure.kind, failure.symptom, frozenset(case.operations), case.traits)
+    return next((cause for cause in met if whole.has_all_of(cause) and whole.operations >= cause.operations), None)
+
+
 def isolate(checker: Checker, baseline: Checker | None, specimen: Specimen) -> Specimen:
     """Drops the steps that play no part, so that failures in long programs can be grouped."""
+    specimen = replace(specimen, presumed=None) if specimen.presumed else specimen
     case, failure = specimen.case, specimen.failure
     if len(case.tested_steps) <= 1 or failure.kind is Kind.HANG:
         return specimen

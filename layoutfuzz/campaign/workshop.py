@@ -50,7 +50,7 @@ class Workshop(ExitStack):
     def _build(self, triton: str | None) -> tuple[Build, bytes]:
         if triton not in self._builds:
             folder = builds.locate(triton, self._say)
-            address = self.enter_context(client.start_server(folder and str(folder))).address
+            address = self.enter_context(client.start_server(str(folder) if folder else None)).address
             with closing(client.Compiler(address)) as compiler:
                 build = builds.identify(*compiler.identify(), folder)
             self._say(f"Triton {build.name} from {build.path}")

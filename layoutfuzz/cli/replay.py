@@ -56,7 +56,8 @@ def replay(
 
 def bisect(*, paths: Sequence[Path], target: str | None, builds: Sequence[str], engine: str, jobs: int) -> ExitStatus:
     chosen, terminal = None if target is None else find_target(target), Terminal()
-    loaded, results = load_entries(paths), []
+    loaded = load_entries(paths)
+    results: list[Replayed] = []
     with Workshop(engine, jobs, terminal.say) as workshop:
         for build in builds or RELEASES:
             results += replaying.replay(workshop, build, loaded.entries, chosen, ignore_known=True)

@@ -100,7 +100,7 @@ def _published_digests(folder: Path, version: str) -> dict[str, str] | None:
 
 def _digests(package: Path) -> dict[str, str]:
     """As RECORD writes them. They take a second to compute, so they are kept while no file changes."""
-    files = {}
+    files: dict[str, Path] = {}
     for folder, subfolders, names in os.walk(package, followlinks=True):
         subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
         paths = (Path(folder, name) for name in sorted(names))

@@ -1,9 +1,10 @@
 """Finds out what a build can do by compiling a tiny kernel for each feature."""
 
 from textwrap import indent
+from typing import NamedTuple
 
 from layoutfuzz.compiler.client import Compiler
-from layoutfuzz.compiler.messages import Rejection, Request, Stage
+from layoutfuzz.compiler.messages import Binary, Rejection, Request, Stage
 from layoutfuzz.program.features import Feature, Features
 from layoutfuzz.program.writer import IMPORTS, KERNEL_NAME
 from layoutfuzz.targets import Target
@@ -15,39 +16,63 @@ def same(a, b):
 
 @gluon.jit
 def {name}(p):
-    twice: gl.constexpr = gl.BlockedLayout([2], [{lanes}], [1], [0], {split})
+    split: gl.constexpr = gl.BlockedLayout([2], [{lanes}], [1], [0], {split})
     whole: gl.constexpr = gl.BlockedLayout([1], [{lanes}], [1], [0], {repeated})
+    rows: gl.constexpr = gl.BlockedLayout([1, 1], [1, {lanes}], [1, 1], [1, 0], {rows})
 """
-# With the number of CTAs that each takes.
+
+
+class _Probe(NamedTuple):
+    ctas: int
+    lines: tuple[str, ...]
+    # A feature under test is missing only if it is refused cleanly: if it crashes, the run reports the crash.
+    # One that our own checks rest on must work, or its crash would be blamed on whatever they check.
+    under_test: bool = True
+
+
 _PROBES = {
-    Feature.REPEATED_REGISTERS: (
+    Feature.REPEATED_REGISTERS: _Probe(
         1,
-        "at = p + gl.arange(0, 1, twice)\ngl.store(at, gl.map_elementwise(same, gl.load(at), pack=2)[0])",
+        ("at = p + gl.arange(0, 1, split)", "gl.store(at, gl.map_elementwise(same, gl.load(at), pack=2)[0])"),
+        under_test=False,
     ),
-    Feature.SHARED_GATHER: (1, 'gl.static_assert(hasattr(gl.shared_memory_descriptor, "gather"))'),
-    Feature.CROSS_CTA_CONVERT: (
+    Feature.CTA_COPIES: _Probe(
         2,
-        "x = gl.load(p + gl.arange(0, 256, whole))\ngl.store(p + gl.arange(0, 256, twice), gl.convert_layout(x, twice))",
+        (
+            "x = gl.convert_layout(gl.load(p + gl.arange(0, 1, whole)), gl.SliceLayout(0, rows), True)",
+            "gl.store(p + gl.arange(0, 2, gl.SliceLayout(1, rows))[:, None], gl.expand_dims(x, 0))",
+        ),
+        under_test=False,
     ),
-    Feature.CROSS_CTA_REDUCE: (2, "gl.store(p, gl.sum(gl.load(p + gl.arange(0, 256, twice)), 0))"),
-    Feature.CLUSTER_SLICE: (
+    Feature.SHARED_GATHER: _Probe(1, ('gl.static_assert(hasattr(gl.shared_memory_descriptor, "gather"))',)),
+    Feature.CROSS_CTA_CONVERT: _Probe(
         2,
-        "s = gl.allocate_shared_memory(gl.int32, [256], gl.SwizzledSharedLayout(1, 1, 1, [0], [[0]]))\n"
-        "gl.store(p + gl.arange(0, 128, whole), s.slice(0, 128).load(whole))",
+        (
+            "x = gl.load(p + gl.arange(0, 256, whole))",
+            "gl.store(p + gl.arange(0, 256, split), gl.convert_layout(x, split))",
+        ),
+    ),
+    Feature.CROSS_CTA_REDUCE: _Probe(2, ("gl.store(p, gl.sum(gl.load(p + gl.arange(0, 256, split)), 0))",)),
+    Feature.CLUSTER_SLICE: _Probe(
+        2,
+        (
+            "s = gl.allocate_shared_memory(gl.int32, [256], gl.SwizzledSharedLayout(1, 1, 1, [0], [[0]]))",
+            "gl.store(p + gl.arange(0, 128, whole), s.slice(0, 128).load(whole))",
+        ),
     ),
 }
+_CLUSTER = {"split": [[1]], "repeated": [[0]], "rows": [[1, 0]]}
 
 
 def probe_features(compiler: Compiler, target: Target) -> Features:
-    """A feature is missing only if it is refused cleanly. If it crashes, it stays, and the run reports the crash."""
-    found = set()
-    for feature, (ctas, body) in _PROBES.items():
-        if ctas <= target.max_ctas:
-            cga = {"split": [[1]], "repeated": [[0]]} if ctas > 1 else {"split": [], "repeated": []}
-            module = (
-                IMPORTS + _PRELUDE.format(name=KERNEL_NAME, lanes=target.lanes, **cga) + indent(body, "    ") + "\n"
-            )
-            request = Request(module, {"p": "*i32"}, target, num_warps=1, num_ctas=ctas, until=Stage.ASSEMBLY)
-            if not isinstance(compiler.compile(request), Rejection):
-                found.add(feature)
-    return frozenset(found)
+    return frozenset(feature for feature, probe in _PROBES.items() if _has(compiler, target, probe))
+
+
+def _has(compiler: Compiler, target: Target, probe: _Probe) -> bool:
+    if probe.ctas > target.max_ctas:
+        return False
+    cga = {key: bases if probe.ctas > 1 else [] for key, bases in _CLUSTER.items()}
+    prelude = _PRELUDE.format(name=KERNEL_NAME, lanes=target.lanes, **cga)
+    module = IMPORTS + prelude + indent("\n".join(probe.lines), "    ") + "\n"
+    result = compiler.compile(Request(module, {"p": "*i32"}, target, 1, probe.ctas, until=Stage.ASSEMBLY))
+    return not isinstance(result, Rejection) if probe.under_test else isinstance(result, Binary)

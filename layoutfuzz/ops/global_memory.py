@@ -153,6 +153,11 @@ class Store(Step, tag="store"):
     def counts(self, scope: Scope) -> bool:
         return False
 
+    def needs(self, scope: Scope) -> Feature | None:
+        value = scope.types[self.source]
+        relabels_ctas = self.copies and isinstance(value, TensorType) and value.linear.repeats("block")
+        return Feature.CTA_COPIES if relabels_ctas else None
+
     def traits(self, scope: Scope) -> Iterable[str]:
         return ("every copy checked",) if self.copies else ()
 

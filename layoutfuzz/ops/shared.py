@@ -180,6 +180,7 @@ class Inspect(Step, tag="inspect"):
         buffer = scope.buffer(self.buffer)
         whole = isinstance(scope.definitions[self.buffer], Allocate) and not buffer.stages and not scope.depth
         require(whole, "buffer", self.buffer, "it must be a whole buffer of one stage, outside any loop or call")
+        require(buffer.layout.settled, "buffer", self.buffer, "its layout must mean the same on every release")
 
     def emit(self, kernel: KernelWriter) -> None:
         kernel.line(f"{self.buffer}._keep_alive()")

@@ -168,12 +168,17 @@ class Reinterpret(Step, tag="reinterpret"):
 
     @staticmethod
     def allows(buffer: BufferType) -> bool:
-        """MemDescReinterpretOp::verify wants memory in one piece, with no padding."""
-        return SliceView.tag not in buffer.views and not isinstance(buffer.layout, Padded)
+        """MemDescReinterpretOp::verify wants memory in one piece, with no padding. We must know where each byte is."""
+        return SliceView.tag not in buffer.views and not isinstance(buffer.layout, Padded) and buffer.layout.settled
 
     def infer(self, scope: Scope) -> None:
         old, new = scope.buffer(self.buffer), buffer_type(scope, self.element, self.shape, self.layout)
-        require(self.allows(old) and self.allows(new), "buffer", self.buffer, "it may be neither sliced nor padded")
+        require(
+            self.allows(old) and self.allows(new),
+            "buffer",
+            self.buffer,
+            "it must be whole, unpadded, and laid out alike by every release",
+        )
         size = old.offsets.size * old.element.bytes
         require(new.offsets.size * new.element.bytes == size, "shape", self.shape, f"it must fill {size} bytes")
         old_block, new_block = ([offset * each.element.bytes for offset in each.block] for each in (old, new))

@@ -27,8 +27,11 @@ class Terminal:
     def finding(self, finding: Summary, build: str) -> None:
         notes = [f"{finding['cases']} cases"] * (finding["cases"] > 1) + ["known"] * finding["known"]
         notes += ["not shrunk yet"] * (not finding["shrunk"])
-        head = f"{finding['kind']}  {finding['op']}  {finding['target']}  Triton {build}  ({', '.join(finding['engines'])})"
-        self.say("  ".join([head, *notes]), "yellow" if finding["known"] else "bold red")
+        head = [finding["kind"], finding["op"], finding["target"], f"Triton {build}"]
+        self.say(
+            "  ".join([*head, f"({', '.join(finding['engines'])})", *notes]),
+            "yellow" if finding["known"] else "bold red",
+        )
         self.say(f"  {finding['case']}: {finding['detail']}")
         self.say(f"  {finding['path']}/repro.py")
 

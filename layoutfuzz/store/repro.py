@@ -72,7 +72,7 @@ def _arguments(values: Values) -> str:
 def _literal(array: Array) -> str:
     """A list that repeats itself is written as a product."""
     flat, times = array.ravel(), 1
-    while len(flat) % 2 == 0 and np.array_equal(*np.split(as_bits(flat), 2)):
+    while len(flat) % 2 == 0 and not np.diff(as_bits(flat).reshape(2, -1), axis=0).any():
         flat, times = flat[: len(flat) // 2], times * 2
     numbers = flat.tolist() if flat.dtype.kind in "iu" else flat.astype(np.float64).tolist()
     return repr(numbers) + (f" * {times}" if times > 1 else "")
@@ -83,7 +83,8 @@ def _placement(values: Values) -> str:
     for placement in values.placements:
         bits = as_bits(placement.values)
         lines.append(
-            f'    memory = done.shared[:, : done.shared.shape[1] // {bits.itemsize} * {bits.itemsize}].copy().view("{bits.dtype.name}")\n'
+            f"    whole = done.shared.shape[1] // {bits.itemsize} * {bits.itemsize}\n"
+            f'    memory = done.shared[:, :whole].copy().view("{bits.dtype.name}")\n'
             f"    offsets, held = np.array({placement.offsets.tolist()}), {bits.tolist()}\n"
             "    if not any(memory[:, at + offsets].tolist() == held for at in range(memory.shape[1] - offsets[-1])):\n"
             '        fail("shared memory does not hold the buffer where its layout says")\n'

@@ -4,12 +4,7 @@ from math import prod
 
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Blocked, Distributed, Shape
-from layoutfuzz.ops import (
-    Combiner,
-    ExpandDims,
-    Reduce,
-    Scan,
-)
+from layoutfuzz.ops import Combiner, ExpandDims, Reduce, Scan
 from layoutfuzz.ops.combiners import exact_span, must_not_overflow
 from layoutfuzz.program.types import TensorType
 from layoutfuzz.strategies.builder import Builder

@@ -2,13 +2,7 @@
 
 from collections.abc import Callable
 
-from layoutfuzz.ops import (
-    Barrier,
-    Branch,
-    Call,
-    Convert,
-    Loop,
-)
+from layoutfuzz.ops import Barrier, Branch, Call, Convert, Loop
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.moves.shared import allocate, load_from, read_back, read_back_since, store_to
 

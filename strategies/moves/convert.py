@@ -1,8 +1,6 @@
 """Conversions."""
 
-from layoutfuzz.ops import (
-    Convert,
-)
+from layoutfuzz.ops import Convert
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.related import draw_partner
 

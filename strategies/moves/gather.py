@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from layoutfuzz.layouts import Distributed, Linear
 from layoutfuzz.layouts.bases import replaced, unit
-from layoutfuzz.ops import (
-    Gather,
-)
+from layoutfuzz.ops import Gather
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_distributed
 

@@ -1,11 +1,6 @@
 """Masked loads and stores, and atomics."""
 
-from layoutfuzz.ops import (
-    Atomic,
-    MaskedLoad,
-    MaskedStore,
-    Update,
-)
+from layoutfuzz.ops import Atomic, MaskedLoad, MaskedStore, Update
 from layoutfuzz.strategies.builder import Builder
 
 

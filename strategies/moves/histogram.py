@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts.bases import log2
-from layoutfuzz.ops import (
-    Histogram,
-)
+from layoutfuzz.ops import Histogram
 from layoutfuzz.program.data import Span
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_distributed

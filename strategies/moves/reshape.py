@@ -4,14 +4,7 @@ from dataclasses import replace
 
 from layoutfuzz.layouts import Blocked, Distributed, Slice
 from layoutfuzz.layouts.bases import inserted, log2, replaced, without
-from layoutfuzz.ops import (
-    Broadcast,
-    ExpandDims,
-    Join,
-    Permute,
-    Reshape,
-    Split,
-)
+from layoutfuzz.ops import Broadcast, ExpandDims, Join, Permute, Reshape, Split
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_blocked, draw_distributed
 from layoutfuzz.strategies.shapes import RANKS, draw_order, split_bits

@@ -4,13 +4,7 @@ import numpy as np
 
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts.bases import log2
-from layoutfuzz.ops import (
-    Allocate,
-    IndexView,
-    Inspect,
-    SharedLoad,
-    SharedStore,
-)
+from layoutfuzz.ops import Allocate, IndexView, Inspect, SharedLoad, SharedStore
 from layoutfuzz.ops.shared import local_block
 from layoutfuzz.program.types import BufferType
 from layoutfuzz.strategies.builder import Builder
@@ -131,5 +125,6 @@ def read_back_since(builder: Builder, earlier: set[str]) -> None:
 def inspect_buffers(builder: Builder) -> None:
     """Only some, because keeping a buffer alive to the end stops its memory from being reused."""
     for root in roots_in_reach(builder):
-        if not builder.scope.buffer(root).stages and builder.choose.chance(45):
+        buffer = builder.scope.buffer(root)
+        if not buffer.stages and buffer.layout.settled and builder.choose.chance(45):
             builder.add(Inspect(root))

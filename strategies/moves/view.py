@@ -2,15 +2,7 @@
 
 from layoutfuzz.layouts import Padded, Shape, Swizzled
 from layoutfuzz.layouts.bases import cga_for, log2, replaced, unflatten
-from layoutfuzz.ops import (
-    IndexView,
-    PermuteView,
-    Reinterpret,
-    ReshapeView,
-    SharedGather,
-    SharedScatter,
-    SliceView,
-)
+from layoutfuzz.ops import IndexView, PermuteView, Reinterpret, ReshapeView, SharedGather, SharedScatter, SliceView
 from layoutfuzz.ops.view import shortest_slice
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import BufferType

@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import count
 
 from layoutfuzz.case import Case
+from layoutfuzz.errors import Invalid
 from layoutfuzz.ops import Allocate, Call, Load, Store
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.step import Program, Step, walk
@@ -80,6 +81,19 @@ def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Cas
     return rebuilt(case, rewritten(case.steps, rewrite))
 
 
-def lacking(case: Case, features: Features) -> list[int]:
-    """The places of the steps that need a feature which is not among `features`."""
-    return [place for place, step in enumerate(case.all_steps) if step.needs(case.scope) not in (None, *features)]
+def within_features(case: Case, features: Features) -> tuple[Case, tuple[str, ...]]:
+    """Leaves out what a build cannot have, so that the rest is still tried. Names the feature for each step."""
+    needs = (step.needs(case.scope) for step in case.all_steps)
+    lacking = {place: need for place, need in enumerate(needs) if need and need not in features}
+    if not lacking:
+        return case, ()
+
+    def plain(place: int, step: Step) -> list[Step]:
+        return [Store(step.source) if place in lacking and isinstance(step, Store) else step]
+
+    try:
+        stored = replace(case, steps=rewritten(case.steps, plain))
+        dropped = [place for place in lacking if not isinstance(case.all_steps[place], Store)]
+        return without(stored, dropped, keep_stores=True), tuple(lacking.values())
+    except Invalid:
+        return case, ()

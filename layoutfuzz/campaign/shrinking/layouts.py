@@ -154,7 +154,7 @@ def _simpler_shared(layout: Shared, shape: Shape) -> Iterator[Layout]:
         pairs = layout.intervals
         for index, (interval, padding) in enumerate(pairs):
             rest = pairs[:index] + pairs[index + 1 :]
-            shorter = [] if interval // 2 in (0, *dict(rest)) else [((interval // 2, padding),)]  # type: ignore[arg-type]
+            shorter = [] if interval // 2 in (0, *dict(rest)) else [((interval // 2, padding),)]
             for kept in ((), ((interval, 1),), ((interval, max(1, padding // 2)),), *shorter):
                 if rest + kept:
                     yield replace(layout, intervals=rest + kept)

@@ -77,10 +77,6 @@ class Reducer:
         return self.best
 
 
-def shrink(case: Case, predicate: Predicate) -> Case:
-    return Reducer(case, predicate).run()
-
-
 def cost(case: Case) -> tuple[int, ...]:
     values = [value for value in case.scope.types.values() if not isinstance(value, ScalarType)]
     elements = [prod(value.shape) for value in values]
