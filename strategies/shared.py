@@ -30,9 +30,11 @@ def draw_shared(choose: Chooser, shelf: Shelf) -> Shared:
     offsets = len(identity(shelf.shape, range(len(shelf.shape)))) > sum(map(any, shelf.block))
     # NVMMASharedEncodingAttr needs a matrix, of a type with a bit width.
     tensor_core = shelf.target.backend == "cuda" and len(shelf.shape) > 1 and shelf.element is not Element.POINTER
+    # PaddedSharedEncodingAttr::verify in 3.6 takes no zero basis, and later releases only a named split.
+    paddable = named and all(map(any, shelf.block))
     families = {
         _draw_swizzled: 27 * named,
-        _draw_padded: 22 * (offsets and shelf.padding),
+        _draw_padded: 22 * (offsets and paddable and shelf.padding),
         _draw_linear: 27 * offsets,
         _draw_nvmma: 30 * (named and tensor_core),
     }

@@ -53,11 +53,14 @@ class Layout(Tagged, ABC):
 
     def to_gluon(self) -> Any:
         """The same layout as an object of the Triton that is installed."""
-        language = import_module("triton.experimental.gluon.language")
-        return attrgetter(self.constructor)(language)(*map(_to_gluon, self.arguments()))
+        return attrgetter(self.constructor)(gluon_language())(*map(gluon_value, self.arguments()))
 
     def __str__(self) -> str:
-        return self.source().replace("gl.", "").replace("Layout(", "(")
+        return Layout.source(self).replace("gl.", "").replace("Layout(", "(")
+
+
+def gluon_language() -> Any:
+    return import_module("triton.experimental.gluon.language")
 
 
 def source_of(value: Any) -> str:
@@ -66,10 +69,10 @@ def source_of(value: Any) -> str:
     return f"[{', '.join(map(source_of, value))}]" if isinstance(value, tuple) else repr(value)
 
 
-def _to_gluon(value: Any) -> Any:
+def gluon_value(value: Any) -> Any:
     if isinstance(value, Layout):
         return value.to_gluon()
-    return [_to_gluon(item) for item in value] if isinstance(value, tuple) else value
+    return [gluon_value(item) for item in value] if isinstance(value, tuple) else value
 
 
 class Distributed(Layout):

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
 from layoutfuzz.elements import Array
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Shared
+from layoutfuzz.layouts.base import Shared, gluon_language, gluon_value, source_of
 from layoutfuzz.layouts.bases import (
     Bases,
     Shape,
+    cga_for,
     check_bases,
     check_cga,
     check_order,
@@ -83,10 +85,29 @@ class Padded(Shared, tag="padded"):
         distinct = len({interval for interval, _ in self.intervals}) == len(self.intervals)
         require(distinct, "intervals", self.intervals, "no interval may stand twice")
         _check_one_to_one(self.offset, self.block, self.shape)
+        # Gluon's constructor multiplies the layout of one CTA's part by the cluster's.
+        cga = cga_for(self.block, self.shape)
+        on_top = cga is not None and extent(self.offset, self.rank) == split_over_ctas(self.shape, cga)[0]
+        require(on_top, "block", self.block, "the CTAs must take the highest bits of their dimensions")
 
     @property
     def rank(self) -> int:
         return len(self.shape)
+
+    # Triton 3.6 takes the block bases in elements, and later releases a `cga_layout` in whole parts.
+
+    def source(self) -> str:
+        cga = cga_for(self.block, self.shape)
+        if cga == self.block:
+            return super().source()
+        block = f'{source_of(cga)} if "cga_layout" in gl.{self.constructor}.__match_args__ else {source_of(self.block)}'
+        arguments = (source_of(self.intervals), source_of(self.offset), block, source_of(self.shape))
+        return f"gl.{self.constructor}({', '.join(arguments)})"
+
+    def to_gluon(self) -> Any:
+        constructor = getattr(gluon_language(), self.constructor)
+        block = cga_for(self.block, self.shape) if "cga_layout" in constructor.__match_args__ else self.block
+        return constructor(*gluon_value((self.intervals, self.offset, block, self.shape)))
 
     def bases(self, shape: Shape) -> tuple[Bases, Bases]:
         require(shape == self.shape, "shape", self.shape, f"it must be the buffer's {list(shape)}")
