@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import prod
 
-from layoutfuzz.layouts import Bases, Blocked, Distributed, DotOperand, Linear, Shape, Slice
+from layoutfuzz.layouts import Bases, Blocked, Distributed, DotOperand, Linear, MatrixParent, Shape, Slice
 from layoutfuzz.layouts.bases import cga_for, identity, inserted, log2, split_over_ctas
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.matrix import draw_matrix, draw_matrix_operand
@@ -12,6 +12,7 @@ from layoutfuzz.strategies.shapes import draw_order
 from layoutfuzz.targets import Target
 
 MAX_PARENT_RANK = 5
+FRAGMENT_BITS = 5  # the registers that a matrix layout may always have, since its tile is fixed
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Room:
     def holds(self, layout: Distributed) -> bool:
         linear = layout.linear(self.shape)
         fewest = self.element_bits - log2(self.target.lanes * self.num_warps)
-        return linear.block == self.block and len(linear.register) <= max(self.register_bits, fewest)
+        tile = FRAGMENT_BITS if isinstance(layout, MatrixParent | DotOperand) else 0
+        return linear.block == self.block and len(linear.register) <= max(self.register_bits, fewest, tile)
 
 
 def draw_distributed(choose: Chooser, room: Room) -> Distributed:
@@ -58,8 +60,8 @@ def draw_distributed(choose: Chooser, room: Room) -> Distributed:
         draw_blocked: 28,
         draw_linear: 26,
         _draw_slice: (30 if room.rank == 1 else 13) * (room.rank < MAX_PARENT_RANK),
-        _draw_accumulator: 19 * matrix,
-        _draw_operand: 21 * matrix,
+        _draw_accumulator: 24 * matrix,
+        _draw_operand: 28 * matrix,
     }
     layout = choose.weighted(families)(choose, room)
     return layout if room.holds(layout) else draw_linear(choose, room)
@@ -100,7 +102,9 @@ def draw_linear(choose: Chooser, room: Room) -> Linear:
     register_bits = len(bases) + needed + extra - lane_bits - warp_bits
     # Some leading bits stay in order, so that vector accesses are common.
     kept = choose.between(0, min(register_bits, len(bases), 4))
-    slots = (*bases[:kept], *choose.shuffled([*bases[kept:], *[zero] * (needed + extra)]))
+    # Half the time it is the warps that repeat a small tensor, as in named layouts, which leaves the lanes full.
+    idle = min(needed, warp_bits) if choose.chance(50) else 0
+    slots = (*bases[:kept], *choose.shuffled([*bases[kept:], *[zero] * (needed + extra - idle)]), *[zero] * idle)
     lanes_end = register_bits + lane_bits
     return Linear(slots[:register_bits], slots[register_bits:lanes_end], slots[lanes_end:], room.block, room.shape)
 

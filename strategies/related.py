@@ -12,7 +12,10 @@ from layoutfuzz.strategies.shapes import draw_order
 def draw_partner(choose: Chooser, room: Room, source: Distributed) -> Distributed:
     """A layout to convert `source` to, related to it about half the time."""
     linear = source.linear(room.shape)
-    relation = choose.weighted({"same": 4, "registers": 9, "lanes": 25, "warps": 10, "sibling": 12, "none": 40})
+    # ldmatrix and stmatrix want each lane to hold elements of its own.
+    fragment = any(linear.flat("register")) and not linear.repeats("lane")
+    weights = {"same": 5, "registers": 10, "lanes": 22, "warps": 10, "sibling": 14, "none": 39, "rows": 45 * fragment}
+    relation = choose.weighted(weights)
     if relation == "none" or linear.block != room.block:
         return draw_distributed(choose, room)
     if relation == "sibling" and (sibling := _draw_sibling(choose, source)) and room.holds(sibling):
@@ -22,6 +25,8 @@ def draw_partner(choose: Chooser, room: Room, source: Distributed) -> Distribute
     if relation == "registers":
         repeated = [(0,) * room.rank] * (len(linear.register) < room.register_bits and choose.chance(35))
         return replace(linear, register=choose.shuffled([*filter(any, linear.register), *repeated]))
+    if relation == "rows":
+        return _trade_rows(choose, linear)
     return _swap_bases(choose, linear, with_warps=relation == "warps")
 
 
@@ -29,15 +34,25 @@ def _draw_sibling(choose: Chooser, source: Distributed) -> Distributed | None:
     """The pairs that real kernels convert between."""
     parent = source.parent if isinstance(source, DotOperand) else source
     if isinstance(parent, MatrixParent):
-        return (
-            parent
-            if parent is not source and parent.rank == 2 and choose.chance(50)
-            else draw_matrix_operand(choose, parent)
-        )
+        to_accumulator = parent is not source and parent.rank == 2 and choose.chance(50)
+        return parent if to_accumulator else draw_matrix_operand(choose, parent)
     if isinstance(source, Blocked):
         sizes, lanes = choose.shuffled(source.size_per_thread), choose.shuffled(source.threads_per_warp)
         return replace(source, size_per_thread=sizes, threads_per_warp=lanes, order=draw_order(choose, source.rank))
     return None
+
+
+def _trade_rows(choose: Chooser, linear: Linear) -> Linear:
+    """Lanes and registers trade the rows of 8 x 8 matrices, with too many other moves for shuffles to do it."""
+    register, lane, warp = list(filter(any, linear.register)), list(linear.lane), list(linear.warp)
+    # A row is one word from each of the 4 lowest lanes, or transposed, an element from each of the 8 above them.
+    row = choose.one_of(((0, 1), (0, 1), (2, 3, 4)))
+    for here, there in zip(row, reversed(range(len(register))), strict=False):
+        lane[here], register[there] = register[there], lane[here]
+    if crossing := [index for index, basis in enumerate(warp) if any(basis)]:
+        here, there = choose.one_of([bit for bit in range(len(lane)) if bit not in row]), choose.one_of(crossing)
+        lane[here], warp[there] = warp[there], lane[here]
+    return replace(linear, register=tuple(register), lane=tuple(lane), warp=tuple(warp))
 
 
 def _swap_bases(choose: Chooser, linear: Linear, with_warps: bool) -> Linear:

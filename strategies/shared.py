@@ -28,15 +28,13 @@ class Shelf:
 def draw_shared(choose: Chooser, shelf: Shelf) -> Shared:
     named = cga_for(shelf.block, shelf.shape) is not None
     offsets = len(identity(shelf.shape, range(len(shelf.shape)))) > sum(map(any, shelf.block))
-    # NVMMASharedEncodingAttr needs a matrix, of a type with a bit width.
-    tensor_core = shelf.target.backend == "cuda" and len(shelf.shape) > 1 and shelf.element is not Element.POINTER
     # PaddedSharedEncodingAttr::verify in 3.6 takes no zero basis, and later releases only a named split.
     paddable = named and all(map(any, shelf.block))
     families = {
         _draw_swizzled: 27 * named,
         _draw_padded: 22 * (offsets and paddable and shelf.padding),
         _draw_linear: 27 * offsets,
-        _draw_nvmma: 30 * (named and tensor_core),
+        _draw_nvmma: min(sum(_nvmma_options(shelf).values()), 100),
     }
     return choose.weighted(families)(choose, shelf)
 
@@ -47,27 +45,30 @@ def _draw_swizzled(choose: Chooser, shelf: Shelf) -> Swizzled:
     return Swizzled(vec, per_phase, max_phase, order, cga_for(shelf.block, shelf.shape) or ())
 
 
-def _draw_nvmma(choose: Chooser, shelf: Shelf) -> NVMMAShared:
-    bits, rank, cga = shelf.element.bits, len(shelf.shape), cga_for(shelf.block, shelf.shape) or ()
-    # Few shapes hold a wide swizzle, so those that do mostly get one.
+def _nvmma_options(shelf: Shelf) -> dict[NVMMAShared, int]:
+    """With their weights. Few shapes hold a swizzle pattern, so those that do mostly get one."""
+    rank, cga = len(shelf.shape), cga_for(shelf.block, shelf.shape)
+    # NVMMASharedEncodingAttr needs a matrix, of a type with a bit width.
+    if shelf.target.backend != "cuda" or cga is None or rank == 1 or shelf.element is Element.POINTER:
+        return {}
     options = {
-        NVMMAShared(width, bits, rank, transposed, cga): weight * (2 if transposed else 3)
-        for width, weight in {0: 1, 32: 4, 64: 8, 128: 16}.items()
+        NVMMAShared(width, shelf.element.bits, rank, transposed, cga): weight
+        for width, weight in {0: 7, 32: 45, 64: 70, 128: 110}.items()
         for transposed in (False, True)
     }
-    usable = (layout for layout in options if layout.fits(shelf.shape) and (layout.settled or shelf.padding))
-    return choose.weighted({layout: options[layout] for layout in usable})
+    return {each: options[each] for each in options if each.fits(shelf.shape) and (each.settled or shelf.padding)}
+
+
+def _draw_nvmma(choose: Chooser, shelf: Shelf) -> NVMMAShared:
+    return choose.weighted(_nvmma_options(shelf))
 
 
 def _draw_padded(choose: Chooser, shelf: Shelf) -> Padded:
     offset = _draw_permutation(choose, shelf)
-    intervals = choose.shuffled(1 << bit for bit in range(min(len(offset) + 1, 10)))[
-        : choose.weighted({1: 6, 2: 3, 3: 1})
-    ]
-    # Between them the paddings at most double or triple the size.
-    pairs = tuple(
-        (each, choose.power_of_two(1, min(32, max(1, each >> index)))) for index, each in enumerate(sorted(intervals))
-    )
+    count = choose.weighted({1: 6, 2: 3, 3: 1})
+    intervals = sorted(choose.shuffled(1 << bit for bit in range(min(len(offset) + 1, 10)))[:count])
+    # Each padding adds at most half of what the one before may, which keeps them within MAX_GROWTH.
+    pairs = [(each, choose.power_of_two(1, min(32, each >> index))) for index, each in enumerate(intervals)]
     return Padded(choose.shuffled(pairs), offset, shelf.block, shelf.shape)
 
 
@@ -85,7 +86,12 @@ def _draw_linear(choose: Chooser, shelf: Shelf) -> SharedLinear:
 def _draw_permutation(choose: Chooser, shelf: Shelf) -> Bases:
     """An order for the bits of one CTA's part: by dimension, at random, or the one that suits `shelf.near`."""
     bases = [basis for basis in identity(shelf.shape, draw_order(choose, len(shelf.shape))) if basis not in shelf.block]
-    style = choose.weighted({"dimensions": 8, "random": 3, "vector": 3, "matrix": 4, "transposed": 2})
+    # ldmatrix and stmatrix want each lane to hold elements of its own.
+    fragment = shelf.near is not None and not shelf.near.repeats("lane")
+    halves = fragment and shelf.element.bytes == 2  # only those can be transposed on every target
+    style = choose.weighted(
+        {"dimensions": 8, "random": 3, "vector": 3, "matrix": 12 * fragment, "transposed": 9 * halves}
+    )
     if style == "dimensions":
         return tuple(bases)
     first: Bases = ()
