@@ -15,7 +15,6 @@ from layoutfuzz.program import data
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.scope import Direction, Scope
 from layoutfuzz.program.step import Step, walk
-from layoutfuzz.program.traits import option
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelText, KernelWriter
 from layoutfuzz.targets import Target
@@ -80,7 +79,7 @@ class Case:
         if self.num_ctas > 1:
             traits.add("several CTAs")
         if self.overflow_checks:
-            traits.add(option("overflow checks"))
+            traits.add("overflow checks")
         return frozenset(traits)
 
     def check_target(self, target: Target) -> None:

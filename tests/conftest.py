@@ -29,3 +29,11 @@ def bench():
 
     with Bench() as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def planted(tmp_path_factory):
+    """A folder for `--triton`, whose faults the variable PLANTED switches on."""
+    from tests.support.planted import make_planted_build
+
+    return make_planted_build(tmp_path_factory.mktemp("planted"))

@@ -15,12 +15,12 @@ from layoutfuzz.campaign.saving import entry_files
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.campaign.tasks import Shrunk
 from layoutfuzz.campaign.triage import Specimen
-from layoutfuzz.program.traits import OPTION
+from layoutfuzz.layouts.bases import is_power_of_two
+from layoutfuzz.program.traits import INCIDENTAL
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
 
-SAMPLE_EVERY = 4  # a cause's failures number 1, 4, 16, ... are sampled
 MAX_WAITING = 50  # failures kept while one like them is being shrunk; more are only counted
 
 
@@ -35,7 +35,7 @@ class Cause:
     engines: set[str] = field(default_factory=set)
     example: Specimen | None = None
     waiting: list[Specimen] = field(default_factory=list)
-    sampled_options: set[str] = field(default_factory=set)
+    sampled_traits: set[str] = field(default_factory=set)
     other_operations: set[frozenset[str]] = field(default_factory=set)  # of failures that shrank to this cause
 
     def covers(self, signature: Signature) -> bool:
@@ -156,10 +156,10 @@ class Ledger:
                 self.samples = deque(job for job in self.samples if job.cause is not other)
 
     def _consider_sample(self, cause: Cause, specimen: Specimen) -> None:
-        options = {trait for trait in specimen.signature.traits - cause.signature.traits if trait.startswith(OPTION)}
-        milestone = any(cause.cases == SAMPLE_EVERY**power for power in range(cause.cases.bit_length()))
-        if milestone or not options <= cause.sampled_options:
-            cause.sampled_options |= options
+        """Failures number 1, 2, 4, 8, ..., and the first with each further trait."""
+        extra = specimen.signature.traits - cause.signature.traits - INCIDENTAL
+        if is_power_of_two(cause.cases) or not extra <= cause.sampled_traits:
+            cause.sampled_traits |= extra
             (self.samples.appendleft if cause.cases == 1 else self.samples.append)(Job(cause, specimen, is_sample=True))
 
     def _new_id(self, specimen: Specimen) -> str:

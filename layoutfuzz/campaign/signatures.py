@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from layoutfuzz.case import Case
 from layoutfuzz.finding import Kind
 from layoutfuzz.program.step import Step
-from layoutfuzz.program.traits import OPTION
+from layoutfuzz.program.traits import INCIDENTAL
 
 # Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
 _CONTEXTS = ("call", "loop", "view")
@@ -36,9 +36,9 @@ class Signature:
         return (self.kind, self.symptom) == (other.kind, other.symptom) and self.traits >= other.traits
 
     def matches(self, cause: "Signature") -> bool:
-        """For a shrunk case. One bug has many minima, so it may keep more traits, but no option that `cause` lacks."""
-        needs_more = any(trait.startswith(OPTION) for trait in self.traits - cause.traits)
-        return self.has_all_of(cause) and self.operations == cause.operations and not needs_more
+        """For a shrunk case. One bug has many minima, so it may keep more traits, if they are incidental."""
+        alike = self.has_all_of(cause) and self.operations == cause.operations
+        return alike and self.traits - cause.traits <= INCIDENTAL
 
 
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:

@@ -122,7 +122,7 @@ def shrink_specimen(
     )
 
     def predicate(case: Case) -> bool:
-        if goal and Signature.of(reducer.best, failure.kind, failure.symptom) == goal:
+        if goal and Signature.of(reducer.best, failure.kind, failure.symptom).matches(goal):
             raise OutOfBudget
         return same(case)
 

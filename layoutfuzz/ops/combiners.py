@@ -11,7 +11,7 @@ from layoutfuzz.errors import Invalid, require
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.traits import axis_traits, option
+from layoutfuzz.program.traits import axis_traits
 from layoutfuzz.program.types import TensorType
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
@@ -157,7 +157,7 @@ class Combining(Step):
         if self.combiner is not Combiner.SUM:
             yield "a combiner other than sum"
         if self.combiner.arity > 1:
-            yield option("two operands")
+            yield "two operands"
 
     def plainer(self) -> Iterator[Step]:
         for combiner in (Combiner.SUM, Combiner.XOR, Combiner.MAX, Combiner.TWIST):

@@ -14,7 +14,7 @@ from layoutfuzz.program.data import Span
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Direction, Scope
 from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.traits import tensor_traits
+from layoutfuzz.program.traits import COPIES_CHECKED, tensor_traits
 from layoutfuzz.program.types import TensorType
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
@@ -159,7 +159,7 @@ class Store(Step, tag="store"):
         return Feature.CTA_COPIES if relabels_ctas else None
 
     def traits(self, scope: Scope) -> Iterable[str]:
-        return ("every copy checked",) if self.copies else ()
+        return (COPIES_CHECKED,) if self.copies else ()
 
     def plainer(self) -> Iterator[Step]:
         if self.copies:

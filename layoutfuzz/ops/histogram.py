@@ -11,7 +11,6 @@ from layoutfuzz.layouts import Distributed
 from layoutfuzz.ops.global_memory import declare_mask, load_mask, mask_of
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.traits import option
 from layoutfuzz.program.types import TensorType, describe
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
@@ -51,7 +50,7 @@ class Histogram(Step, tag="histogram"):
         if any(scope.tensor(self.source).linear.flat("block")):
             yield "axis across CTAs"
         if self.masked:
-            yield option("a mask")
+            yield "a mask"
 
     def plainer(self) -> Iterator[Step]:
         if self.masked:

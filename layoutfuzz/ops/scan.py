@@ -10,7 +10,6 @@ from layoutfuzz.layouts import Blocked
 from layoutfuzz.ops.combiners import Combining
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step
-from layoutfuzz.program.traits import option
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -44,7 +43,7 @@ class Scan(Combining, tag="scan"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from super().traits(scope)
         if self.reverse:
-            yield option("reversal")
+            yield "reversal"
 
     def plainer(self) -> Iterator[Step]:
         yield from super().plainer()

@@ -12,7 +12,7 @@ from layoutfuzz.layouts import Distributed, NVMMAShared, Padded, Shape, Shared
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, check_sizes, flatten, span
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.traits import element_traits, option, tensor_traits
+from layoutfuzz.program.traits import PLACEMENT_CHECKED, element_traits, tensor_traits
 from layoutfuzz.program.types import BufferType, TensorType, describe
 from layoutfuzz.program.values import Buffer, Placement, Values
 from layoutfuzz.program.writer import KernelWriter
@@ -47,10 +47,9 @@ def buffer_type(scope: Scope, element: Element, shape: Shape, layout: Shared) ->
 def buffer_traits(buffer: BufferType) -> Iterator[str]:
     yield from element_traits(buffer.element)
     if isinstance(buffer.layout, Padded):
-        yield option("padding")
-    if any(
-        sum(step.bit_count() for step in basis) > 1 for basis in buffer.layout.bases(buffer.shape[buffer.stages :])[0]
-    ):
+        yield from ("padding", "several paddings")[: len(buffer.layout.intervals)]
+    offset, _ = buffer.layout.bases(buffer.shape[buffer.stages :])
+    if any(sum(step.bit_count() for step in basis) > 1 for basis in offset):
         yield "a swizzle"
     if buffer.stages:
         yield "stages"
@@ -197,7 +196,7 @@ class Inspect(Step, tag="inspect"):
         return False
 
     def traits(self, scope: Scope) -> Iterable[str]:
-        return ("placement checked",)
+        return (PLACEMENT_CHECKED,)
 
     def describe(self, scope: Scope) -> str:
         return f"placement of {scope.types[self.buffer]}"

@@ -6,27 +6,27 @@ from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Linear
 from layoutfuzz.program.types import TensorType
 
-# Marks a trait that the shrinker can always take away in one move, so one that remains is needed.
-OPTION = "with "
-
-
-def option(name: str) -> str:
-    return OPTION + name
+REPEATS = "repeated elements"
+GAPS = "gaps between the axis's threads"
+COPIES_CHECKED = "every copy checked"
+PLACEMENT_CHECKED = "placement checked"
+# A shrunk case may keep these by chance. The shrinker can take any other trait away, so one that remains is needed.
+INCIDENTAL = frozenset({REPEATS, GAPS, COPIES_CHECKED, PLACEMENT_CHECKED})
 
 
 def element_traits(element: Element) -> Iterator[str]:
     if element is Element.POINTER:
-        yield option("pointers")
+        yield "pointers"
     if element.bits != 32:
-        yield option("elements of another width than 32 bits")
+        yield "elements of another width than 32 bits"
     if element.is_float or element.is_fp8:
-        yield option("floats")
+        yield "floats"
 
 
 def tensor_traits(tensor: TensorType) -> Iterator[str]:
     yield from element_traits(tensor.element)
     if tensor.linear.repeats():
-        yield "repeated elements"
+        yield REPEATS
 
 
 def axis_traits(linear: Linear, axis: int | None) -> Iterator[str]:
@@ -38,4 +38,4 @@ def axis_traits(linear: Linear, axis: int | None) -> Iterator[str]:
         if bits and level != "lane":
             yield f"axis across {name}"
         if bits and bits[-1] - bits[0] >= len(bits):
-            yield "gaps between the axis's threads"
+            yield GAPS

@@ -1,0 +1,45 @@
+# Every target sets up what it needs in .venv, and writes only to out/.
+PYTHON ?= python3
+VENV ?= .venv
+TARGET ?= sm90
+ARGS ?=
+
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+READY := $(VENV)/ready
+
+.PHONY: run test test-slow smoke lint clean
+
+run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
+	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
+
+test: $(READY)
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+
+test-slow: $(VENV)/torch-ready  ## other Triton releases, torch, and installing
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 -m "slow or torch" $(ARGS)
+
+smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
+	rm -rf out/smoke
+	$(BIN)/layoutfuzz run --target sm90 --seed 1 --cases 150 --corpus out/smoke --junit out/smoke-sm90.xml
+	$(BIN)/layoutfuzz replay corpus/ --junit out/replay.xml
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf out $(VENV)
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# Some builds of torch bring their own Triton, so the pinned one is put back.
+$(VENV)/torch-ready: $(READY)
+	$(PIP) torch==2.13.0
+	$(PIP) --no-deps --constraint constraints.txt triton
+	touch $@

@@ -1,0 +1,75 @@
+"""The shrinker takes any predicate, so these need no compiler."""
+
+from math import prod
+
+import pytest
+
+from layoutfuzz.campaign.shrinking.edits import within_features
+from layoutfuzz.campaign.shrinking.reducer import Reducer, cost
+from layoutfuzz.layouts import Padded
+from layoutfuzz.program.features import Feature
+from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.targets import TARGETS
+from tests.support.drawing import sample_cases
+
+
+def has(tag):
+    return lambda case: any(step.tag == tag for step in case.tested_steps)
+
+
+def programs_with(condition, count=2):
+    found = [case for case in sample_cases(300) if condition(case) and len(case.tested_steps) > 3][:count]
+    assert len(found) == count
+    return found
+
+
+def largest(case):
+    return max(prod(getattr(value, "shape", ())) for value in case.scope.types.values())
+
+
+@pytest.mark.parametrize("tag", ["convert", "reduce", "scan", "histogram", "gather", "reshape"])
+def test_a_long_program_shrinks_to_the_one_step_that_matters(tag):
+    for program in programs_with(has(tag)):
+        best = Reducer(program, has(tag)).run()
+        assert [step.tag for step in best.tested_steps] == [tag]
+        assert (best.num_ctas, best.num_warps) == (1, 1)
+        assert largest(best) <= 128
+
+
+def test_what_the_predicate_needs_stays():
+    def padded_in_a_cluster(case):
+        return case.num_ctas > 1 and any(isinstance(getattr(step, "layout", None), Padded) for step in case.all_steps)
+
+    for program in programs_with(padded_in_a_cluster):
+        best = Reducer(program, padded_in_a_cluster).run()
+        assert padded_in_a_cluster(best)
+        assert best.num_ctas == 2
+        assert len(best.tested_steps) <= 2
+
+
+def test_every_candidate_is_a_valid_case():
+    """Under a predicate that holds half the time, so that the passes meet cases of every shape."""
+
+    def fickle(case):
+        case.check_target(TARGETS["sm90"])
+        assert case.rounds
+        return len(case.kernel(frozenset(Feature)).body) % 2 == 0
+
+    for program in sample_cases(300)[:12]:
+        assert cost(Reducer(program, fickle).run()) <= cost(program)
+
+
+def test_hypothesis_offers_simpler_cases():
+    source = CaseSource("sm90", ("convert",), seed=1)
+    start = next(index for index in range(50) if len(source.case(index).tested_steps) == 1)
+    reducer = Reducer(source.case(start), has("convert"))
+    source.shrink(start, reducer.holds)
+    assert cost(reducer.best) < cost(source.case(start))
+
+
+def test_steps_that_a_build_lacks_are_left_out_and_counted():
+    for program in programs_with(lambda case: case.needs, count=20):
+        trimmed, skipped = within_features(program, frozenset())
+        assert set(skipped) == program.needs
+        assert not trimmed.needs
+        assert within_features(program, frozenset(Feature)) == (program, ())

@@ -1,0 +1,26 @@
+from layoutfuzz.campaign.tally import Tally
+from layoutfuzz.finding import Outcome, Verdict
+
+
+def tally(passed, rejected, operation="convert"):
+    counts = Tally()
+    for _ in range(passed):
+        counts.add(Outcome(Verdict.PASSED), ("convert",), 3)
+    for _ in range(rejected):
+        counts.add(Outcome(Verdict.REJECTED, "no"), (operation,), 3)
+    return counts
+
+
+def test_only_cases_that_passed_count_their_operations():
+    assert tally(2, 5).operations == 6
+
+
+def test_a_run_is_blind_above_a_fifth_unchecked():
+    assert tally(80, 20).blindness(()) is None
+    assert "commonest message is rejected: no" in tally(79, 21).blindness(())
+    assert "nothing was checked" in tally(0, 0).blindness(())
+
+
+def test_a_run_is_blind_if_all_of_a_named_operation_is_unchecked():
+    assert tally(99, 1, "scan").blindness(()) is None
+    assert "every case with scan" in tally(99, 1, "scan").blindness(("convert", "scan"))

@@ -1,0 +1,63 @@
+import os
+from dataclasses import replace
+
+import pytest
+
+from layoutfuzz.errors import ToolError
+from layoutfuzz.store import corpus
+from layoutfuzz.store.entry import Status
+from tests.support.entries import entry, record
+
+
+def test_an_entry_is_a_folder_with_a_readable_name(tmp_path):
+    saved = corpus.add(tmp_path, entry(record("3.9.0")), "print(1)", "module {}")
+    assert saved.path.name == "wrong-result-reduce-blocked-e1"
+    assert sorted(os.listdir(saved.path)) == ["case.json", "kernel.ttgir", "report.md", "repro.py"]
+    for path in (tmp_path, saved.path, saved.file, saved.path / "repro.py"):
+        assert corpus.load([path, path]).entries == [saved]
+
+
+def fail_at(monkeypatch, count):
+    calls = iter(range(count))
+
+    def fsync(_):
+        if next(calls, None) is None:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+
+
+@pytest.mark.parametrize("written", range(4))
+def test_an_entry_that_is_cut_short_is_never_seen(tmp_path, monkeypatch, written):
+    fail_at(monkeypatch, written)
+    with pytest.raises(ToolError, match="No space left"):
+        corpus.add(tmp_path, entry(), "", "")
+    assert corpus.load([tmp_path]) == corpus.Loaded()
+
+
+@pytest.mark.parametrize("written", range(2))
+def test_an_update_that_is_cut_short_leaves_the_old_entry(tmp_path, monkeypatch, written):
+    saved = corpus.add(tmp_path, entry(status=Status.OPEN), "", "")
+    fail_at(monkeypatch, written)
+    with pytest.raises(ToolError):
+        corpus.update(saved, replace(saved.entry, status=Status.KNOWN))
+    assert corpus.load([tmp_path]).entries == [saved]
+
+
+def test_two_runs_may_save_the_same_finding(tmp_path):
+    assert corpus.add(tmp_path, entry(), "", "") == corpus.add(tmp_path, entry(), "", "")
+    assert len(os.listdir(tmp_path)) == 1
+
+
+def test_a_folder_that_has_lost_its_case_is_damaged(tmp_path):
+    corpus.add(tmp_path, entry(), "", "").file.unlink()
+    (problem,) = corpus.load([tmp_path]).problems
+    assert "case.json: No such file" in problem
+
+
+def test_text_from_a_compiler_stays_text_in_the_report(tmp_path):
+    saved = corpus.add(tmp_path, entry(record("3.9.0"), detail="```\n<img src=x>"), "print(1)", "")
+    report = (saved.path / "report.md").read_text()
+    assert "````text" in report
+    assert "no GPU has confirmed it" in report
+    assert "| 3.9.0 | passed |" in report

@@ -1,0 +1,37 @@
+"""Small cases and corpus entries for the tests of the store, the campaign and the command line."""
+
+from layoutfuzz.elements import Element
+from layoutfuzz.finding import Kind, Verdict
+from layoutfuzz.layouts import Blocked, Padded
+from layoutfuzz.ops import Allocate, Histogram, Reduce, SharedLoad, Store
+from layoutfuzz.program.data import Span
+from layoutfuzz.store.entry import Entry, Finding, Record, Status
+from tests.support.cases import blocked, case, load
+
+# Floats, since integers are summed by `redux` and not by shuffles.
+SUM = case(load("x0", (32,), Element.FP32, span=Span(1, 32)), Reduce(("x1",), ("x0",), 0), Store("x1"))
+NARROW_HISTOGRAM = case(
+    load("x0", (32,), Element.I8, span=Span(0, 1)), Histogram("x1", "x0", 2, blocked(1)), Store("x1")
+)
+MISALIGNED = case(
+    load("x0", (8,)),
+    Allocate("s0", Element.I32, (8,), Padded(((2, 1),), ((1,), (2,), (4,)), (), (8,)), "x0"),
+    SharedLoad("x1", "s0", Blocked((2,), (32,), (1,), (0,))),
+    Store("x1"),
+)
+
+
+def record(build, kind=None, target="sm90", verdict=None):
+    return Record(build, target, verdict or (Verdict.FAILED if kind else Verdict.PASSED), kind)
+
+
+def entry(*verdicts, program=SUM, kind=Kind.WRONG_RESULT, status=Status.KNOWN, identifier="e1", **facts):
+    facts = {"engines": ("compile",) if kind is Kind.CRASH else ("emulator",), "detail": "detail"} | facts
+    finding = Finding(kind, "reduce", "3.6.0", "sm90", symptom="symptom", layoutfuzz="0.1.0", **facts)
+    return Entry(identifier, status, program, finding, verdicts)
+
+
+def write_entry(folder, saved):
+    (folder / saved.id).mkdir(parents=True)
+    (folder / saved.id / "case.json").write_text(saved.to_text())
+    return folder / saved.id

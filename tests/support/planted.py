@@ -1,0 +1,54 @@
+"""A Triton build with faults planted in it. The variable PLANTED names those that are switched on."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+_FAULTS = """
+
+def _plant():
+    import os, re, resource, sys, time
+    from triton.backends.nvidia.compiler import CUDABackend
+
+    real = CUDABackend.make_ptx
+
+    def make_ptx(self, source, metadata, *rest):
+        ptx, planted = real(self, source, metadata, *rest), os.environ.get("PLANTED", "").split()
+        shuffles = "shfl.sync.bfly" in ptx
+        if "halves" in planted:  # 16-bit floats are subtracted, not added
+            ptx = re.sub(r"add(\\.rn)?\\.f16", "sub.f16", ptx)
+        if "maximum" in planted:
+            ptx = re.sub(r"\\bmax\\.(s32|f32)", r"min.\\1", ptx)
+        if "shuffle" in planted:
+            ptx = re.sub(r"(shfl.sync.bfly.b32\\s+%\\w+, %\\w+), 1,", r"\\1, 0,", ptx)
+        if "barrier" in planted:
+            ptx = re.sub(r"\\bbar(rier)?\\.sync\\s+0;", "", ptx)
+        if shuffles and "assertion" in planted:
+            print("python: /src/Reduce.cpp:12: void lower(): Assertion `lanes > 0' failed.", file=sys.stderr)
+            raise RuntimeError("PassManager::run failed")
+        if shuffles and "refusal" in planted:
+            print("kernel.py:9:4: error: shuffles are out of fashion", file=sys.stderr)
+            raise RuntimeError("PassManager::run failed")
+        if shuffles and "abort" in planted:
+            os.abort()
+        if shuffles and "sleep" in planted:
+            time.sleep(600)
+        if shuffles and "memory" in planted:
+            bytearray(resource.getrlimit(resource.RLIMIT_AS)[0])
+        return ptx
+
+    CUDABackend.make_ptx = make_ptx
+
+
+_plant()
+"""
+
+
+def make_planted_build(folder):
+    """Links to the installed Triton, but for the package's own `__init__.py`."""
+    installed, package = Path(find_spec("triton").origin).parent, folder / "triton"
+    package.mkdir()
+    for path in installed.iterdir():
+        if path.name not in ("__init__.py", "__pycache__"):
+            (package / path.name).symlink_to(path)
+    (package / "__init__.py").write_text((installed / "__init__.py").read_text() + _FAULTS)
+    return folder
