@@ -139,11 +139,12 @@ class ReshapeView(View, tag="reshape-view"):
 
     @staticmethod
     def allows(buffer: BufferType) -> bool:
-        """MemDescReshapeOp::verify takes no slices."""
-        return not buffer.stages and SliceView.tag not in buffer.views
+        """MemDescReshapeOp::verify takes no slices, and Gluon no inferred layout that is without a basis."""
+        several = buffer.offsets.size > 1 << sum(map(bool, buffer.block))
+        return several and not buffer.stages and SliceView.tag not in buffer.views
 
     def check(self, buffer: BufferType) -> None:
-        require(self.allows(buffer), "buffer", self.buffer, "it may have neither stages nor been sliced")
+        require(self.allows(buffer), "buffer", self.buffer, "it must be one unsliced stage of several elements")
         check_sizes("shape", self.shape, len(self.shape))
         require(prod(self.shape) == buffer.offsets.size, "shape", self.shape, f"it must hold {buffer.offsets.size}")
 

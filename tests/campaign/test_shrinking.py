@@ -47,6 +47,17 @@ def test_what_the_predicate_needs_stays():
         assert len(best.tested_steps) <= 2
 
 
+def test_views_go_where_the_buffer_under_them_is_enough():
+    def loads_from_padding(case):
+        loaded = (case.scope.buffer(step.buffer) for step in case.all_steps if step.tag == "shared-load")
+        return any(isinstance(buffer.layout, Padded) for buffer in loaded)
+
+    viewing = [case for case in sample_cases(60, operations=("view",)) if loads_from_padding(case)]
+    assert len(viewing) >= 8
+    for program in viewing[:8]:
+        assert Reducer(program, loads_from_padding).run().operations == ("shared",)
+
+
 def test_every_candidate_is_a_valid_case():
     """Under a predicate that holds half the time, so that the passes meet cases of every shape."""
 

@@ -30,14 +30,14 @@ def request(program, until=Stage.ASSEMBLY, target="sm90"):
 )
 def test_the_next_case_compiles_after(fault, result_type, words, planted, monkeypatch):
     monkeypatch.setenv("PLANTED", fault)
-    with start_server(str(planted)) as server:
-        with closing(Compiler(server.address, (0.5, 1) if fault == "sleep" else (60,))) as compiler:
-            compiler.identify()
-            result = compiler.compile(request(SUM))
-            assert isinstance(result, result_type)
-            assert words in repr(result)
-            compiler._limits = (60,)
-            assert isinstance(compiler.compile(request(HARMLESS)), Binary)
+    limits = (0.5, 1) if fault == "sleep" else (60,)
+    with start_server(str(planted)) as server, closing(Compiler(server.address, limits)) as compiler:
+        compiler.identify()
+        result = compiler.compile(request(SUM))
+        assert isinstance(result, result_type)
+        assert words in repr(result)
+        compiler._limits = (60,)
+        assert isinstance(compiler.compile(request(HARMLESS)), Binary)
 
 
 @pytest.mark.parametrize("target", ["sm80", "sm90", "sm100", "sm120"])

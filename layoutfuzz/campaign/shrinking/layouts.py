@@ -46,13 +46,13 @@ def use_plain_layouts(case: Case) -> Iterator[Candidate]:
                 plain = (
                     [Swizzled(1, 1, 1, order, cga)]
                     if isinstance(layout, Shared)
-                    else _plain_blocked(case, shape, order, cga)
+                    else plain_blocked(case, shape, order, cga)
                 )
                 for new in plain:
                     yield from _offer(case, place, layout, new)
 
 
-def _plain_blocked(case: Case, shape: Shape, order: tuple[int, ...], cga: Bases) -> Iterator[Layout]:
+def plain_blocked(case: Case, shape: Shape, order: tuple[int, ...], cga: Bases) -> Iterator[Blocked]:
     """Threads cover the dimensions in `order`: one element each, or as long a run of them as there is room for."""
     part, _ = split_over_ctas(shape, cga)
     dims = [basis.index(max(basis)) for basis in identity(part, order)]

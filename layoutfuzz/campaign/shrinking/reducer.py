@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from math import prod
 
-from layoutfuzz.campaign.shrinking import layouts, sizes, steps
+from layoutfuzz.campaign.shrinking import layouts, sizes, steps, views
 from layoutfuzz.campaign.shrinking.edits import Candidate
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
@@ -23,7 +23,10 @@ READABLE_ELEMENTS = 128  # below this, a named layout is worth more than a small
 STRUCTURE: tuple[Pass, ...] = (steps.keep_one_step, steps.unwrap_bodies, steps.drop_steps, sizes.drop_ctas)
 EVERYTHING: tuple[Pass, ...] = (
     *STRUCTURE,
-    steps.bypass_views,
+    views.use_plain_accesses,
+    views.drop_stages,
+    views.allocate_views,
+    views.bypass_views,
     steps.drop_options,
     sizes.drop_warps,
     sizes.use_plain_elements,

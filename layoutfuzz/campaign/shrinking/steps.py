@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from layoutfuzz.campaign.shrinking.edits import Candidate, rebuilt, rewritten, substituted, without
-from layoutfuzz.campaign.shrinking.refit import refitted
 from layoutfuzz.case import Case
 from layoutfuzz.ops import Branch, Call, Load, Loop, Store
 from layoutfuzz.ops.view import Reinterpret, View
@@ -76,15 +75,6 @@ def drop_steps(case: Case) -> Iterator[Candidate]:
         for end in range(len(places), 0, -length):
             yield partial(without, case, places[max(0, end - length) : end])
         length //= 2
-
-
-def bypass_views(case: Case) -> Iterator[Candidate]:
-    for place, step in enumerate(case.all_steps):
-        if isinstance(step, View | Reinterpret):
-            program = tuple(each.renamed({step.result: step.buffer}) for each in substituted(case.steps, place))
-            yield partial(refitted, case, program)
-            # Or the buffer takes the view's shape, and has one step fewer that way.
-            yield partial(refitted, case, program, {step.buffer: case.scope.buffer(step.result).shape})
 
 
 def drop_options(case: Case) -> Iterator[Candidate]:
