@@ -53,7 +53,7 @@ class Machine:
         return self.threads.index if self.active is self.everyone else np.flatnonzero(self.active)
 
     def note(self, operation: Operation, decision: Array) -> None:
-        self.trace.append((operation, crc32(np.ascontiguousarray(decision))))
+        self.trace.append((operation, crc32(decision.tobytes())))
 
     def jump(self, threads: Array, target: int) -> None:
         """`threads` go to operation `target`; the rest of the group goes on to the next."""

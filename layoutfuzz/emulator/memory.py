@@ -17,6 +17,7 @@ from layoutfuzz.errors import KernelFault
 Update = Callable[[Array, Array], Array]  # from the old values and the rows of the threads that make the update
 Namer = Callable[[int], str]  # names the thread behind a row
 CTA_WINDOW = 1 << 24  # a shared address has the CTA's rank in the cluster above its lowest 24 bits
+_NEAR = 1 << 35  # bytes; from further away no 32-bit index leads into a buffer
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Region:
 def _require(valid: Array, symptom: str, say: Callable[[int], str]) -> None:
     if not valid.all():
         raise KernelFault("fault", symptom, say(int(valid.argmin())))
+
+
+def _words(data: Array, size: int) -> Array:
+    """A view with the `size` bytes that start at each byte as one element, which is far quicker to index."""
+    return np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))
 
 
 def apply_atomically(data: Array, starts: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
@@ -53,15 +59,15 @@ class GlobalMemory:
     def load(self, addresses: Array, size: int, name: Namer, alignment: int = 0) -> Array:
         values = np.empty((len(addresses), size), np.uint8)
         for region, rows, starts in self._locate(addresses, size, alignment or size, name):
-            values[rows] = region.data[starts[:, None] + np.arange(size)]
+            values[rows] = _words(region.data, size)[starts, None].view(np.uint8)
         return values
 
     def store(self, addresses: Array, values: Array, name: Namer, alignment: int = 0) -> None:
         size = values.shape[1]
         for region, rows, starts in self._locate(addresses, size, alignment or size, name, writes=True):
-            places = starts[:, None] + np.arange(size)
-            region.data[places] = values[rows]
-            self.contested |= bool((region.data[places] != values[rows]).any())
+            words, written = _words(region.data, size), np.ascontiguousarray(values[rows])
+            words[starts] = written.view(words.dtype)[:, 0]
+            self.contested |= words[starts].tobytes() != written.tobytes()
 
     def atomic(self, addresses: Array, dtype: np.dtype[np.generic], update: Update, name: Namer) -> Array:
         old = np.empty(len(addresses), dtype)
@@ -82,6 +88,13 @@ class GlobalMemory:
             return f"{name(row)} accesses {size} bytes at {self._describe(int(addresses[row]))}"
 
         _require(addresses % alignment == 0, "misaligned address", say)
+        if self.regions and len(addresses):
+            # Nearly every access lies within one region.
+            region = self.regions[self._starts.searchsorted(addresses[0], side="right") - 1]
+            starts = addresses - region.address
+            inside = int(starts.view(np.uint64).max()) + size <= len(region.data)
+            if inside and (region.data.flags.writeable or not writes):
+                return [(region, np.arange(len(starts)), starts)]
         which = np.searchsorted(self._starts, addresses, side="right") - 1
         _require(which >= 0, "out-of-bounds access", say)
         _require(addresses <= self._ends[which] - size, "out-of-bounds access", say)
@@ -93,9 +106,12 @@ class GlobalMemory:
         return found
 
     def _describe(self, address: int) -> str:
-        if not self.regions:
+        def distance(region: Region) -> int:
+            return max(region.address - address, address - region.address - len(region.data))
+
+        near = min(self.regions, key=distance, default=None)
+        if near is None or distance(near) > _NEAR:
             return f"global address {address:#x}"
-        near = min(self.regions, key=lambda each: max(each.address - address, address - each.address - len(each.data)))
         return f"byte {address - near.address} of {near.name}, which has {len(near.data)}"
 
 
@@ -115,7 +131,7 @@ class SharedMemory:
 
     def own_base(self) -> Array:
         """For each thread, the address of its CTA's first byte."""
-        return self._threads.cta * CTA_WINDOW + self._base
+        return np.asarray(self._threads.cta * CTA_WINDOW + self._base)
 
     def locate(self, addresses: Array, size: int, threads: Array, alignment: int = 0, any_cta: bool = False) -> Array:
         """The index in `data` of each access's first byte."""

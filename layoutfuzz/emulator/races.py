@@ -1,7 +1,7 @@
 """The history of each shared byte, and the races in it.
 
 A race is two accesses to one byte, one of them a write, that nothing orders. A write that leaves the byte as it was
-races with no earlier access, and a read is safe once it follows any one write of the value that it sees.
+races only with reads of an older value, and a read is safe once it follows any one write of the value that it sees.
 """
 
 from dataclasses import dataclass
@@ -60,7 +60,11 @@ class History:
 
     def write(self, places: Array, threads: Array, changes: Array, mode: Mode = Mode.WRITE) -> None:
         access, floor = self._begin(mode, places, threads)
-        places, threads = access.places[changes.ravel()], access.threads[changes.ravel()]
+        changes = changes.ravel()
+        if not self.race and not changes.all():
+            again = ~changes & (self._changed_at[access.places] > floor)
+            self._check_against({Mode.READ}, floor, access, access.places[again], access.threads[again], outdated=True)
+        places, threads = access.places[changes], access.threads[changes]
         recent = self._touched_at[places] > floor
         if not self.race and recent.any():
             rivals = {Mode.READ, Mode.WRITE} if mode is Mode.ATOMIC else set(Mode)
@@ -118,14 +122,20 @@ class History:
         keys = self._ordering.clock_of[threads] * self._threads.ctas + self._threads.cta[threads]
         return np.asarray(threads[np.unique(keys, return_index=True)[1]])
 
-    def _check_against(self, modes: set[Mode], floor: int, access: _Access, places: Array, threads: Array) -> None:
-        if not len(places):
+    def _check_against(
+        self, modes: set[Mode], floor: int, access: _Access, places: Array, threads: Array, outdated: bool = False
+    ) -> None:
+        """With `outdated`, only accesses made before their byte last changed count."""
+        if not len(places) or not (rivals := self._since(floor, modes)):
             return
         # Where several threads share a byte, the lowest and the highest stand for them all.
         lowest, highest = np.full((2, len(self._changer)), -1, np.int32)
         lowest[places[::-1]], highest[places] = threads[::-1], threads
-        for earlier in self._since(floor, modes):
-            if (met := highest[earlier.places] >= 0).any():
+        for earlier in rivals:
+            met = highest[earlier.places] >= 0
+            if outdated:
+                met &= earlier.time < self._changed_at[earlier.places]
+            if met.any():
                 shared, firsts = earlier.places[met], earlier.threads[met]
                 for seconds in (lowest[shared], highest[shared]):
                     if not (ordered := self._ordering.precedes(firsts, earlier.time, seconds)).all():

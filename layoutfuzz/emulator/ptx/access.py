@@ -1,31 +1,24 @@
 """Loads, stores and atomics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import CTA_WINDOW, Update
-from layoutfuzz.emulator.ptx.operands import (
-    U32,
-    U64,
-    UNSIGNED,
-    Address,
-    Operand,
-    Private,
-    Type,
-    Vector,
-)
-from layoutfuzz.emulator.ptx.table import INTEGERS, Instruction, effect, instruction
+from layoutfuzz.emulator.ptx.floats import greatest
+from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Private, Type, Vector
+from layoutfuzz.emulator.ptx.rounding import canonical, flushed
+from layoutfuzz.emulator.ptx.table import FLOATS, INTEGERS, Instruction, effect, instruction
 from layoutfuzz.errors import Unsupported
 
 SHARED_WINDOW = 0x7E << 40  # where shared memory appears among generic addresses
 SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
 # These order accesses or steer caches, and change nothing in a machine that does one access at a time.
-_ORDERS = ("weak", "relaxed", "acquire", "release", "acq_rel", "sc", "volatile", "cta", "cluster", "gpu", "sys")
-_CACHES = ("nc", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
-_MODIFIERS = (*_ORDERS, *_CACHES, *SHARED_SPACES, "global", "const", "v2", "v4", "v8")
+_SCOPES = ("cta", "cluster", "gpu", "sys")
+_PLAIN = ("weak", "relaxed", "volatile", *_SCOPES, "cg", "cs", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
+_PLACES = (*SHARED_SPACES, "global", "v2", "v4", "v8")
 
 
 def parts(operand: Operand) -> tuple[Operand, ...]:
@@ -35,12 +28,13 @@ def parts(operand: Operand) -> tuple[Operand, ...]:
 def gather_bytes(machine: Machine, operand: Operand, kind: Type) -> Array:
     """A row of bytes for each thread."""
     columns = [part.read(machine, kind).view(UNSIGNED[kind.size]) for part in parts(operand)]
-    return np.stack(columns, axis=1).view(np.uint8)
+    return np.ascontiguousarray(np.array(columns).T).view(np.uint8)
 
 
 def scatter_bytes(machine: Machine, operand: Operand, kind: Type, threads: Array, rows: Array) -> None:
     columns = np.zeros((len(parts(operand)), machine.threads.count), UNSIGNED[kind.size])
-    columns[:, threads] = np.ascontiguousarray(rows).view(columns.dtype).T
+    among = slice(None) if threads is machine.threads.index else threads
+    columns[:, among] = np.ascontiguousarray(rows).view(columns.dtype).T
     for part, column in zip(parts(operand), columns, strict=True):
         part.write(machine, column.view(kind.dtype), kind)
 
@@ -51,7 +45,7 @@ class Access:
     def __init__(self, this: Instruction, machine: Machine, address: Operand, threads: Array | None = None) -> None:
         self.machine = machine
         self.threads = machine.active_threads() if threads is None else threads
-        space = this.choice((*SHARED_SPACES, "global", "const"))
+        space = this.choice((*SHARED_SPACES, "global"))
         self.is_shared = space in SHARED_SPACES
         self.addresses = address.read(machine, U32 if self.is_shared else U64)[self.threads]
         machine.note(this, self.addresses)
@@ -62,13 +56,23 @@ class Access:
     def name(self, row: int) -> str:
         return self.machine.threads.name(self.threads[row])
 
-    def shared_starts(self, size: int) -> Array:
-        return self.machine.shared.locate(self.addresses, size, self.threads, any_cta=self._any_cta)
+    def shared_starts(self, size: int, alignment: int = 0) -> Array:
+        return self.machine.shared.locate(self.addresses, size, self.threads, alignment, self._any_cta)
 
     def load(self, size: int) -> Array:
         if self.is_shared:
             return self.machine.shared.read(self.shared_starts(size)[:, None] + np.arange(size), self.threads)
         return self.machine.memory.load(self.addresses, size, self.name)
+
+    def load_part(self, size: int, used: Sequence[int]) -> Array:
+        """The other bytes may lie past the end, or be another thread's to write: nothing depends on them."""
+        rows = self.machine.garbage.take(len(self.threads) * size, np.uint8).reshape(-1, size)
+        if self.is_shared:
+            starts = self.shared_starts(used[-1] + 1, alignment=size)
+            rows[:, used] = self.machine.shared.read(starts[:, None] + used, self.threads)
+        else:
+            rows[:, used] = self.machine.memory.load(self.addresses, used[-1] + 1, self.name, alignment=size)[:, used]
+        return rows
 
     def store(self, rows: Array) -> None:
         size = rows.shape[1]
@@ -77,20 +81,29 @@ class Access:
         else:
             self.machine.memory.store(self.addresses, rows, self.name)
 
-    def atomic(self, kind: Type, update: Update) -> Array:
+    def atomic(self, dtype: np.dtype[np.generic], updates: Sequence[Update]) -> Array:
+        """Each element of a vector or a packed pair is an atomic of its own, but the whole must be aligned."""
+        size, machine = dtype.itemsize, self.machine
         if self.is_shared:
-            return self.machine.shared.atomic(self.shared_starts(kind.size), self.threads, kind.dtype, update)
-        return self.machine.memory.atomic(self.addresses, kind.dtype, update, self.name)
+            starts = self.shared_starts(size * len(updates))
+            old = [machine.shared.atomic(starts + size * at, self.threads, dtype, f) for at, f in enumerate(updates)]
+        else:
+            machine.memory.load(self.addresses, size * len(updates), self.name)
+            old = [
+                machine.memory.atomic(self.addresses + size * at, dtype, f, self.name) for at, f in enumerate(updates)
+            ]
+        return np.stack(old, axis=1).view(np.uint8)
 
 
-@effect("ld", allow=_MODIFIERS)
+@effect("ld", allow=[*_PLAIN, *_PLACES, "acquire", "nc", "ca", "lu", "cv"])
 def load(this: Instruction, machine: Machine) -> None:
     target, address = this.operands
-    access = Access(this, machine, address)
-    scatter_bytes(machine, target, this.type, access.threads, access.load(this.type.size * len(parts(target))))
+    access, size = Access(this, machine, address), this.type.size * len(parts(target))
+    rows = access.load_part(size, this.used_bytes) if this.used_bytes else access.load(size)
+    scatter_bytes(machine, target, this.type, access.threads, rows)
 
 
-@effect("st", allow=_MODIFIERS)
+@effect("st", allow=[*_PLAIN, *_PLACES, "release", "wb", "wt"])
 def store(this: Instruction, machine: Machine) -> None:
     address, source = this.operands
     access = Access(this, machine, address)
@@ -125,28 +138,41 @@ _UPDATES: dict[str, Callable[..., Array]] = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
     "exch": lambda _, new: new,
-    "cas": lambda old, expected, new: np.where(old == expected, new, old),
+    "cas": lambda old, expected, new: np.asarray(np.where(old == expected, new, old)),
     "inc": lambda old, limit: np.where(old >= limit, 0, old + 1),
+    "dec": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
 }
+_ATOMIC = ("relaxed", "release", *_SCOPES, *_PLACES, "noftz")
 
 
-@effect(
-    "atom",
-    "red",
-    types=[*INTEGERS, "f16", "bf16", "f32", "f64"],
-    allow=[*_ORDERS, *SHARED_SPACES, "global", "noftz", *_UPDATES],
-)
+def _combiner(this: Instruction, access: Access) -> Callable[..., Array]:
+    name = this.choice(_UPDATES) or ""
+    if not this.type.is_float:
+        return _UPDATES[name]
+    if name != "add":
+        return lambda old, new: greatest([old, new], 1 if name == "max" else -1, keeps_nan=False)
+    if this.type.name == "f32" and not access.is_shared:
+        return lambda old, new: canonical(flushed(flushed(old) + flushed(new)))
+    return lambda old, new: canonical(old + new)
+
+
+def _update(combine: Callable[..., Array], *values: Array) -> Update:
+    return lambda old, rows: combine(old, *(each[rows] for each in values))
+
+
+@effect("atom", types=INTEGERS | FLOATS, allow=[*_ATOMIC, "acquire", "acq_rel", *_UPDATES])
+@effect("red", types=INTEGERS | FLOATS, allow=[*_ATOMIC, *_UPDATES.keys() - {"exch", "cas"}])
 def atomic(this: Instruction, machine: Machine) -> None:
     returns = not isinstance(this.operands[0], Address)
     address, *sources = this.operands[returns:]
-    access, combine = Access(this, machine, address), _UPDATES[this.choice(_UPDATES) or ""]
-    values = [source.read(machine, this.type)[access.threads] for source in sources]
-    old = access.atomic(this.type, lambda found, rows: combine(found, *(each[rows] for each in values)))
+    access, dtype = Access(this, machine, address), this.type.dtype
+    columns = [gather_bytes(machine, source, this.type)[access.threads].view(dtype).T for source in sources]
+    old = access.atomic(dtype, [_update(_combiner(this, access), *values) for values in zip(*columns, strict=True)])
     if returns:
-        scatter_bytes(machine, this.operands[0], this.type, access.threads, old[:, None].view(np.uint8))
+        scatter_bytes(machine, this.operands[0], this.type, access.threads, old)
 
 
-@instruction("cvta", types=["u64"], allow=["to", "global", "const", *SHARED_SPACES])
+@instruction("cvta", types=["u64"], allow=["to", "global", *SHARED_SPACES])
 def convert_address(this: Instruction, address: Array) -> Array:
     if not this.choice(SHARED_SPACES):
         return address
@@ -160,6 +186,7 @@ def map_to_peer(_: Instruction, address: Array, rank: Array) -> Array:
     return np.asarray(address - own + own % CTA_WINDOW + rank * CTA_WINDOW)
 
 
-@effect("fence", "membar", allow=[*_ORDERS, "gl"])
+@effect("fence", allow=["sc", "acq_rel", *_SCOPES])
+@effect("membar", allow=["cta", "gl", "sys"])
 def fence(this: Instruction, machine: Machine) -> None:
     """Alone, a fence orders nothing between threads."""

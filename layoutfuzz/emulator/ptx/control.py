@@ -6,20 +6,11 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.ptx.operands import (
-    U32,
-    Computed,
-    Label,
-    Operand,
-    Private,
-)
+from layoutfuzz.emulator.ptx.operands import U32, Computed, Label, Operand, Private
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.errors import KernelFault, Unsupported
 
 CLUSTER = "cluster"
-_CTA_BARRIER = ("cta", "aligned")
-# A relaxed arrival is taken to order memory too. That can hide a race, but never invents one.
-_CLUSTER_BARRIER = ("aligned", "release", "acquire", "relaxed")
 
 
 @effect("bra", allow=["uni"])
@@ -29,7 +20,8 @@ def branch(this: Instruction, machine: Machine) -> None:
     machine.jump(machine.active, label.target)
 
 
-@effect("ret", "exit", allow=["uni"])
+@effect("ret", allow=["uni"])
+@effect("exit")
 def leave(_: Instruction, machine: Machine) -> None:
     machine.exit(machine.active)
 
@@ -55,12 +47,13 @@ def _uniform(machine: Machine, operand: Operand) -> int:
     return int(values[0])
 
 
-@effect("bar.sync", "barrier.sync", "bar.arrive", "barrier.arrive", allow=_CTA_BARRIER)
+@effect("bar.sync", "bar.arrive", allow=["cta"])
+@effect("barrier.sync", "barrier.arrive", allow=["cta", "aligned"])
 def arrive(this: Instruction, machine: Machine) -> None:
     """The decoder follows `sync` with a `wait` of its own."""
     number, *count = (_uniform(machine, operand) for operand in this.operands)
-    waits = "sync" in this.modifiers
-    machine.barriers.arrive(number, machine.active, machine.threads.per_cta, *count, waits=waits)
+    needed = count[0] if count else None
+    machine.barriers.arrive(number, machine.active, machine.threads.per_cta, needed, waits="sync" in this.modifiers)
 
 
 @effect("__wait", ready=lambda this, machine: machine.barriers.is_open(_uniform(machine, this.operands[0])))
@@ -68,12 +61,15 @@ def wait(this: Instruction, machine: Machine) -> None:
     machine.barriers.leave(_uniform(machine, this.operands[0]), machine.active)
 
 
-@effect("barrier.cluster.arrive", allow=_CLUSTER_BARRIER)
+@effect("barrier.cluster.arrive", allow=["aligned", "release", "relaxed"])
 def arrive_in_cluster(_: Instruction, machine: Machine) -> None:
+    """A relaxed arrival is taken to order memory too. That can hide a race, but never invents one."""
     machine.barriers.arrive(CLUSTER, machine.active, machine.threads.count)
 
 
-@effect("barrier.cluster.wait", allow=_CLUSTER_BARRIER, ready=lambda _, machine: machine.barriers.is_open(CLUSTER))
+@effect(
+    "barrier.cluster.wait", allow=["aligned", "acquire"], ready=lambda _, machine: machine.barriers.is_open(CLUSTER)
+)
 def wait_in_cluster(_: Instruction, machine: Machine) -> None:
     machine.barriers.leave(CLUSTER, machine.active)
 
@@ -88,7 +84,7 @@ def _by_axis(
     }
 
 
-# Triton lays threads and the CTAs of a cluster along x.
+# Triton lays threads and the CTAs of a cluster along x. %warpid is left out: it names a slot of the hardware.
 SPECIAL_REGISTERS: dict[str, Operand] = {
     **_by_axis("tid", lambda m: m.threads.index % m.threads.per_cta, lambda m, axis: 0),
     **_by_axis("ntid", lambda m: m.threads.per_cta, lambda m, axis: 1),
@@ -101,5 +97,4 @@ SPECIAL_REGISTERS: dict[str, Operand] = {
     "%cluster_ctarank": Computed(lambda m: m.threads.cta),
     "%cluster_nctarank": Computed(lambda m: m.threads.ctas),
     "%laneid": Computed(lambda m: m.threads.lane),
-    "%warpid": Computed(lambda m: m.threads.index % m.threads.per_cta // m.threads.lanes),
 }

@@ -1,13 +1,19 @@
 """Conversions between number types."""
 
+import ml_dtypes
 import numpy as np
 
 from layoutfuzz.elements import Array, as_bits
-from layoutfuzz.emulator.ptx.floats import canonical
-from layoutfuzz.emulator.ptx.table import INTEGERS, Instruction, instruction
+from layoutfuzz.emulator.ptx.operands import TYPES, Type
+from layoutfuzz.emulator.ptx.rounding import DIRECTIONS, canonical, flushed, rounded
+from layoutfuzz.emulator.ptx.table import FLOATS, FP8, INTEGERS, Instruction, instruction
 
-_WHOLE = {"rni": np.rint, "rzi": np.trunc, "rmi": np.floor, "rpi": np.ceil}
-_SCALAR_FLOATS = ("f16", "bf16", "f32", "f64")
+_WHOLE = {f"{name}i": function for name, function in DIRECTIONS.items()}
+
+
+def _flush(this: Instruction, values: Array, kind: Type) -> Array:
+    """Here `.ftz` touches f32 alone, whichever side that is on."""
+    return flushed(values) if "ftz" in this.modifiers and kind is TYPES["f32"] else values
 
 
 @instruction("cvt", types=INTEGERS, allow=["sat"], takes="S")
@@ -18,9 +24,9 @@ def convert_integer(this: Instruction, value: Array) -> Array:
     return value.astype(this.type.dtype)
 
 
-@instruction(*(f"cvt.{mode}" for mode in _WHOLE), types=[*INTEGERS, *_SCALAR_FLOATS], takes="S")
+@instruction(*(f"cvt.{mode}" for mode in _WHOLE), types=INTEGERS | FLOATS, allow=["ftz"], takes="S")
 def round_to_whole(this: Instruction, value: Array) -> Array:
-    whole = _WHOLE[this.choice(_WHOLE) or ""](value.astype(np.float64))
+    whole = _WHOLE[this.choice(_WHOLE) or ""](_flush(this, value, this.types[1]).astype(np.float64))
     if this.type.is_float:
         return canonical(whole.astype(this.type.dtype))
     # The result saturates, and a NaN becomes 0, or the top bit alone where either type has 64 bits.
@@ -31,11 +37,18 @@ def round_to_whole(this: Instruction, value: Array) -> Array:
     return np.where(np.isnan(whole), invalid, as_bits(result)).view(this.type.dtype)
 
 
-@instruction("cvt", types=[*INTEGERS, *_SCALAR_FLOATS], allow=["rn"], takes="S")
-def convert_to_float(this: Instruction, value: Array) -> Array:
-    return canonical(value.astype(this.type.dtype))
-
-
-@instruction("cvt.rn", types=["f16x2", "bf16x2", "f32"], takes="S S")
-def convert_pair(this: Instruction, upper: Array, lower: Array) -> Array:
-    return canonical(np.stack([lower, upper], axis=1).astype(this.type.dtype).ravel())
+@instruction("cvt", types=INTEGERS | FLOATS | FP8, allow=[*DIRECTIONS, "ftz", "satfinite"], takes="S S")
+def convert_to_float(this: Instruction, value: Array, lower: Array | None = None) -> Array:
+    """Two sources make a packed result, the first its upper half."""
+    if (this.type.name, this.types[1].name) == ("f32", "bf16") and "ftz" not in this.modifiers:
+        return (as_bits(value).astype(np.uint32) << 16).view(np.float32)  # a mere shift, which keeps a NaN's bits
+    if lower is not None:
+        value = np.stack([lower, value], axis=1).ravel()
+    # A long double holds every 64-bit integer.
+    exact = _flush(this, value, this.types[1]).astype(np.float64 if this.types[1].is_float else np.longdouble)
+    if "satfinite" in this.modifiers:
+        largest = float(ml_dtypes.finfo(this.type.dtype).max)
+        exact = np.clip(exact, -largest, largest)
+    result = _flush(this, rounded(exact, this.type.dtype, this.choice(DIRECTIONS) or "rn"), this.type)
+    # A NaN from f64 keeps its sign and payload.
+    return result if this.types[1].bits == 64 else canonical(result)

@@ -37,6 +37,7 @@ CONSTANTS_BASE = 0x7D << 40
 MAX_CALL_DEPTH = 16
 _INSTRUCTION = re.compile(r"(?:@(!?[%\w$]+) )?([\w.:]+) ?(.*)")
 _ADDRESS = re.compile(r"\[ ?([%\w$]+) ?(?:\+ ?(-?\w+))? ?\]")
+_USED_BYTES = re.compile(r'\.pragma "used_bytes_mask (\w+)"')
 _BLOCKING_BARRIER = re.compile(r"bar(rier)?(\.cta)?\.sync")
 
 
@@ -49,12 +50,15 @@ class _Names:
         self.families: dict[str, Type] = {}  # `%r<9>` declares %r0 to %r8
 
     def find(self, name: str) -> Operand | None:
-        if name not in self.known and (kind := self.families.get(name.rstrip("0123456789"))):
-            self.known[name] = Register(kind)
-        return self.known.get(name) or (self.outer.find(name) if self.outer else None)
+        if (found := self.known.get(name)) is not None:
+            return found
+        if kind := self.families.get(name.rstrip("0123456789")):
+            self.known[name] = found = Register(kind)
+            return found
+        return self.outer.find(name) if self.outer else None
 
     def operand(self, text: str) -> Operand:
-        if found := self.find(text) or immediate(text):
+        if found := immediate(text) if text[0] in "-0123456789" else self.find(text):
             return found
         if text[0] in "{(":
             return Vector(tuple(map(self.operand, syntax.split_operands(text[1:-1]))))
@@ -85,6 +89,7 @@ class _Decoder:
     def __init__(self, module: syntax.Module) -> None:
         self.module = module
         self.operations: list[Instruction] = []
+        self._used_bytes: tuple[int, ...] = ()  # for the next instruction
         self.constants = {CONSTANTS_BASE + (index << 20): data for index, data in enumerate(module.constants.values())}
         known: dict[str, Operand] = {"_": Sink(), **SPECIAL_REGISTERS}
         known |= dict(zip(module.constants, map(Immediate, self.constants), strict=True))
@@ -104,6 +109,9 @@ class _Decoder:
                 names = names.outer or names
             elif text.endswith(":"):
                 self._place(names.find(text[:-1]))
+            elif pragma := _USED_BYTES.fullmatch(text):
+                mask = int(pragma[1], 0)
+                self._used_bytes = tuple(byte for byte in range(mask.bit_length()) if mask >> byte & 1)
             elif text.startswith("."):
                 names.declare(text)
             else:
@@ -122,6 +130,7 @@ class _Decoder:
 
         def append(name: str, operands: Sequence[Operand]) -> None:
             self.operations.append(Instruction(name, operands, guard, statement.text, statement.line))
+            self.operations[-1].used_bytes, self._used_bytes = self._used_bytes, ()
 
         if opcode in ("call", "call.uni"):
             callee = next(text for text in texts if text[0] != "(")

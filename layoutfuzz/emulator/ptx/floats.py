@@ -1,45 +1,32 @@
 """Floating-point arithmetic, rounded to nearest. Approximate instructions are computed exactly."""
 
+import ctypes
 from collections.abc import Callable
+from functools import cache
 
-import ml_dtypes
 import numpy as np
 
-from layoutfuzz.elements import Array, as_bits
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.ptx.rounding import canonical, flushed, rounded, sum_to_odd
 from layoutfuzz.emulator.ptx.table import FLOATS, Instruction, instruction
 
 
 def flush(this: Instruction, values: Array) -> Array:
-    """`.ftz` turns denormal numbers into zeros of their sign."""
-    if "ftz" not in this.modifiers:
-        return values
-    return np.where(
-        np.abs(values) < ml_dtypes.finfo(values.dtype).tiny, np.copysign(np.zeros_like(values), values), values
-    )
+    return flushed(values) if "ftz" in this.modifiers else values
 
 
-def canonical(values: Array) -> Array:
-    """Below 64 bits, arithmetic gives one NaN only: every bit set but the sign."""
-    if values.dtype.itemsize == 8 or not (invalid := np.isnan(values)).any():
-        return values
-    bits = as_bits(values)
-    return np.where(invalid, np.iinfo(bits.dtype).max >> 1, bits).view(values.dtype)
-
-
-def _arithmetic(function: Callable[..., Array], *names: str, allow: tuple[str, ...] = ("rn",)) -> None:
+def _arithmetic(function: Callable[..., Array], *names: str, allow: tuple[str, ...] = ("ftz",)) -> None:
     def compute(this: Instruction, *sources: Array) -> Array:
         # Twice the digits and more, so that the one rounding which matters is the last.
-        wide = np.longdouble if this.type.bits == 64 and len(sources) == 3 else np.float64
-        exact = function(*(flush(this, each).astype(wide) for each in sources))
+        exact = function(*(flush(this, each).astype(np.float64) for each in sources))
         return canonical(flush(this, exact.astype(this.type.dtype)))
 
-    instruction(*names, types=FLOATS, allow=("ftz", *allow))(compute)
+    instruction(*names, types=FLOATS, allow=allow)(compute)
 
 
-_arithmetic(np.add, "add")
-_arithmetic(np.subtract, "sub")
-_arithmetic(np.multiply, "mul")
-_arithmetic(lambda a, b, c: a * b + c, "fma.rn", "mad.rn")
+_arithmetic(np.add, "add", allow=("rn", "ftz"))
+_arithmetic(np.subtract, "sub", allow=("rn", "ftz"))
+_arithmetic(np.multiply, "mul", allow=("rn", "ftz"))
 _arithmetic(np.negative, "neg")
 _arithmetic(np.abs, "abs")
 _arithmetic(np.divide, "div.rn", "div.full", "div.approx")
@@ -50,7 +37,23 @@ _arithmetic(np.exp2, "ex2.approx")
 _arithmetic(np.log2, "lg2.approx")
 _arithmetic(np.sin, "sin.approx")
 _arithmetic(np.cos, "cos.approx")
-_arithmetic(np.tanh, "tanh.approx")
+_arithmetic(np.tanh, "tanh.approx", allow=())
+
+
+@cache
+def _fused_f64() -> np.ufunc:
+    """The C library's, since NumPy has no type that holds the product of two f64."""
+    function = ctypes.CDLL("libm.so.6").fma
+    function.argtypes, function.restype = [ctypes.c_double] * 3, ctypes.c_double
+    return np.frompyfunc(function, 3, 1)
+
+
+@instruction("fma.rn", "mad.rn", types=FLOATS, allow=["ftz"])
+def multiply_add(this: Instruction, *sources: Array) -> Array:
+    a, b, c = (flush(this, each).astype(np.float64) for each in sources)
+    if this.type.bits == 64:
+        return np.asarray(_fused_f64()(a, b, c), np.float64)
+    return canonical(flush(this, rounded(sum_to_odd(a * b, c), this.type.dtype)))
 
 
 def greatest(values: list[Array], sign: int, keeps_nan: bool) -> Array:

@@ -50,15 +50,20 @@ def multiply_high(this: Instruction, a: Array, b: Array) -> Array:
     return np.asarray(product >> this.type.bits).astype(a.dtype)
 
 
+@instruction("mad.hi", types=INTEGERS)
+def multiply_add_high(this: Instruction, a: Array, b: Array, c: Array) -> Array:
+    return np.asarray(multiply_high(this, a, b) + c)
+
+
 @instruction("rem", types=INTEGERS)
 def remainder(_: Instruction, a: Array, b: Array) -> Array:
-    return np.asarray(np.fmod(a, b))
+    return np.where(b == 0, ~b, np.fmod(a, b))
 
 
 @instruction("div", types=INTEGERS)
 def divide(_: Instruction, a: Array, b: Array) -> Array:
-    """Rounds towards zero."""
-    return np.asarray((a - np.fmod(a, b)) // b)
+    """Rounds towards zero. Dividing by zero sets every bit, of the remainder too."""
+    return np.where(b == 0, ~b, (a - np.fmod(a, b)) // b)
 
 
 @instruction("shl", types=INTEGERS, takes="T u32")
@@ -83,19 +88,24 @@ def _low_mask(length: Array, dtype: np.dtype[np.generic]) -> Array:
     return np.asarray(~(~np.zeros(1, dtype) << length.astype(dtype)))
 
 
+def _within_width(this: Instruction, bits: Array) -> Array:
+    """The manual keeps the lowest byte of a position or a length, but hardware does so only for 32-bit types."""
+    return np.asarray(np.minimum(bits & 255 if this.type.bits == 32 else bits, this.type.bits))
+
+
 @instruction("bfe", types=["u32", "s32", "u64", "s64"], takes="T u32 u32")
 def extract_field(this: Instruction, value: Array, start: Array, length: Array) -> Array:
     """A signed field is filled with its highest bit, which past the end of the value is the sign."""
-    start, length = np.minimum(start & 255, this.type.bits), np.minimum(length & 255, this.type.bits)
+    start, length = _within_width(this, start), _within_width(this, length)
     shifted = value >> start.astype(value.dtype)
     unused = (this.type.bits - length).astype(value.dtype)
     return np.asarray((shifted << unused) >> unused)
 
 
 @instruction("bfi", types=["b32", "b64"], takes="T T u32 u32")
-def insert_field(_: Instruction, field: Array, into: Array, start: Array, length: Array) -> Array:
-    start = (start & 255).astype(into.dtype)
-    mask = _low_mask(length & 255, into.dtype) << start
+def insert_field(this: Instruction, field: Array, into: Array, start: Array, length: Array) -> Array:
+    start = _within_width(this, start).astype(into.dtype)
+    mask = _low_mask(_within_width(this, length), into.dtype) << start
     return np.asarray(into & ~mask | (field << start) & mask)
 
 
@@ -111,6 +121,13 @@ def count_leading_zeros(this: Instruction, value: Array) -> Array:
     return np.asarray(this.type.bits - np.bitwise_count(value))
 
 
+@instruction("bfind", types=["u32", "s32", "u64", "s64"], allow=["shiftamt"], gives="s32")
+def find_highest_bit(this: Instruction, value: Array) -> Array:
+    """The highest bit that differs from the sign, or -1."""
+    zeros = count_leading_zeros(this, np.where(value < 0, ~value, value)).astype(np.int32)
+    return np.where(zeros == this.type.bits, -1, zeros if "shiftamt" in this.modifiers else this.type.bits - 1 - zeros)
+
+
 @instruction("brev", types=["b32", "b64"])
 def reverse_bits(_: Instruction, value: Array) -> Array:
     return np.packbits(np.unpackbits(value.byteswap().view(np.uint8)), bitorder="little").view(value.dtype)
@@ -121,7 +138,7 @@ def permute_bytes(_: Instruction, low: Array, high: Array, selectors: Array) -> 
     """Each nibble picks one of the 8 bytes; its highest bit asks for that byte's sign instead."""
     nibbles = selectors[:, None] >> np.array([0, 4, 8, 12], np.uint32)
     picked = ((_widened(high) << 32 | low)[:, None] >> 8 * (nibbles & 7)).astype(np.int8)
-    return np.where(nibbles & 8, picked >> 7, picked).view(np.uint32).ravel()
+    return np.asarray(np.where(nibbles & 8, picked >> 7, picked)).view(np.uint32).ravel()
 
 
 @instruction("lop3", types=["b32"])

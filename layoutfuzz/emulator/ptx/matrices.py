@@ -7,10 +7,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
-from layoutfuzz.emulator.ptx.operands import (
-    U32,
-    Operand,
-)
+from layoutfuzz.emulator.ptx.operands import U32, Operand
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.emulator.ptx.warp import LANES, warp_present
 from layoutfuzz.errors import KernelFault

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import ml_dtypes
@@ -14,25 +14,25 @@ from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import Unsupported
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Type:
     name: str
     dtype: np.dtype[Any]  # of one element
     count: int = 1  # of elements in one register
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.dtype.itemsize * self.count
 
-    @property
+    @cached_property
     def bits(self) -> int:
         return 8 * self.dtype.itemsize
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
-        return "f" in self.name
+        return self.name.startswith(("f", "bf", "e"))
 
-    @property
+    @cached_property
     def is_signed(self) -> bool:
         return self.name[0] == "s"
 
@@ -42,6 +42,8 @@ _SCALARS |= {f"f{bits}": f"f{bits // 8}" for bits in (16, 32, 64)}
 _SCALARS |= {f"{kind}{bits}": f"{code}{bits // 8}" for kind, code in ("bu", "uu", "si") for bits in (8, 16, 32, 64)}
 TYPES = {name: Type(name, np.dtype(dtype)) for name, dtype in _SCALARS.items()}
 TYPES |= {f"{name}x2": Type(f"{name}x2", TYPES[name].dtype, 2) for name in ("f16", "bf16", "f32", "s16", "u16")}
+TYPES["e4m3x2"] = Type("e4m3x2", np.dtype(ml_dtypes.float8_e4m3fn), 2)
+TYPES["e5m2x2"] = Type("e5m2x2", np.dtype(ml_dtypes.float8_e5m2), 2)
 PRED, U32, U64 = TYPES["pred"], TYPES["u32"], TYPES["u64"]
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
@@ -74,10 +76,12 @@ class Register(Operand):
         bits = self._bits(machine)
         if bits.dtype is kind.dtype:
             return bits
-        return bits.astype(UNSIGNED[kind.size], copy=False).view(kind.dtype)
+        return (bits if bits.itemsize == kind.size else bits.astype(UNSIGNED[kind.size])).view(kind.dtype)
 
     def write(self, machine: Machine, value: Array, kind: Type) -> None:
-        if value.dtype is not self.dtype:
+        if value.dtype is kind.dtype and value.itemsize == self.dtype.itemsize:
+            value = value.view(self.dtype)
+        elif value.dtype is not self.dtype:
             value = np.ascontiguousarray(value, kind.dtype)
             extends_sign = kind.is_signed and kind.count == 1
             value = (value if extends_sign else value.view(UNSIGNED[kind.size])).astype(self.dtype, copy=False)
@@ -90,26 +94,32 @@ class Register(Operand):
 
 @dataclass(frozen=True)
 class Immediate(Operand):
-    value: int | float  # an int is bits, whatever the type
+    bits: int
+    float_size: int = 0  # of a float literal, which takes the precision of its instruction
 
     def read(self, machine: Machine, kind: Type) -> Array:
-        return _filled(machine.threads.count, kind.name, self.value)
+        return _filled(machine.threads.count, kind.name, self.bits, self.float_size)
 
 
-@lru_cache(maxsize=4096, typed=True)
-def _filled(count: int, name: str, value: int | float) -> Array:
+@lru_cache(maxsize=4096)
+def _filled(count: int, name: str, bits: int, float_size: int) -> Array:
     kind = TYPES[name]
-    if isinstance(value, float) or kind is PRED:
-        return np.full(count * kind.count, value, kind.dtype)
-    return np.full(count, value % (1 << 8 * kind.size), UNSIGNED[kind.size]).view(kind.dtype)
+    if kind is PRED:
+        return np.full(count, bits != 0)
+    if float_size not in (0, kind.size):
+        return np.full(count, bits, UNSIGNED[float_size]).view(f"f{float_size}").astype(kind.dtype)
+    return np.full(count, bits % (1 << 8 * kind.size), UNSIGNED[kind.size]).view(kind.dtype)
 
 
+@lru_cache(maxsize=4096)
 def immediate(text: str) -> Immediate | None:
-    if re.fullmatch(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}", text):
-        return Immediate(int(text[2:], 16))
     if found := re.fullmatch(r"(-?)(0[xX][0-9a-fA-F]+|0[bB][01]+|0|[1-9]\d*)U?", text):
         return Immediate(int(found[1] + found[2], 0))
-    return Immediate(float(text)) if re.fullmatch(r"-?\d+\.\d*([eE][-+]?\d+)?", text) else None
+    if re.fullmatch(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}", text):
+        return Immediate(int(text[2:], 16), len(text[2:]) // 2)
+    if re.fullmatch(r"-?\d+\.\d*([eE][-+]?\d+)?", text):
+        return Immediate(int(np.array(float(text)).view(np.uint64)), 8)
+    return None
 
 
 @dataclass(frozen=True)
@@ -119,7 +129,7 @@ class Computed(Operand):
     compute: Callable[[Machine], Array | int]
 
     def read(self, machine: Machine, kind: Type) -> Array:
-        return np.broadcast_to(self.compute(machine), machine.threads.count).astype(kind.dtype)
+        return np.full(machine.threads.count, self.compute(machine)).astype(kind.dtype)
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,22 @@ from typing import TypeVar
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.ptx.operands import PRED, TYPES, Operand, Pair, Type
+from layoutfuzz.emulator.ptx.operands import PRED, TYPES, Address, Label, Operand, Pair, Type
 from layoutfuzz.errors import Unsupported
 
 Effect = Callable[["Instruction", Machine], None]
 Readiness = Callable[["Instruction", Machine], Array]
-F = TypeVar("F", bound=Callable[..., object])
+F = TypeVar("F", bound=Callable[..., Array | tuple[Array, Array]])
 
 INTEGERS = frozenset(name for name, kind in TYPES.items() if not kind.is_float and kind is not PRED)
-FLOATS = frozenset(name for name, kind in TYPES.items() if kind.is_float)
+FP8 = frozenset(("e4m3x2", "e5m2x2"))  # which only conversions take
+FLOATS = frozenset(name for name, kind in TYPES.items() if kind.is_float) - FP8
 ANY = frozenset(TYPES)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Definition:
+    name: str
     required: frozenset[str]
     allowed: frozenset[str]
     types: frozenset[str]
@@ -30,12 +32,14 @@ class Definition:
     ready: Readiness | None
 
 
-_TABLE: dict[str, list[Definition]] = defaultdict(list)
+TABLE: dict[str, list[Definition]] = defaultdict(list)
 
 
 class Instruction(Operation):
+    used_bytes: tuple[int, ...] = ()  # of a load that LLVM has widened over bytes which the program does not read
+
     def __init__(self, opcode: str, operands: Sequence[Operand], guard: Operand | None, text: str, line: int) -> None:
-        self.definition, self.modifiers, self.types = _look_up(opcode)
+        self.definition, self.modifiers, self.types = look_up(opcode)
         self.operands = operands
         self.guard = guard
         self.text = text
@@ -59,6 +63,9 @@ class Instruction(Operation):
         if self.guard:
             active = machine.active & self.guard.read(machine, PRED)
             if not active.any():
+                # Skipping a branch or an access is a decision too.
+                if any(isinstance(operand, Label | Address) for operand in self.operands):
+                    machine.note(self, active)
                 return
             machine.active = machine.everyone if active.all() else active
         self.definition.effect(self, machine)
@@ -66,16 +73,14 @@ class Instruction(Operation):
 
 def effect(
     *names: str, types: Iterable[str] = ANY, allow: Iterable[str] = (), ready: Readiness | None = None
-) -> Callable[[F], F]:
+) -> Callable[[Effect], Effect]:
     """Defines instructions by a function of the instruction and the machine. A name may hold required modifiers."""
 
-    def define(function: F) -> F:
+    def define(function: Effect) -> Effect:
         for name in names:
             stem, *required = name.split(".")
-            definition = Definition(
-                frozenset(required), frozenset([*required, *allow]), frozenset(types), function, ready
-            )  # type: ignore[arg-type]
-            _TABLE[stem].append(definition)
+            allowed = frozenset([*required, *allow])
+            TABLE[stem].append(Definition(name, frozenset(required), allowed, frozenset(types), function, ready))
         return function
 
     return define
@@ -92,10 +97,9 @@ def instruction(
 
     def define(function: F) -> F:
         def run(this: Instruction, machine: Machine) -> None:
-            target, *operands = this.operands
-            kinds = _source_types(takes, this.types, len(operands))
-            result = function(this, *(each.read(machine, kind) for each, kind in zip(operands, kinds, strict=True)))
-            write(machine, target, result, _resolve(gives, this.types))  # type: ignore[arg-type]
+            kinds, result_kind = _signature(takes, gives, this.types, len(this.operands) - 1)
+            sources = [each.read(machine, kind) for each, kind in zip(this.operands[1:], kinds, strict=True)]
+            write(machine, this.operands[0], function(this, *sources), result_kind)
 
         effect(*names, types=types, allow=allow)(run)
         return function
@@ -105,15 +109,18 @@ def instruction(
 
 def write(machine: Machine, target: Operand, result: Array | tuple[Array, Array], kind: Type) -> None:
     """An instruction that can give a predicate too always does, and the operand says whether it is wanted."""
-    value, flag = result if isinstance(result, tuple) else (result, None)
-    if isinstance(target, Pair) and flag is not None:
-        target.second.write(machine, flag, PRED)
-        target = target.first
-    target.write(machine, value, kind)
+    if isinstance(result, tuple):
+        result, flag = result
+        if isinstance(target, Pair):
+            target.second.write(machine, flag, PRED)
+            target = target.first
+    target.write(machine, result, kind)
 
 
-def _source_types(takes: str, types: tuple[Type, ...], count: int) -> list[Type]:
-    return [_resolve(name, types) for name in takes.split()[:count]] if takes else [types[0]] * count
+@cache
+def _signature(takes: str, gives: str, types: tuple[Type, ...], count: int) -> tuple[list[Type], Type]:
+    names = takes.split()[:count] if takes else ["T"] * count
+    return [_resolve(name, types) for name in names], _resolve(gives, types)
 
 
 def _resolve(name: str, types: tuple[Type, ...]) -> Type:
@@ -123,11 +130,11 @@ def _resolve(name: str, types: tuple[Type, ...]) -> Type:
 
 
 @cache
-def _look_up(opcode: str) -> tuple[Definition, frozenset[str], tuple[Type, ...]]:
+def look_up(opcode: str) -> tuple[Definition, frozenset[str], tuple[Type, ...]]:
     stem, *words = opcode.split(".")
     types = [word for word in words if word in TYPES]
     modifiers = frozenset(words) - ANY
-    for definition in _TABLE.get(stem, ()):
+    for definition in TABLE.get(stem, ()):
         if definition.required <= modifiers <= definition.allowed and definition.types.issuperset(types):
             return definition, modifiers, tuple(TYPES[name] for name in types)
     raise Unsupported(f"the PTX instruction {opcode}")

@@ -1,19 +1,18 @@
 """Instructions that the lanes of a warp carry out together."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx.floats import greatest
-from layoutfuzz.emulator.ptx.operands import (
-    PRED,
-    U32,
-)
+from layoutfuzz.emulator.ptx.operands import PRED, U32, Immediate
 from layoutfuzz.emulator.ptx.table import Instruction, effect, write
 
 LANES = 32
+_ALL_LANES = Immediate(-1)
 
 
 def members_present(this: Instruction, machine: Machine) -> Array:
@@ -37,18 +36,31 @@ def _taking_part(this: Instruction, machine: Machine) -> Array:
 
 @effect("shfl.sync", types=["b32"], allow=["up", "down", "bfly", "idx"], ready=members_present)
 def shuffle(this: Instruction, machine: Machine) -> None:
-    """The third source holds the mask of a segment and the last lane in it. A lane past that keeps its own value."""
     value, distance, bounds = (operand.read(machine, U32) for operand in this.operands[1:4])
-    lane, distance, segment = machine.threads.lane, distance & 31, (bounds >> 8 & 31).astype(np.int64)
-    edge = lane & segment | bounds & 31 & ~segment
-    mode = this.choice(_SOURCE_LANES) or ""
-    source = _SOURCE_LANES[mode](lane, distance, segment)
-    inside = source >= edge if mode == "up" else source <= edge
-    source = np.where(inside, source, lane)
+    mode, count = this.choice(_SOURCE_LANES) or "", machine.threads.count
+    if all(isinstance(operand, Immediate) for operand in this.operands[2:4]):
+        source, inside = _fixed_route(mode, count, int(distance[0]), int(bounds[0]))
+    else:
+        source, inside = _route(mode, machine.threads.lane, distance, bounds)
     result = machine.threads.read_lanes(value, source)
-    if (absent := machine.active & (_taking_part(this, machine) >> source & 1 == 0)).any():
-        result = np.where(absent, machine.garbage.take(len(result), result.dtype), result)
+    whole_warps = machine.active is machine.everyone and this.operands[-1] == _ALL_LANES
+    if not whole_warps and (absent := machine.active & (_taking_part(this, machine) >> source & 1 == 0)).any():
+        result = np.where(absent, machine.garbage.take(count, result.dtype), result)
     write(machine, this.operands[0], (result, inside), U32)
+
+
+def _route(mode: str, lane: Array, distance: Array, bounds: Array) -> tuple[Array, Array]:
+    """`bounds` holds the mask of a segment and the last lane in it. A lane that looks past that reads itself."""
+    segment = (bounds >> 8 & 31).astype(np.int64)
+    edge = lane & segment | bounds & 31 & ~segment
+    source = _SOURCE_LANES[mode](lane, distance & 31, segment)
+    inside = source >= edge if mode == "up" else source <= edge
+    return np.where(inside, source, lane), inside
+
+
+@lru_cache(maxsize=512)
+def _fixed_route(mode: str, count: int, distance: int, bounds: int) -> tuple[Array, Array]:
+    return _route(mode, np.arange(count) % LANES, np.full(count, distance), np.full(count, bounds))
 
 
 _SOURCE_LANES: dict[str, Callable[[Array, Array, Array], Array]] = {
