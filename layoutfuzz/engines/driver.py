@@ -27,9 +27,8 @@ _CLUSTER_DIMENSION = 4  # a launch's attribute
 
 
 class DriverError(Exception):
-    def __init__(self, name: str, code: int) -> None:
-        super().__init__(name)
-        self.name = name
+    def __init__(self, call: str, code: int) -> None:
+        super().__init__(f"error {code} from {call}")
         self.symptom = _FAULTS.get(code)  # None if the kernel is not to blame
 
 
@@ -75,7 +74,7 @@ class Driver:
     def _call(self, name: str, *arguments: object) -> None:
         full_name = ("cu" if self._is_cuda else "hip") + name
         if code := getattr(self._library, full_name)(*arguments):
-            raise DriverError(f"error {code} from {full_name}", code)
+            raise DriverError(full_name, code)
 
 
 @cache

@@ -31,7 +31,8 @@ def scratch_region(binary: Binary, clusters: int = 1) -> Region:
 
 
 def run_emulated(binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
-    kernel, runs = load_kernel(binary), []
+    kernel = load_kernel(binary)
+    runs: list[Run] = []
     for start in rounds:
         memory = {name: data.copy() for name, data in start.items()}
         regions = [

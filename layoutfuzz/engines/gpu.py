@@ -12,7 +12,8 @@ from layoutfuzz.errors import KernelFault, ToolError, Unsupported
 from layoutfuzz.processes import Died, Server, TimedOut, Worker
 from layoutfuzz.targets import Target
 
-LIMITS = (20.0, 60.0)  # seconds for a launch, and for its second try in a new process; both include starting CUDA
+LIMITS = (10.0, 40.0)  # seconds for a launch, and for its second try in a new process
+START_SECONDS = 120.0  # for a worker to make its context
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class Launch:
     device: int
     binary: Binary
     rounds: Sequence[Memory]
+
+
+@dataclass(frozen=True)
+class Prepare:
+    """Asks a new worker to make its context, which takes far longer than any launch."""
+
+    device: int
 
 
 def why_no_gpu(target: Target) -> str | None:
@@ -52,26 +60,45 @@ def list_devices(address: bytes) -> list[Device]:
 
 
 class Gpu:
-    def __init__(self, address: bytes, device: int) -> None:
+    def __init__(self, address: bytes, device: int, limits: tuple[float, ...] = LIMITS) -> None:
         self._worker = Worker(address)
         self._device = device
+        self._limits = limits
+        self._replace()
 
     def run(self, binary: Binary, rounds: Sequence[Memory], expect_fault: bool = False) -> list[Run]:
         """A fault that nothing else predicts must come twice, the second time in a new process."""
         launch = Launch(self._device, replace(binary, assembly=""), rounds)
         runs: list[Run] | str = []
-        for limit in LIMITS:
-            try:
-                runs = self._worker.call(launch, limit)
-            except TimedOut:
-                runs = [Run({}, KernelFault("hang", "the kernel does not finish", f"still running after {limit:g} s"))]
-            except Died as death:
-                runs = f"the GPU's process died ({death})"
+        for limit in self._limits:
+            runs = self._try(launch, limit)
             if isinstance(runs, list) and not runs[-1].fault:
                 break
-            self._worker.replace()
-            if expect_fault and isinstance(runs, list):
+            self._replace()
+            # A slow machine looks like a hang, so that is always tried again.
+            if expect_fault and isinstance(runs, list) and runs[-1].fault and runs[-1].fault.kind != "hang":
                 break
         if isinstance(runs, str):
             raise Unsupported(runs)
         return runs
+
+    def _replace(self) -> None:
+        """Does not wait: the new worker gets ready while the caller compiles and emulates."""
+        self._worker.replace()
+        self._worker.send(Prepare(self._device))
+        self._preparing = True
+
+    def _try(self, launch: Launch, limit: float) -> list[Run] | str:
+        """A string says why the kernel did not run, through no fault of its own."""
+        try:
+            if self._preparing:
+                if not self._worker.connection.poll(START_SECONDS):
+                    raise ToolError(f"GPU {self._device} does not answer; --engine emulator runs without it")
+                self._preparing = False
+                self._worker.receive()
+            answer: list[Run] | str = self._worker.call(launch, limit)
+        except TimedOut:
+            return [Run({}, KernelFault("hang", "the kernel does not finish", f"still running after {limit:g} s"))]
+        except Died as death:
+            return f"the GPU's process died ({death})"
+        return answer

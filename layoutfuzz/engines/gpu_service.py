@@ -1,5 +1,6 @@
 """The inside of a GPU worker: torch owns the device and its memory, and the driver launches the binary."""
 
+import os
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.engines.driver import DriverError, driver_for
-from layoutfuzz.engines.gpu import Device, Launch
+from layoutfuzz.engines.gpu import Device, Launch, Prepare
 from layoutfuzz.engines.runs import Memory, Run
 from layoutfuzz.errors import KernelFault, ToolError
 from layoutfuzz.processes import Handler
@@ -19,11 +20,30 @@ GUARD = 0x5A
 
 def start() -> Handler:
     # The device is first touched in a worker: a CUDA context does not survive a fork.
+    os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "1")  # one stream needs one queue, and each is slow to make
     try:
         torch = import_module("torch")
     except Exception as error:
         raise ToolError(f"cannot import torch ({error})") from None
-    return lambda request: _devices(torch) if request is None else _launch(torch, request)
+
+    def handle(request: Launch | Prepare | None) -> object:
+        if request is None:
+            return _devices(torch)
+        if isinstance(request, Launch):
+            return _launch(torch, request)
+        _make_context(torch, request.device)
+        return None
+
+    return handle
+
+
+def _make_context(torch: Any, device: int) -> None:
+    try:
+        torch.cuda.set_device(device)
+        torch.empty(1, device="cuda")
+    except RuntimeError as error:
+        said = str(error).partition("\n")[0]
+        raise ToolError(f"cannot use GPU {device} ({said}); fewer --jobs need less of its memory") from None
 
 
 def _devices(torch: Any) -> list[Device]:
@@ -65,7 +85,6 @@ class Arena:
 def _launch(torch: Any, launch: Launch) -> list[Run] | str:
     """A string says why the driver would not run the kernel at all."""
     binary, arena = launch.binary, Arena(launch.rounds)
-    torch.cuda.set_device(launch.device)
     on_device = torch.from_numpy(arena.data).cuda()
     scratch = torch.from_numpy(np.zeros(binary.scratch_bytes * binary.num_ctas, np.uint8)).cuda()
     rounds = [[on_device.data_ptr() + place.start for place in places.values()] for places in arena.places]
@@ -73,9 +92,7 @@ def _launch(torch: Any, launch: Launch) -> list[Run] | str:
         # After the kernel's own, Triton adds pointers to its scratch memory and to its profiler's.
         driver_for(binary.target.backend).run(binary, [[*pointers, scratch.data_ptr(), 0] for pointers in rounds])
     except DriverError as error:
-        return (
-            [Run({}, KernelFault("fault", error.symptom, error.name))]
-            if error.symptom
-            else f"the driver says {error.name}"
-        )
+        if not error.symptom:
+            return f"the driver says {error}"
+        return [Run({}, KernelFault("fault", error.symptom, str(error)))]
     return arena.unpack(on_device.cpu().numpy())

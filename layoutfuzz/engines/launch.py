@@ -4,6 +4,7 @@ import ctypes
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,8 @@ def emulate(
     `Unsupported` for what the emulator does not model. Triton's own compile errors pass through.
     """
     chosen = find_target(target)
+    if num_warps > chosen.max_warps:
+        raise BadInput(f"num_warps is {num_warps}; {chosen.name} has at most {chosen.max_warps}")
     keywords = {key: _wrapped(value) for key, value in keywords.items()} | {
         "num_warps": num_warps,
         "num_ctas": num_ctas,
@@ -62,9 +65,7 @@ def emulate(
     if bound.binary.shared_bytes > chosen.shared_bytes:
         needs = f"{bound.binary.shared_bytes} bytes of shared memory"
         raise BadInput(f"the kernel needs {needs}, and {chosen.name} has {chosen.shared_bytes}")
-    sizes = tuple(grid(bound.named) if callable(grid) else grid)
-    if not 1 <= len(sizes) <= 3 or min(sizes) < 0:
-        raise BadInput(f"grid is {sizes}; it must be 1 to 3 sizes, none negative")
+    sizes = _grid_sizes(grid(bound.named) if callable(grid) else grid)
     scratch = scratch_region(bound.binary, prod(sizes))
     encoded = [*(_encode(*each) for each in bound.arguments), pointer(scratch.address)]
     regions = _regions([(name, value) for name, kind, value in bound.arguments if kind.startswith("*")])
@@ -72,6 +73,13 @@ def emulate(
     if result.hazard:
         raise result.hazard
     return Emulation(bound.binary.assembly, result.shared)
+
+
+def _grid_sizes(grid: object) -> tuple[int, ...]:
+    sizes = tuple(grid) if isinstance(grid, Sequence) else ()
+    if not 1 <= len(sizes) <= 3 or not all(isinstance(size, Integral) and int(size) >= 0 for size in sizes):
+        raise BadInput(f"grid is {grid!r}; it must be a tuple of 1 to 3 sizes, none negative")
+    return tuple(map(int, sizes))
 
 
 def _wrapped(value: Any) -> Any:
