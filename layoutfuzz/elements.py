@@ -13,7 +13,7 @@ Array = NDArray[Any]
 class _Facts(NamedTuple):
     bits: int
     gluon: str
-    dtype: Any
+    dtype: type[np.generic]
     stored_as: str | None = None  # for types that cross the kernel's boundary as plain integers
 
 

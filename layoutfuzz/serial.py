@@ -75,7 +75,7 @@ def _decode_at(path: str, hint: Any, data: Any, depth: int) -> Any:
 
 
 def _mismatch(data: Any, wanted: str) -> Invalid:
-    shown = {dict: "an object", list: "a list"}.get(type(data)) or json.dumps(data)[:60]
+    shown = "an object" if isinstance(data, dict) else "a list" if isinstance(data, list) else json.dumps(data)[:60]
     return Invalid(f"is {shown}; it must be {wanted}")
 
 

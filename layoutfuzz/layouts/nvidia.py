@@ -76,6 +76,8 @@ class NVMMA(MatrixParent, tag="nvmma"):
         return tile.fit(shape, row_major(self.rank), self.cga)
 
     def operand(self, index: int, k_width: int, shape: Shape) -> Linear:
+        # DotOperandEncodingAttr::verify
+        require(index == 0 or not self.is_hopper, "operand", index, "wgmma takes only its first from registers")
         k_dim, other = operand_dims(index, self.rank)
         tile = self._fragment(k_dim, other, k_width, (8 if index else 16, 8 * k_width))
         for dim in self._warp_order:

@@ -85,6 +85,9 @@ class Padded(Shared, tag="padded"):
         distinct = len({interval for interval, _ in self.intervals}) == len(self.intervals)
         require(distinct, "intervals", self.intervals, "no interval may stand twice")
         _check_one_to_one(self.offset, self.block, self.shape)
+        # PaddedSharedEncodingAttr::verify
+        single = all(sum(step.bit_count() for step in basis) == 1 for basis in self.offset)
+        require(single, "offset", self.offset, "each basis must be one bit of one dimension")
         # Gluon's constructor multiplies the layout of one CTA's part by the cluster's.
         cga = cga_for(self.block, self.shape)
         on_top = cga is not None and extent(self.offset, self.rank) == split_over_ctas(self.shape, cga)[0]
