@@ -19,9 +19,12 @@ class Dice(Chooser):
 
 
 @cache
+def _case(seed, target, operations):
+    return draw_case(Dice(f"{target.name} {seed}"), target, choose_operations(operations, target))
+
+
 def sample_cases(count, target="sm90", operations=None):
-    found = find_target(target)
-    return [draw_case(Dice(f"{target} {seed}"), found, choose_operations(operations, found)) for seed in range(count)]
+    return [_case(seed, find_target(target), operations) for seed in range(count)]
 
 
 def share(items, condition):

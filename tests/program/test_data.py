@@ -1,0 +1,62 @@
+"""A wrong value must name the element that it came from."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from layoutfuzz.elements import Element, as_bits
+from layoutfuzz.program.data import Shuffled, Span, draw, marker, rounds_needed
+from tests.support.cases import refused
+
+
+def drawn(element, count, data=None):
+    return draw(element, (count,), data, rounds_needed(element, count, data), np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("element", Element)
+@pytest.mark.parametrize("count", [2, 256, 1 << 16])
+def test_the_rounds_between_them_tell_every_element_apart(element, count):
+    assert len(set(map(tuple, as_bits(drawn(element, count)).T.tolist()))) == count
+
+
+@pytest.mark.parametrize("element", Element)
+def test_no_value_looks_like_an_output_that_was_never_written(element):
+    assert not (as_bits(drawn(element, 1 << 16)) == as_bits(marker(element, (1,)))).any()
+
+
+@pytest.mark.parametrize("element", Element)
+def test_every_bit_varies(element):
+    bits = as_bits(drawn(element, 1024)).ravel()
+    assert (np.bitwise_or.reduce(bits), np.bitwise_and.reduce(bits)) == ((1 << element.bits) - 1, 0)
+
+
+@pytest.mark.parametrize("element", [each for each in Element if each.is_float])
+def test_floats_are_normal_and_finite(element):
+    sizes, limits = np.abs(drawn(element, 1 << 16).astype(np.float64)), ml_dtypes.finfo(element.dtype)
+    assert float(limits.smallest_normal) <= sizes.min() <= sizes.max() <= float(limits.max)
+
+
+def test_only_narrow_types_take_several_rounds():
+    rounds = [rounds_needed(each, 1024, None) for each in (Element.I32, Element.FP16, Element.I8, Element.BOOL)]
+    assert rounds == [1, 1, 2, 10]
+
+
+def test_a_span_with_room_gives_distinct_values():
+    for numbers in drawn(Element.FP16, 8, Span(-3, 4)):
+        assert sorted(numbers) == list(range(-3, 5))
+
+
+def test_a_sparse_span_limits_how_many_are_not_zero():
+    assert set(np.count_nonzero(drawn(Element.I8, 512, Span(1, 3, nonzero=20)), axis=1)) == {20}
+
+
+def test_shuffled_indices_are_distinct_along_their_axis():
+    (indices,) = draw(Element.I32, (4, 50), Shuffled(0, 8), 1, np.random.default_rng(0))
+    assert {len(set(column)) for column in indices.T} == {4}
+    assert set(indices.flat) == set(range(8))
+
+
+@pytest.mark.parametrize(("arguments", "field"), [((2, 1), "high"), ((0, 1 << 63), "high"), ((0, 1, 0), "nonzero")])
+def test_a_span_that_cannot_be_drawn_is_refused(arguments, field):
+    with refused(f"{field} is"):
+        Span(*arguments)
