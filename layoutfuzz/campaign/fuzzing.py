@@ -105,7 +105,7 @@ class Campaign:
     def _shrink(self, job: Job) -> Shrink:
         earlier = self.ledger.earlier_like(job.specimen)
         saved = tuple(cause.saved.entry.case for cause in earlier)
-        goal = job.cause.signature if job.is_sample else None
+        goal = job.cause.form_of(job.specimen.signature) if job.is_sample else None
         task = Shrink(self.plan, job.specimen, self._deadline - _RETURN_SECONDS, saved, goal)
         self._shrinking[id(task)] = job, earlier, time.monotonic()
         return task

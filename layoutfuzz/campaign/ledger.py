@@ -7,7 +7,7 @@ once and shrunk. Samples of each cause's failures are shrunk as well, in case an
 import time
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from layoutfuzz.campaign.checker import Rig
@@ -36,11 +36,14 @@ class Cause:
     example: Specimen | None = None
     waiting: list[Specimen] = field(default_factory=list)
     sampled_traits: set[str] = field(default_factory=set)
-    other_operations: set[frozenset[str]] = field(default_factory=set)  # of failures that shrank to this cause
+    forms: list[Signature] = field(default_factory=list)  # of the failures that this run has shrunk to this cause
 
-    def covers(self, signature: Signature) -> bool:
-        expected = signature.operations in (self.signature.operations, *self.other_operations)
-        return expected and signature.has_all_of(self.signature)
+    def form_of(self, signature: Signature) -> Signature | None:
+        alike = (form for form in (*self.forms, self.signature) if form.operations == signature.operations)
+        return next(filter(signature.has_all_of, alike), None)
+
+    def add_forms(self, forms: Iterable[Signature]) -> None:
+        self.forms = list(dict.fromkeys([*self.forms, *forms]))
 
     def count(self, specimen: Specimen, cases: int = 1) -> None:
         self.cases += cases
@@ -84,7 +87,7 @@ class Ledger:
 
     @property
     def met(self) -> tuple[Signature, ...]:
-        return tuple(cause.signature for cause in self._causes if cause.cases and not cause.pending)
+        return tuple(form for cause in self._causes for form in cause.forms)
 
     def earlier_like(self, specimen: Specimen) -> list[Cause]:
         """Open entries come first: one that is met must fail the run."""
@@ -120,29 +123,30 @@ class Ledger:
             home = old if job.is_sample else self._covering(specimen.signature)
         if home:
             home.count(specimen, moved)
-            home.other_operations.add(job.specimen.signature.operations)
-            home.example = home.example if home.is_new else specimen
+            home.example = home.example if home.is_new or home.forms else specimen
         elif job.is_sample or result.finished:
             home = self._add(specimen, self._new_id(specimen) if job.is_sample else old.saved.entry.id, shrunk=True)
             home.cases = moved
-            home.other_operations.add(job.specimen.signature.operations)
             self._absorb_into(home)
         else:
             old.cases += moved
             self._causes.append(old)
             return
+        if result.finished:
+            # With the operations that it came with, so that the next failure like it needs no shrinking.
+            unshrunk = replace(result.form, operations=job.specimen.signature.operations)
+            home.add_forms([specimen.signature, result.form, unshrunk])
         if not job.is_sample:
             corpus.remove(old.saved)
             for waiting in old.waiting:
                 self.file(waiting)
 
     def _covering(self, signature: Signature) -> Cause | None:
-        covering = (cause for cause in self._causes if not cause.pending and cause.covers(signature))
+        covering = (cause for cause in self._causes if not cause.pending and cause.form_of(signature))
         return min(covering, key=lambda cause: (-len(cause.signature.traits), cause.known), default=None)
 
     def _matching(self, signature: Signature) -> Cause | None:
-        own = (cause for cause in self._causes if cause.is_new and not cause.pending)
-        return next((cause for cause in own if signature.matches(cause.signature)), None)
+        return next((cause for cause in self._causes if any(map(signature.matches, cause.forms))), None)
 
     def _absorb_into(self, cause: Cause) -> None:
         """An entry of this run that kept a trait which `cause` does without was only shrunk less far."""
@@ -152,7 +156,7 @@ class Ledger:
                 corpus.remove(other.saved)
                 cause.cases += other.cases
                 cause.engines |= other.engines
-                cause.other_operations |= other.other_operations
+                cause.add_forms(other.forms)
                 self.samples = deque(job for job in self.samples if job.cause is not other)
 
     def _consider_sample(self, cause: Cause, specimen: Specimen) -> None:

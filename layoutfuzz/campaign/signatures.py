@@ -30,6 +30,8 @@ class Signature:
             traits = traits & {"several CTAs"} | (views if not interplay else set())
         if interplay:
             operations = (contexts - {"view"}) | {_INTERPLAY}
+        elif "view" in operations:
+            operations = {"view"}
         return cls(kind, symptom, frozenset(operations), frozenset(traits))
 
     def has_all_of(self, other: "Signature") -> bool:

@@ -8,7 +8,15 @@ from functools import cache, partial
 from layoutfuzz.campaign.checker import Checker, Rig
 from layoutfuzz.campaign.shrinking.edits import within_features
 from layoutfuzz.campaign.signatures import Signature
-from layoutfuzz.campaign.triage import Specimen, fails_alike, first_match, isolate, presumed_cause, shrink_specimen
+from layoutfuzz.campaign.triage import (
+    Specimen,
+    fails_alike,
+    first_match,
+    isolate,
+    plainest_crash,
+    presumed_cause,
+    shrink_specimen,
+)
 from layoutfuzz.case import Case
 from layoutfuzz.compiler.client import Compiler
 from layoutfuzz.engines.gpu import Gpu
@@ -106,6 +114,7 @@ class Shrunk:
     specimen: Specimen
     finished: bool
     same_as: int | None  # which of the saved cases has its cause
+    form: Signature  # as shrunk with its first symptom
 
 
 @dataclass(frozen=True)
@@ -124,7 +133,10 @@ class Shrink:
                 hypothesis = partial(self.plan.source.shrink, index)
         start = isolate(checker, baseline, self.specimen) if self.specimen.presumed else self.specimen
         specimen, finished = shrink_specimen(checker, baseline, start, self.deadline, hypothesis, self.goal)
-        return Shrunk(specimen, finished, first_match(checker, specimen, self.saved))
+        form = specimen.signature
+        if finished and not (self.goal and form.matches(self.goal)):
+            specimen = plainest_crash(checker, baseline, specimen, self.deadline)
+        return Shrunk(specimen, finished, first_match(checker, specimen, self.saved), form)
 
 
 @dataclass(frozen=True)

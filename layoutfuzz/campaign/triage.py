@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from layoutfuzz.campaign.checker import Checker
+from layoutfuzz.campaign.shrinking.layouts import use_plain_shared_layouts
 from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, OutOfBudget, Reducer
 from layoutfuzz.campaign.shrinking.steps import keep_only
 from layoutfuzz.campaign.signatures import Signature, blamed_operation
@@ -56,6 +57,7 @@ class SameFailure:
     deadline: float = math.inf
     traits: frozenset[str] | None = None
     failures: dict[Case, Failure] = field(default_factory=dict)
+    exact: bool = True  # whether the symptom must stay
 
     def __call__(self, case: Case) -> bool:
         if self.traits is not None and not case.traits <= self.traits:
@@ -66,7 +68,9 @@ class SameFailure:
         # A fault costs a GPU its process, so the emulator stands in wherever it shows the failure too.
         assembled = self.original.assembled
         failure = self.checker.check(case, assemble=assembled, spare_gpu=not assembled).failure
-        if not failure or (failure.kind, failure.symptom) != (self.original.kind, self.original.symptom):
+        if not failure or failure.kind is not self.original.kind:
+            return False
+        if self.exact and failure.symptom != self.original.symptom:
             return False
         if self.baseline and fails_alike(self.baseline, case, failure):
             return False
@@ -139,6 +143,21 @@ def shrink_specimen(
         confirmed = checker.check(best).failure
         failure = confirmed if confirmed and confirmed.kind is failure.kind else failure
     return replace(specimen, case=best, failure=failure, ttgir=checker.ttgir(best)), finished
+
+
+def plainest_crash(checker: Checker, baseline: Checker | None, specimen: Specimen, deadline: float) -> Specimen:
+    """One mistake can trip another assertion for each family of layouts, so a shrunk crash tries the plainest."""
+    case = specimen.case
+    if specimen.failure.kind is not Kind.CRASH:
+        return specimen
+    any_crash = SameFailure(checker, baseline, specimen.failure, SHRINK_COMPILES, deadline, case.traits, exact=False)
+    reducer = Reducer(case, any_crash)
+    with suppress(OutOfBudget):
+        reducer.run([use_plain_shared_layouts])
+    if reducer.best is case:
+        return specimen
+    plainer = replace(specimen, case=reducer.best, failure=any_crash.failures[reducer.best])
+    return shrink_specimen(checker, baseline, plainer, deadline)[0]
 
 
 def _limited(reducer: Reducer, same: SameFailure) -> Callable[[Case], bool]:

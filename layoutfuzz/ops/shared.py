@@ -8,7 +8,7 @@ import numpy as np
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, require
-from layoutfuzz.layouts import Distributed, NVMMAShared, Padded, Shape, Shared
+from layoutfuzz.layouts import Distributed, Padded, Shape, Shared
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, check_sizes, flatten, span
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
@@ -28,9 +28,6 @@ def buffer_type(scope: Scope, element: Element, shape: Shape, layout: Shared) ->
     check_sizes("shape", tile, layout.rank)
     require(prod(tile) <= MAX_ELEMENTS, "shape", shape, f"the limit is {MAX_ELEMENTS} elements")
     require(not stages or 1 <= shape[0] <= MAX_STAGES, "shape", shape, f"it may have 1 to {MAX_STAGES} stages")
-    if isinstance(layout, NVMMAShared):
-        bits = layout.element_bits
-        require(bits == element.bits, "layout.element_bits", bits, f"{element} has {element.bits}")
     try:
         offsets, (_, block) = layout.offsets(tile), layout.bases(tile)
     except Invalid as error:
@@ -45,6 +42,7 @@ def buffer_type(scope: Scope, element: Element, shape: Shape, layout: Shared) ->
 
 
 def buffer_traits(buffer: BufferType) -> Iterator[str]:
+    yield "shared"
     yield from element_traits(buffer.element)
     if isinstance(buffer.layout, Padded):
         yield from ("padding", "several paddings")[: len(buffer.layout.intervals)]

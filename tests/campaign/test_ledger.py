@@ -33,7 +33,7 @@ def on_disk(folder):
 
 
 def shrink_next(ledger, queue, result, finished=True):
-    ledger.settle(queue.popleft(), Shrunk(result, finished, None), [])
+    ledger.settle(queue.popleft(), Shrunk(result, finished, None, result.signature), [])
 
 
 def test_a_finding_is_saved_before_it_is_shrunk_and_keeps_its_id(ledger, tmp_path):
@@ -77,6 +77,15 @@ def test_a_shrink_that_runs_out_of_time_loses_no_finding(ledger, tmp_path):
     shrink_next(ledger, ledger.urgent, failing(128), finished=False)
     assert [cause.cases for cause in ledger.findings] == [1]
     assert len(on_disk(tmp_path)) == 1
+
+
+def test_a_crash_that_shrank_to_another_symptom_still_explains_its_first(ledger):
+    first, plainest = (replace(WRONG, kind=Kind.CRASH, symptom=symptom) for symptom in "ab")
+    ledger.file(failing(failure=first))
+    shrunk = Shrunk(failing(32, failure=plainest), True, None, failing(32, failure=first).signature)
+    ledger.settle(ledger.urgent.popleft(), shrunk, [])
+    ledger.file(failing(failure=first))
+    assert ([cause.cases for cause in ledger.findings], len(ledger.urgent)) == ([2], 0)
 
 
 def test_only_a_crash_with_the_same_symptom_goes_unisolated():

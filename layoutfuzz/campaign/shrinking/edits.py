@@ -9,7 +9,7 @@ from layoutfuzz.errors import Invalid
 from layoutfuzz.ops import Allocate, Call, Load, Store
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.step import Program, Step, walk
-from layoutfuzz.program.types import TensorType
+from layoutfuzz.program.types import BufferType, TensorType
 
 Candidate = Callable[[], Case]  # made only when its turn comes; it may raise `Invalid`
 Rewrite = Callable[[int, Step], Iterable[Step]]  # from a step's place in `all_steps`, and the step
@@ -64,9 +64,14 @@ def _pruned(program: Program) -> Program:
 
 
 def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Case:
-    """The tensors that the dropped steps made are loaded instead, for any later step that needs them."""
+    """Whatever uses a dropped buffer goes too. Dropped tensors are loaded instead, for later steps that need them."""
     dropped = set(places)
-    lost = {name for place in dropped for name in case.all_steps[place].defined}
+    lost: set[str] = set()
+    for place, step in enumerate(case.all_steps):
+        buffers = (name for name in step.operands if isinstance(case.scope.types[name], BufferType))
+        if place in dropped or (not step.bodies and not lost.isdisjoint(buffers)):
+            dropped.add(place)
+            lost.update(step.defined)
 
     def rewrite(place: int, step: Step) -> list[Step]:
         if place not in dropped:

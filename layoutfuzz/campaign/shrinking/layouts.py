@@ -1,6 +1,6 @@
 """Passes that make one layout plainer, wherever it is used."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -38,17 +38,22 @@ def _offer(case: Case, place: int, old: Layout, new: Layout) -> Iterator[Candida
     yield partial(rebuilt, case, substituted(case.steps, place, replace(case.all_steps[place], layout=new)))  # type: ignore[call-arg]
 
 
-def use_plain_layouts(case: Case) -> Iterator[Candidate]:
+def _plain_orders(rank: int) -> Iterable[tuple[int, ...]]:
+    return dict.fromkeys((row_major(rank), tuple(range(rank))))
+
+
+def use_plain_shared_layouts(case: Case) -> Iterator[Candidate]:
     for place, layout, shape in _uses(case):
-        block = layout.bases(shape)[1] if isinstance(layout, Shared) else layout.linear(shape).block
-        if (cga := cga_for(block, shape)) is not None:
-            for order in dict.fromkeys((row_major(layout.rank), tuple(range(layout.rank)))):
-                plain = (
-                    [Swizzled(1, 1, 1, order, cga)]
-                    if isinstance(layout, Shared)
-                    else plain_blocked(case, shape, order, cga)
-                )
-                for new in plain:
+        if isinstance(layout, Shared) and (cga := cga_for(layout.bases(shape)[1], shape)) is not None:
+            for order in _plain_orders(layout.rank):
+                yield from _offer(case, place, layout, Swizzled(1, 1, 1, order, cga))
+
+
+def use_blocked_layouts(case: Case) -> Iterator[Candidate]:
+    for place, layout, shape in _uses(case):
+        if not isinstance(layout, Shared) and (cga := cga_for(layout.linear(shape).block, shape)) is not None:
+            for order in _plain_orders(layout.rank):
+                for new in plain_blocked(case, shape, order, cga):
                     yield from _offer(case, place, layout, new)
 
 

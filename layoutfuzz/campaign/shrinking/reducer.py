@@ -10,7 +10,7 @@ from layoutfuzz.campaign.shrinking import layouts, sizes, steps, views
 from layoutfuzz.campaign.shrinking.edits import Candidate
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.layouts import Linear, Padded, SharedLinear
+from layoutfuzz.layouts import Linear, Padded, Shared, SharedLinear, Swizzled
 from layoutfuzz.layouts.bases import flatten
 from layoutfuzz.ops import Load
 from layoutfuzz.program.types import ScalarType
@@ -30,7 +30,8 @@ EVERYTHING: tuple[Pass, ...] = (
     steps.drop_options,
     sizes.drop_warps,
     sizes.use_plain_elements,
-    layouts.use_plain_layouts,
+    layouts.use_plain_shared_layouts,
+    layouts.use_blocked_layouts,
     sizes.drop_dimensions,
     sizes.halve_shapes,
     sizes.fill_repeats,
@@ -91,6 +92,7 @@ def cost(case: Case) -> tuple[int, ...]:
         len(case.all_steps),
         case.num_ctas,
         len(case.traits),
+        sum(isinstance(layout, Shared) and not isinstance(layout, Swizzled) for layout in used),
         max([READABLE_ELEMENTS, *elements]),
         sum("Linear" in layout.source() for layout in used if layout),
         case.num_warps,
