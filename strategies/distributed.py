@@ -76,7 +76,7 @@ def draw_blocked(choose: Chooser, room: Room) -> Blocked:
 
     def spread(bits: int) -> Shape:
         nonlocal spare
-        counts, dim = [1] * room.rank, None
+        counts, dim = [1] * room.rank, -1
         for _ in range(bits):
             dims = [each for each in range(room.rank) if uncovered[each] > 0 or (overhangs and spare > 0)]
             if dim not in dims or choose.chance(50):

@@ -1,20 +1,29 @@
-"""The strategies that other projects' tests can use."""
+"""The strategies that other projects' tests can use. Each checks its arguments at once, and not at the first draw."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from hypothesis import strategies as st
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
+from layoutfuzz.errors import require, unknown
 from layoutfuzz.layouts import Distributed, Shape, Shared
 from layoutfuzz.layouts.bases import check_power_of_two, check_sizes, log2
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.distributed import Room, draw_distributed
 from layoutfuzz.strategies.programs import choose_operations, draw_case
 from layoutfuzz.strategies.related import draw_partner
-from layoutfuzz.strategies.shapes import draw_shape
+from layoutfuzz.strategies.shapes import RANKS, draw_shape
 from layoutfuzz.strategies.shared import Shelf, draw_shared
 from layoutfuzz.targets import find_target
+
+T = TypeVar("T")
+
+
+@st.composite
+def _drawn(draw: st.DrawFn, make: Callable[[Chooser], T]) -> T:
+    return make(Chooser(draw))
 
 
 def _checked(shape: Sequence[int]) -> Shape:
@@ -27,37 +36,45 @@ def _room(shape: Sequence[int], num_warps: int, target: str) -> Room:
     return Room(find_target(target), num_warps, _checked(shape))
 
 
-@st.composite
-def shapes(draw: st.DrawFn, *, rank: int | None = None, max_elements: int = 1024) -> Shape:
+def shapes(*, rank: int | None = None, max_elements: int = 1024) -> st.SearchStrategy[Shape]:
     """Powers of two, of rank 1 to 4 unless `rank` is given. Dimensions of 1 are common."""
-    return draw_shape(Chooser(draw), log2(max_elements), rank)
+    require(rank is None or rank in RANKS, "rank", rank, f"it must be 1 to {max(RANKS)}")
+    require(max_elements >= 1, "max_elements", max_elements, "it must be at least 1")
+    return _drawn(lambda choose: draw_shape(choose, log2(max_elements), rank))
 
 
-@st.composite
 def distributed_layouts(
-    draw: st.DrawFn, shape: Sequence[int], *, num_warps: int = 4, target: str = "sm90"
-) -> Distributed:
+    shape: Sequence[int], *, num_warps: int = 4, target: str = "sm90"
+) -> st.SearchStrategy[Distributed]:
     """Layouts of every family that `target` has, for a tensor of `shape` in one CTA."""
-    return draw_distributed(Chooser(draw), _room(shape, num_warps, target))
+    room = _room(shape, num_warps, target)
+    return _drawn(lambda choose: draw_distributed(choose, room))
 
 
-@st.composite
 def layout_pairs(
-    draw: st.DrawFn, shape: Sequence[int], *, num_warps: int = 4, target: str = "sm90"
-) -> tuple[Distributed, Distributed]:
+    shape: Sequence[int], *, num_warps: int = 4, target: str = "sm90"
+) -> st.SearchStrategy[tuple[Distributed, Distributed]]:
     """Two layouts to convert between, often related, so that every lowering path is common."""
-    choose, room = Chooser(draw), _room(shape, num_warps, target)
-    source = draw_distributed(choose, room)
-    return source, draw_partner(choose, room, source)
+    room = _room(shape, num_warps, target)
+
+    def draw_pair(choose: Chooser) -> tuple[Distributed, Distributed]:
+        source = draw_distributed(choose, room)
+        return source, draw_partner(choose, room, source)
+
+    return _drawn(draw_pair)
 
 
-@st.composite
-def shared_layouts(draw: st.DrawFn, shape: Sequence[int], *, element: str = "fp16", target: str = "sm90") -> Shared:
+def shared_layouts(shape: Sequence[int], *, element: str = "fp16", target: str = "sm90") -> st.SearchStrategy[Shared]:
     """Layouts for a shared buffer of `shape` in one CTA. `element` is named as in Triton's signatures."""
-    return draw_shared(Chooser(draw), Shelf(find_target(target), Element(element), _checked(shape)))
+    storable = [each for each in find_target(target).elements if each is not Element.BOOL]
+    if element not in storable:
+        raise unknown("element", element, storable)
+    shelf = Shelf(find_target(target), Element(element), _checked(shape))
+    return _drawn(lambda choose: draw_shared(choose, shelf))
 
 
-@st.composite
-def cases(draw: st.DrawFn, target: str = "sm90", operations: Iterable[str] | None = None) -> Case:
+def cases(target: str = "sm90", operations: Iterable[str] | None = None) -> st.SearchStrategy[Case]:
     """The programs that `layoutfuzz run` tries."""
-    return draw_case(Chooser(draw), find_target(target), choose_operations(operations, find_target(target)))
+    found = find_target(target)
+    chosen = choose_operations(operations, found)
+    return _drawn(lambda choose: draw_case(choose, found, chosen))

@@ -12,9 +12,9 @@ from layoutfuzz.strategies.shapes import draw_order
 def draw_partner(choose: Chooser, room: Room, source: Distributed) -> Distributed:
     """A layout to convert `source` to, related to it about half the time."""
     linear = source.linear(room.shape)
-    # ldmatrix and stmatrix want each lane to hold elements of its own.
-    fragment = any(linear.flat("register")) and not linear.repeats("lane")
-    weights = {"same": 5, "registers": 10, "lanes": 22, "warps": 10, "sibling": 14, "none": 39, "rows": 45 * fragment}
+    # ldmatrix and stmatrix want each lane to hold several elements of its own.
+    fragment = sum(map(any, linear.register)) >= 2 and not linear.repeats("lane")
+    weights = {"same": 5, "registers": 10, "lanes": 22, "warps": 10, "sibling": 14, "none": 39, "rows": 70 * fragment}
     relation = choose.weighted(weights)
     if relation == "none" or linear.block != room.block:
         return draw_distributed(choose, room)
@@ -52,6 +52,9 @@ def _trade_rows(choose: Chooser, linear: Linear) -> Linear:
     if crossing := [index for index, basis in enumerate(warp) if any(basis)]:
         here, there = choose.one_of([bit for bit in range(len(lane)) if bit not in row]), choose.one_of(crossing)
         lane[here], warp[there] = warp[there], lane[here]
+    # While the lowest lanes hold what were registers Triton prefers ldmatrix; otherwise stmatrix has its turn.
+    if choose.chance(50):
+        lane.reverse()
     return replace(linear, register=tuple(register), lane=tuple(lane), warp=tuple(warp))
 
 

@@ -34,7 +34,7 @@ def draw_shared(choose: Chooser, shelf: Shelf) -> Shared:
         _draw_swizzled: 27 * named,
         _draw_padded: 22 * (offsets and paddable and shelf.padding),
         _draw_linear: 27 * offsets,
-        _draw_nvmma: min(sum(_nvmma_options(shelf).values()), 100),
+        _draw_nvmma: min(sum(_nvmma_options(shelf).values()), 130),
     }
     return choose.weighted(families)(choose, shelf)
 
@@ -53,7 +53,7 @@ def _nvmma_options(shelf: Shelf) -> dict[NVMMAShared, int]:
         return {}
     options = {
         NVMMAShared(width, shelf.element.bits, rank, transposed, cga): weight
-        for width, weight in {0: 7, 32: 45, 64: 70, 128: 110}.items()
+        for width, weight in {0: 7, 32: 45, 64: 110, 128: 300}.items()
         for transposed in (False, True)
     }
     return {each: options[each] for each in options if each.fits(shelf.shape) and (each.settled or shelf.padding)}
