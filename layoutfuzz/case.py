@@ -89,6 +89,8 @@ class Case:
                 raise Invalid(f"the case has {count} {what}, and {target.name} at most {most}")
         if self.scope.lanes not in (0, target.lanes):
             raise Invalid(f"the case's warps have {self.scope.lanes} lanes, and those of {target.name} {target.lanes}")
+        if not target.is_amd and any(step.operation == "buffer" for step in self.all_steps):
+            raise Invalid(f"the case uses buffer accesses, which {target.name} lacks")
         for value in self.scope.types.values():
             if value.element not in target.elements:
                 raise Invalid(f"the case uses {value.element}, which {target.name} lacks")

@@ -20,6 +20,11 @@ class Target:
     max_ctas: int  # in a cluster
     fp8: tuple[Element, ...]
     aliases: tuple[str, ...] = ()
+    matrix_version: int = 0  # of AMD's MFMA layout on 64 lanes, and of its WMMA layout on 32
+
+    @property
+    def is_amd(self) -> bool:
+        return self.backend == "hip"
 
     @property
     def max_warps(self) -> int:
@@ -32,6 +37,7 @@ class Target:
 
 _AMPERE_FP8 = (Element.FP8E5, Element.FP8E4B15)
 _HOPPER_FP8 = (*_AMPERE_FP8, Element.FP8E4NV)
+_AMD_FP8 = (Element.FP8E5, Element.FP8E4NV, Element.FP8E4B8, Element.FP8E5B16)
 
 TARGETS = {
     target.name: target
@@ -40,6 +46,12 @@ TARGETS = {
         Target("sm90", "cuda", 90, 32, 227 * KIB, 4, _HOPPER_FP8, ("h100", "h200")),
         Target("sm100", "cuda", 100, 32, 227 * KIB, 4, _HOPPER_FP8, ("b200",)),
         Target("sm120", "cuda", 120, 32, 99 * KIB, 4, _HOPPER_FP8),
+        Target("gfx90a", "hip", "gfx90a", 64, 64 * KIB, 1, _AMD_FP8, ("mi210", "mi250"), matrix_version=2),
+        Target("gfx942", "hip", "gfx942", 64, 64 * KIB, 1, _AMD_FP8, ("mi300", "mi300x", "mi325x"), matrix_version=3),
+        Target("gfx950", "hip", "gfx950", 64, 160 * KIB, 1, _AMD_FP8, ("mi350x", "mi355x"), matrix_version=4),
+        Target("gfx1100", "hip", "gfx1100", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=1),
+        Target("gfx1200", "hip", "gfx1200", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=2),
+        Target("gfx1250", "hip", "gfx1250", 32, 320 * KIB, 1, _AMD_FP8, matrix_version=3),
     )
 }
 

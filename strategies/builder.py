@@ -13,6 +13,7 @@ from layoutfuzz.program.data import Span
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import TensorType
+from layoutfuzz.strategies.amd import draw_matrix_shape
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.distributed import Room, draw_distributed
 from layoutfuzz.strategies.shapes import draw_block, draw_shape
@@ -97,6 +98,9 @@ class Builder:
 
     def shape(self, rank: int | None = None, most_bits: int | None = None) -> Shape:
         most = self.most_bits if most_bits is None else min(most_bits, self.most_bits)
+        # Few random shapes fill a whole tile of AMD's matrix layouts, and WMMA takes no others.
+        if self.target.is_amd and rank in (None, 2) and not self.large and most >= 8 and self.choose.chance(15):
+            return draw_matrix_shape(self.choose, most)
         return draw_shape(self.choose, most, rank, self.large)
 
     def room(self, shape: Shape, block: Bases | None = None, whole_axis: int | None = None) -> Room:

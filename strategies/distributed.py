@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import prod
 
-from layoutfuzz.layouts import Bases, Blocked, Distributed, DotOperand, Linear, MatrixParent, Shape, Slice
+from layoutfuzz.layouts import AMDWMMA, Bases, Blocked, Distributed, DotOperand, Linear, MatrixParent, Shape, Slice
 from layoutfuzz.layouts.bases import cga_for, identity, inserted, log2, split_over_ctas
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.matrix import draw_matrix, draw_matrix_operand
@@ -45,6 +45,8 @@ class Room:
         return max(0, self.register_bits + threads - self.element_bits)
 
     def holds(self, layout: Distributed) -> bool:
+        if isinstance(layout, AMDWMMA) and not layout.fits(self.shape):
+            return False
         linear = layout.linear(self.shape)
         fewest = self.element_bits - log2(self.target.lanes * self.num_warps)
         tile = FRAGMENT_BITS if isinstance(layout, MatrixParent | DotOperand) else 0

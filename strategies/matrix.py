@@ -1,7 +1,8 @@
 """The layouts of each target's matrix instructions."""
 
-from layoutfuzz.layouts import NVMMA, Bases, DotOperand, MatrixParent
+from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, Bases, DotOperand, MatrixParent
 from layoutfuzz.layouts.bases import log2
+from layoutfuzz.strategies.amd import draw_amd_matrix, draw_amd_operand
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.shapes import split_bits
 from layoutfuzz.targets import Target
@@ -11,6 +12,8 @@ def draw_matrix(
     choose: Chooser, target: Target, num_warps: int, rank: int, cga: Bases, as_parent: bool
 ) -> MatrixParent:
     warps = split_bits(choose, log2(num_warps), rank)
+    if target.is_amd:
+        return draw_amd_matrix(choose, target, warps, cga)
     # Triton does not check versions against the target, but no sm80 kernel has a wgmma layout.
     # nvidiaMmaTile has no batched wgmma accumulator, though it has that accumulator's operands.
     if target.name != "sm80" and (rank == 2 or as_parent) and choose.chance(45):
@@ -21,6 +24,8 @@ def draw_matrix(
 
 
 def draw_matrix_operand(choose: Chooser, parent: MatrixParent) -> DotOperand:
+    if isinstance(parent, AMDMFMA | AMDWMMA):
+        return draw_amd_operand(choose, parent)
     # DotOperandEncodingAttr::verify: wgmma takes only its first operand from registers.
     operand = 0 if isinstance(parent, NVMMA) and parent.is_hopper else choose.below(2)
     return DotOperand(operand, parent, choose.weighted({2: 7, 1: 4, 4: 5, 8: 3, 16: 1}))

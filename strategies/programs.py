@@ -8,6 +8,7 @@ from layoutfuzz.errors import unknown
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.moves.buffer import add_buffer
 from layoutfuzz.strategies.moves.combine import add_reduce, add_scan
 from layoutfuzz.strategies.moves.control import Move, add_call, add_loop
 from layoutfuzz.strategies.moves.convert import add_convert
@@ -44,6 +45,7 @@ _OPERATIONS = {
     "reshape": _Operation(8, add_reshape),
     "view": _Operation(9, add_view),
     "global": _Operation(3, add_global),
+    "buffer": _Operation(5, add_buffer, exists_on=lambda target: target.is_amd),
     "call": _Operation(4, around=add_call),
     "loop": _Operation(4, around=add_loop),
 }

@@ -9,6 +9,7 @@ Register 1 of lane 5 (bits 0 and 2) holds element 1 ^ 2 ^ 4 = 7. The second lane
 the same elements: the layout *repeats* them. A shared layout likewise has a basis for each bit of the offset.
 """
 
+from layoutfuzz.layouts.amd import AMDMFMA, AMDWMMA
 from layoutfuzz.layouts.base import Distributed, Layout, Linear, Shared
 from layoutfuzz.layouts.bases import Bases, Basis, Shape
 from layoutfuzz.layouts.distributed import Blocked, DotOperand, MatrixParent, Slice
@@ -16,6 +17,8 @@ from layoutfuzz.layouts.nvidia import NVMMA, NVMMAShared
 from layoutfuzz.layouts.shared import Padded, SharedLinear, Swizzled
 
 __all__ = [
+    "AMDMFMA",
+    "AMDWMMA",
     "NVMMA",
     "Bases",
     "Basis",

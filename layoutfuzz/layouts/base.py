@@ -82,6 +82,12 @@ class Distributed(Layout):
     def linear(self, shape: Shape) -> "Linear":
         """Which element of a tensor of `shape` each register holds."""
 
+    @property
+    def fixed_register_order(self) -> bool:
+        """Whether every release numbers a thread's registers as `linear` does."""
+        parent = getattr(self, "parent", None)
+        return parent is None or bool(parent.fixed_register_order)
+
 
 class Shared(Layout):
     """Places a buffer's elements in shared memory."""

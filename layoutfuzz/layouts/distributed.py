@@ -118,3 +118,6 @@ class DotOperand(Distributed, tag="dot-operand"):
         k_dim, _ = operand_dims(self.operand, self.rank)
         sizes = replaced(self.parent.size_per_thread, k_dim, shape[k_dim])
         return replace(self.parent, size_per_thread=sizes, cga=operand_cga(self.parent.cga, k_dim)).linear(shape)
+
+    def __str__(self) -> str:
+        return f"DotOperand({self.operand}, {self.parent}, {self.k_width})"

@@ -1,5 +1,6 @@
 """One file for each kind of step: its fields, its Gluon lines and its reference result."""
 
+from layoutfuzz.ops.buffer import BufferLoad, BufferStore
 from layoutfuzz.ops.call import Barrier, Call
 from layoutfuzz.ops.combiners import Combiner
 from layoutfuzz.ops.convert import Convert
@@ -20,6 +21,8 @@ __all__ = [
     "Barrier",
     "Branch",
     "Broadcast",
+    "BufferLoad",
+    "BufferStore",
     "Call",
     "Combiner",
     "Convert",

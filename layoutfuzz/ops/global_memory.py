@@ -134,7 +134,8 @@ class Store(Step, tag="store"):
         if self.copies:
             spread = port.layout.with_copies()
             if isinstance(value, TensorType):
-                merged = _merge_register_copies(kernel, stored, port.layout)
+                known_order = value.layout.fixed_register_order
+                merged = _merge_register_copies(kernel, stored, port.layout) if known_order else stored
                 # The conversion only relabels the threads, so each stores the very copy that it holds.
                 relabelled = kernel.call(
                     "gl.convert_layout", merged, f"gl.SliceLayout(0, {kernel.layout(spread)})", True

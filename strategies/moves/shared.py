@@ -9,6 +9,7 @@ from layoutfuzz.ops.shared import local_block
 from layoutfuzz.program.types import BufferType
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_distributed
+from layoutfuzz.strategies.moves.staging import STAGING_BYTES, stage_operand
 from layoutfuzz.strategies.related import draw_partner
 from layoutfuzz.strategies.shared import MAX_GROWTH, Shelf, draw_shared
 
@@ -16,6 +17,9 @@ SMALLEST_BUFFER = 64  # bytes that are always granted, so that a move never has 
 
 
 def add_shared(builder: Builder) -> None:
+    if builder.target.is_amd and builder.shared_left >= STAGING_BYTES and builder.choose.chance(25):
+        stage_operand(builder)
+        return
     existing = [root for root in roots_in_reach(builder) if not builder.scope.buffer(root).stages]
     if existing and builder.choose.chance(30):
         buffer = builder.choose.one_of(existing)
