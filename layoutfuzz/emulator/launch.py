@@ -9,6 +9,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Code, Operation
 from layoutfuzz.emulator.garbage import Garbage
+from layoutfuzz.emulator.llvm.decoder import decode_llvm
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import GlobalMemory, Region
 from layoutfuzz.emulator.ptx.decoder import decode_ptx
@@ -16,7 +17,7 @@ from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import KernelFault
 from layoutfuzz.targets import Target
 
-_DECODERS = {"cuda": decode_ptx}
+_DECODERS = {"cuda": decode_ptx, "hip": decode_llvm}
 UNWRITTEN = "use of memory that was never written"
 
 

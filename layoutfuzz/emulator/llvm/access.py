@@ -1,0 +1,194 @@
+"""Loads, stores and atomics: through pointers, through buffer resources, and transposed.
+
+An address is held to the alignment that its instruction states. Hardware may forgive a misaligned one, but LLVM
+does not: it picks instructions and folds address bits on the strength of that promise.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.llvm.floats import numbers, rounded
+from layoutfuzz.emulator.llvm.lanes import require_whole_waves
+from layoutfuzz.emulator.llvm.table import Statement, effect, instruction, note
+from layoutfuzz.emulator.llvm.types import BUFFER, SHARED, Type
+from layoutfuzz.emulator.llvm.values import (
+    Value,
+    from_bytes,
+    masked,
+    moved,
+    require_defined,
+    rows,
+    side_by_side,
+    signed,
+    to_bytes,
+)
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.memory import CTA_WINDOW
+from layoutfuzz.errors import Unsupported
+
+_SHADOW = "undefined bits of shared memory"  # its key among the machine's registers
+_DWORD = 4
+
+
+class _Access:
+    """The addresses of some threads, and the memory that they lie in."""
+
+    def __init__(self, machine: Machine, addresses: Array, space: int, alignment: int, threads: Array) -> None:
+        if space == BUFFER:
+            raise Unsupported("a plain LLVM access through a buffer resource")
+        self.machine, self.threads, self.alignment, self.is_shared = machine, threads, alignment, space == SHARED
+        self.addresses = addresses[threads].astype(np.int64)
+        note(machine, self.addresses)
+
+    @classmethod
+    def at(cls, machine: Machine, pointer: Value, kind: Type, alignment: int) -> "_Access":
+        addresses = require_defined(machine, pointer, "an address")[:, 0]
+        return cls(machine, addresses, kind.space, alignment, machine.active_threads())
+
+    def name(self, row: int) -> str:
+        return self.machine.threads.name(self.threads[row])
+
+    def places(self, size: int) -> Array:
+        addresses = self.addresses + self.machine.threads.cta[self.threads] * CTA_WINDOW
+        return self.machine.shared.locate(addresses, size, self.threads, self.alignment)[:, None] + np.arange(size)
+
+    def spread(self, data: Array, kind: Type) -> Array:
+        """Threads that take no part get 0."""
+        bits = np.zeros((self.machine.threads.count, kind.count), np.uint64)
+        bits[self.threads] = from_bytes(data, kind)
+        return bits
+
+    def load(self, kind: Type) -> Value:
+        machine = self.machine
+        if not self.is_shared:
+            return Value(self.spread(machine.memory.load(self.addresses, kind.size, self.name, self.alignment), kind))
+        places = self.places(kind.size)
+        return self.with_shadow(machine.shared.read(places, self.threads), places, kind)
+
+    def with_shadow(self, data: Array, places: Array, kind: Type) -> Value:
+        shadow = self.machine.registers.get(_SHADOW)
+        return masked(self.spread(data, kind), None if shadow is None else self.spread(shadow[places], kind))
+
+    def own(self, bits: Array, kind: Type) -> Array:
+        return to_bytes(rows(bits, self.machine.threads.count)[self.threads], kind)
+
+    def defined(self, value: Value, reaches: str) -> Array:
+        among = np.isin(self.machine.threads.index, self.threads) if value.undefined is not None else None
+        return require_defined(self.machine, value, reaches, among)
+
+    def store(self, value: Value, kind: Type) -> None:
+        machine = self.machine
+        if not self.is_shared:
+            data = self.own(self.defined(value, "global memory"), kind)
+            machine.memory.store(self.addresses, data, self.name, self.alignment)
+            return
+        places = self.places(kind.size)
+        machine.shared.write(places, self.threads, self.own(value.bits, kind))
+        if value.undefined is not None and _SHADOW not in machine.registers:
+            machine.registers[_SHADOW] = np.zeros_like(machine.shared.data)
+        if _SHADOW in machine.registers:
+            machine.registers[_SHADOW][places] = self.own(value.unsure(), kind)
+
+
+@effect("load")
+def load(this: Statement, machine: Machine, pointer: Value) -> Value:
+    return _Access.at(machine, pointer, this.source, this.alignment).load(this.type)
+
+
+@effect("store")
+def store(this: Statement, machine: Machine, value: Value, pointer: Value) -> None:
+    _Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source)
+
+
+def _on_floats(combine: np.ufunc) -> Callable[[Array, Array, Type], Array]:
+    return lambda old, new, kind: rounded(combine(numbers(old, kind), numbers(new, kind)), kind)
+
+
+_UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
+    "xchg": lambda old, new, _: new,
+    "add": lambda old, new, _: old + new,
+    "sub": lambda old, new, _: old - new,
+    "and": lambda old, new, _: old & new,
+    "or": lambda old, new, _: old | new,
+    "xor": lambda old, new, _: old ^ new,
+    "umax": lambda old, new, _: np.maximum(old, new),
+    "umin": lambda old, new, _: np.minimum(old, new),
+    "max": lambda old, new, kind: np.maximum(signed(old, kind), signed(new, kind)),
+    "min": lambda old, new, kind: np.minimum(signed(old, kind), signed(new, kind)),
+    "fadd": _on_floats(np.add),
+    "fmax": _on_floats(np.fmax),
+    "fmin": _on_floats(np.fmin),
+}
+
+
+@effect("atomicrmw")
+def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> Value:
+    access, kind = _Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
+    new, combine = access.defined(value, "an atomic update")[access.threads], _UPDATES[this.flags[0]]
+    word = np.dtype(f"u{kind.size}")
+
+    def update(found: Array, among: Array) -> Array:
+        updated = combine(from_bytes(found[:, None].view(np.uint8), kind), new[among], kind)
+        return to_bytes(updated, kind).view(word)[:, 0]
+
+    if access.is_shared:
+        places = access.places(kind.size)
+        old = machine.shared.atomic(places[:, 0], access.threads, word, update)
+        return access.with_shadow(old[:, None].view(np.uint8), places, kind)
+    old = machine.memory.atomic(access.addresses, word, update, access.name)
+    return Value(access.spread(old[:, None].view(np.uint8), kind))
+
+
+@instruction("llvm.amdgcn.make.buffer.rsrc")
+def make_buffer(_: Statement, base: Value, stride: Value, length: Value, flags: Value) -> Value:
+    # Bits 14 and 15 of the stride switch swizzling on; a raw access ignores the stride itself.
+    if (stride.bits >> 15).any():
+        raise Unsupported("a swizzled buffer resource")
+    return moved(side_by_side, base, length)
+
+
+def _in_buffer(machine: Machine, kind: Type, resource: Value, offset: Value, scalar_offset: Value) -> _Access:
+    """Only threads whose offset lies within the buffer's length take part."""
+    base, length = require_defined(machine, resource, "an address").T
+    start, extra = (require_defined(machine, each, "an address")[:, 0] for each in (offset, scalar_offset))
+    inside = start < length
+    if (inside & (start + extra + kind.size > length) & machine.active).any():
+        raise Unsupported("a buffer access that lies partly beyond the buffer's length")
+    threads = np.flatnonzero(inside & machine.active)
+    return _Access(machine, base + start + extra, 1, min(kind.size, _DWORD), threads)
+
+
+@effect("llvm.amdgcn.raw.ptr.buffer.load")
+def load_from_buffer(this: Statement, machine: Machine, resource: Value, offset: Value, *rest: Value) -> Value:
+    access = _in_buffer(machine, this.type, resource, offset, rest[0])
+    return access.load(this.type) if len(access.threads) else Value(np.zeros((1, this.type.count), np.uint64))
+
+
+@effect("llvm.amdgcn.raw.ptr.buffer.store")
+def store_to_buffer(this: Statement, machine: Machine, value: Value, resource: Value, *rest: Value) -> None:
+    access = _in_buffer(machine, this.source, resource, *rest[:2])
+    if len(access.threads):
+        access.store(value, this.source)
+
+
+# The width of an element, and the lane whose load supplies element `n` of a lane's result.
+_TRANSPOSED: dict[str, tuple[int, Callable[[Array, Array], Array]]] = {
+    "llvm.amdgcn.ds.read.tr16.b64": (16, lambda lane, n: lane & ~15 | n << 2 | lane >> 2 & 3),
+    "llvm.amdgcn.ds.read.tr8.b64": (8, lambda lane, n: lane & ~15 | n << 1 | lane >> 3 & 1),
+    "llvm.amdgcn.ds.load.tr16.b128": (16, lambda lane, n: lane & ~7 | n),
+    "llvm.amdgcn.ds.load.tr8.b64": (8, lambda lane, n: lane & ~15 | n >> 2 << 3 | (lane >> 3 & 1) << 2 | n & 3),
+}
+
+
+@effect(*_TRANSPOSED)
+def load_transposed(this: Statement, machine: Machine, pointer: Value) -> Value:
+    """Each lane loads a run of elements, and a lane's result is the same element of several lanes' runs."""
+    require_whole_waves(this, machine)
+    (bits, supplier), threads = _TRANSPOSED[this.name], machine.threads
+    run = Type(f"i{bits}", bits, this.type.size * 8 // bits)
+    lane = threads.lane[:, None]
+    sources = threads.index[:, None] - lane + supplier(lane, np.arange(run.count))
+    loaded = _Access.at(machine, pointer, this.source, run.size).load(run)
+    return moved(lambda each: from_bytes(to_bytes(each[sources, lane % run.count], run), this.type), loaded)

@@ -1,0 +1,129 @@
+"""Branches, barriers, traps, and the numbers of a thread and its workgroup."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.code import Operation
+from layoutfuzz.emulator.llvm.syntax import Line
+from layoutfuzz.emulator.llvm.table import Statement, effect, instruction
+from layoutfuzz.emulator.llvm.values import Operand, Register, Value, require_defined
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.errors import KernelFault, Unsupported
+
+BARRIER = "llvm.amdgcn.s.barrier"
+Copies = Sequence[tuple[Register, Operand]]
+
+
+@dataclass
+class Label:
+    target: int = 0
+
+
+class _Placed(Operation):
+    def __init__(self, line: Line) -> None:
+        self.text, self.line = line.text, line.source_line
+
+
+class Jump(_Placed):
+    """One edge of the control-flow graph, with the copies that phis, parameters or a result need on it.
+
+    With a `test`, only the threads where that operand has that value take it.
+    """
+
+    def __init__(self, line: Line, label: Label, copies: Copies, test: tuple[Operand, int] | None = None) -> None:
+        super().__init__(line)
+        self._label, self._copies, self._test = label, copies, test
+
+    def execute(self, machine: Machine) -> None:
+        taken = machine.active
+        if self._test:
+            operand, wanted = self._test
+            taken = taken & (require_defined(machine, operand.read(machine), "a branch")[:, 0] == wanted)
+        if self._copies and taken.any():
+            # All at once, so that two phis can swap.
+            for register, value in [(register, operand.read(machine)) for register, operand in self._copies]:
+                register.write(machine, value, taken)
+        machine.jump(taken, self._label.target)
+
+
+class Exit(_Placed):
+    def execute(self, machine: Machine) -> None:
+        machine.exit(machine.active)
+
+
+class Wait(_Placed):
+    """The second half of a barrier."""
+
+    blocks = True
+
+    def ready(self, machine: Machine) -> Array:
+        return machine.barriers.is_open(BARRIER)
+
+    def execute(self, machine: Machine) -> None:
+        machine.barriers.leave(BARRIER, machine.active)
+
+
+class FailedAssertion(_Placed):
+    def __init__(self, line: Line, message: str) -> None:
+        super().__init__(line)
+        self._message = message
+
+    def execute(self, machine: Machine) -> None:
+        raise KernelFault("fault", "device assertion", f"{_first_active(machine)} fails `{self._message}`")
+
+
+def _first_active(machine: Machine) -> str:
+    return machine.threads.name(machine.active_threads()[0])
+
+
+@effect(BARRIER)
+def arrive(_: Statement, machine: Machine) -> None:
+    """The decoder follows this with a `Wait`."""
+    machine.barriers.arrive(BARRIER, machine.active, machine.threads.per_cta)
+
+
+@effect("llvm.trap", "unreachable")
+def trap(_: Statement, machine: Machine) -> None:
+    raise KernelFault("fault", "trap", f"{_first_active(machine)} traps")
+
+
+@instruction("fence", "llvm.amdgcn.s.waitcnt", "llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.wave.barrier")
+@instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.s.setprio")
+@instruction("llvm.assume", "llvm.experimental.noalias.scope.decl")
+def nothing(_: Statement, *__: Value) -> None:
+    """Each access is over before the next begins, and the lanes of a wave are always in step."""
+
+
+def check_assembly(this: Statement) -> None:
+    """Triton's only inline assembly outside an assertion is empty, and hides a value from the optimiser."""
+    if this.flags != ["asm", '""', '"=v,0"']:
+        raise Unsupported(f"the inline assembly {this.flags[1]}")
+
+
+@instruction("asm")
+def hide(_: Statement, value: Value) -> Value:
+    return value
+
+
+# Triton lays threads and the workgroups of a cluster along x.
+_NUMBERS: dict[str, Callable[[Machine], Array | int]] = {
+    "workitem.id.x": lambda m: m.threads.index % m.threads.per_cta,
+    "workitem.id.y": lambda m: 0,
+    "workitem.id.z": lambda m: 0,
+    "wave.id": lambda m: m.threads.index % m.threads.per_cta // m.threads.lanes,
+    "workgroup.id.x": lambda m: m.position[0] * m.threads.ctas + m.threads.cta,
+    "workgroup.id.y": lambda m: m.position[1],
+    "workgroup.id.z": lambda m: m.position[2],
+    "cluster.id.x": lambda m: m.position[0],
+    "cluster.id.y": lambda m: m.position[1],
+    "cluster.id.z": lambda m: m.position[2],
+    "cluster.workgroup.id.x": lambda m: m.threads.cta,
+}
+
+
+@effect(*(f"llvm.amdgcn.{name}" for name in _NUMBERS))
+def identify(this: Statement, machine: Machine) -> Value:
+    return Value(np.array(_NUMBERS[this.name.removeprefix("llvm.amdgcn.")](machine), np.uint64).reshape(-1, 1))

@@ -1,0 +1,93 @@
+"""Instructions that move bits within one thread."""
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
+from layoutfuzz.emulator.llvm.types import Type
+from layoutfuzz.emulator.llvm.values import Value, from_bytes, moved, rows, side_by_side, spoiled, to_bytes
+from layoutfuzz.emulator.machine import Machine
+
+_BYTE_PLACES = np.arange(0, 32, 8, dtype=np.uint64)
+
+
+@instruction("bitcast")
+def reinterpret(this: Statement, value: Value) -> Value:
+    if this.source.bits == this.type.bits:
+        return value
+    return moved(lambda bits: from_bytes(to_bytes(bits, this.source), this.type), value)
+
+
+@instruction("select")
+def select(this: Statement, condition: Value, chosen: Value, other: Value) -> Value:
+    result = moved(lambda first, second: np.where(condition.bits, first, second), chosen, other)
+    return result if condition.undefined is None else spoiled(result, condition.undefined != 0, this.operands[1].type)
+
+
+@effect("freeze")
+def freeze(this: Statement, machine: Machine, value: Value) -> Value:
+    """Undefined bits become arbitrary ones, which the second run with other garbage tells from meaningful ones."""
+    if value.undefined is None:
+        return value
+    noise = machine.garbage.take(value.bits.size, np.uint64).reshape(value.bits.shape)
+    return Value(value.bits & ~value.undefined | noise & value.undefined)
+
+
+def _beyond(index: Value, kind: Type) -> Array:
+    return (index.bits >= kind.count) | (index.unsure() != 0)
+
+
+@instruction("extractelement")
+def extract(this: Statement, vector: Value, index: Value) -> Value:
+    kind = this.source
+    if len(index.bits) == 1 and index.undefined is None and (place := immediate(index)) < kind.count:
+        return moved(lambda bits: bits[:, place : place + 1], vector)
+    places = (index.bits % kind.count).astype(np.intp)
+    return spoiled(moved(lambda bits: np.take_along_axis(bits, places, 1), vector), _beyond(index, kind), kind)
+
+
+@instruction("insertelement")
+def insert(this: Statement, vector: Value, element: Value, index: Value) -> Value:
+    here = index.bits == np.arange(this.source.count, dtype=np.uint64)
+    result = moved(lambda old, new: np.where(here, new, old), vector, element)
+    return spoiled(result, _beyond(index, this.source), this.source)
+
+
+@instruction("shufflevector")
+def shuffle(this: Statement, first: Value, second: Value, mask: Value) -> Value:
+    result = moved(lambda *halves: side_by_side(*halves)[:, mask.bits[0].astype(np.intp)], first, second)
+    return result if mask.undefined is None else spoiled(result, mask.undefined != 0, this.source)
+
+
+def _member(kind: Type, indices: tuple[Value, ...]) -> slice:
+    start = 0
+    for index in map(immediate, indices):
+        members = kind.members or (kind.scalar,) * kind.count
+        start, kind = start + sum(member.count for member in members[:index]), members[index]
+    return slice(start, start + kind.count)
+
+
+@instruction("extractvalue")
+def extract_member(this: Statement, whole: Value, *indices: Value) -> Value:
+    return moved(lambda bits: bits[:, _member(this.source, indices)], whole)
+
+
+@instruction("insertvalue")
+def insert_member(this: Statement, whole: Value, member: Value, *indices: Value) -> Value:
+    place = _member(this.source, indices)
+    return moved(lambda old, new: side_by_side(old[:, : place.start], new, old[:, place.stop :]), whole, member)
+
+
+@instruction("llvm.amdgcn.perm")
+def permute_bytes(this: Statement, high: Value, low: Value, selector: Value) -> Value:
+    """Selectors 0 to 7 pick a byte of the pair, 8 to 11 spread the sign of an odd byte, 12 is 0 and the rest 255."""
+    codes = selector.bits >> _BYTE_PLACES & 255
+
+    def pick(upper: Array, lower: Array) -> Array:
+        pair = upper << 32 | lower
+        picked = np.where(codes < 8, pair >> 8 * codes & 255, (pair >> (16 * (codes & 3) + 15) & 1) * 255)
+        return np.asarray((picked * (codes < 12) << _BYTE_PLACES).sum(axis=1, keepdims=True))
+
+    result = moved(pick, high, low)
+    ones = ((codes > 12) * np.uint64(255) << _BYTE_PLACES).sum(axis=1, keepdims=True)
+    return spoiled(Value(result.bits | rows(ones, len(result.bits)), result.undefined), selector.unsure() != 0, this.type)
