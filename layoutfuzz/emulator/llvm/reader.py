@@ -17,7 +17,7 @@ from layoutfuzz.errors import Unsupported
 _TOKEN = re.compile(rf'[%@#]{NAME}|"[^"]*"|[-+\w.]+|\S')
 _SCALARS = {"void": types.VOID} | {name: types.floating(name) for name in types.FLOATS}
 _INTEGER_TYPE = re.compile(r"i\d+")
-_NUMBER = re.compile(r"[-+]?(\d|inf$)|f0x")
+_NUMBER = re.compile(r"[-+]?(\d|(inf|[qs]?nan)$)|f0x")
 _LITERALS = frozenset({"true", "false", "null", "zeroinitializer", "poison", "undef", "splat"})
 _EXPRESSIONS = frozenset({"getelementptr", "ptrtoint", "inttoptr", "bitcast", "trunc", "add", "sub", "xor"})
 _I32 = types.integer(32)
@@ -207,7 +207,13 @@ class Reader:
             return self._names.globals[token]
         if not _NUMBER.match(token):
             raise self._unknown(token)
-        return constant(_float_bits(token, kind) if kind.name in types.FLOATS else int(token) & kind.mask)
+        if kind.name not in types.FLOATS:
+            return constant(int(token) & kind.mask)
+        if not token.endswith("nan"):
+            return constant(_float_bits(token, kind))
+        payload = int(self._peek(1), 16) if self._peek() == "(" else 0
+        self._at += 3 * (self._peek() == "(")
+        return constant(_float_bits(token[0] + ("inf" if "snan" in token else "nan"), kind) | payload)
 
 
 def _float_bits(token: str, kind: Type) -> int:
