@@ -24,7 +24,9 @@ def draw_amd_matrix(choose: Chooser, target: Target, warps: Shape, cga: Bases) -
     version = choose.between(1, target.matrix_version) if choose.chance(15) else target.matrix_version
     transposed, tiles = choose.chance(50), choose.weighted(_TILES)
     if target.lanes != MFMA_LANES:
-        return AMDWMMA(version, transposed, warps, (WMMA_SIDE, WMMA_SIDE, choose.one_of(WMMA_DEPTHS[version])), tiles, cga)
+        return AMDWMMA(
+            version, transposed, warps, (WMMA_SIDE, WMMA_SIDE, choose.one_of(WMMA_DEPTHS[version])), tiles, cga
+        )
     shape = choose.weighted(_MFMA_SHAPES)
     # AMDMfmaEncodingAttr::toLinearLayout has a 64 x 4 tile only transposed.
     return AMDMFMA(version, shape, transposed or shape[0] == 64, warps, 64 if choose.chance(15) else 32, tiles, cga)

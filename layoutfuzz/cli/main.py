@@ -101,6 +101,12 @@ def bisect(**arguments: Any) -> int:
     return _call("replay", "bisect", arguments)
 
 
+@commands.command()
+def targets() -> int:
+    """List each target with its layouts and operations, and the engines that it has on this machine."""
+    return _call("targets", "targets", {})
+
+
 def _stop(status: ExitStatus, message: str) -> NoReturn:
     click.echo(f"layoutfuzz: {message}", err=True)
     sys.exit(status)

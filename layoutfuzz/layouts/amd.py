@@ -107,7 +107,7 @@ class AMDMFMA(MatrixParent, tag="amd-mfma"):
 class AMDWMMA(MatrixParent, tag="amd-wmma"):
     """The accumulator of `wmma`. Versions 1 to 3 are gfx1100, gfx1200 and gfx1250.
 
-    Every release gives a thread the same elements, but Triton 3.6 numbers its registers in another order.
+    Every release gives a thread the same elements, but they number its registers in different orders.
     """
 
     constructor = "amd.AMDWMMALayout"

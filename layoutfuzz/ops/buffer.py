@@ -8,7 +8,6 @@ import numpy as np
 from layoutfuzz.ops.global_memory import Load, declare_mask, from_storage, load_mask, mask_of, to_storage
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Step
-from layoutfuzz.program.traits import option
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -38,7 +37,9 @@ class BufferLoad(Load, tag="buffer-load"):
     def evaluate(self, values: Values) -> None:
         super().evaluate(values)
         if self.masked:
-            values[self.result] = np.where(mask_of(values, self.result), values[self.result], self.element.dtype.type(1))
+            values[self.result] = np.where(
+                mask_of(values, self.result), values[self.result], self.element.dtype.type(1)
+            )
 
     def counts(self, scope: Scope) -> bool:
         return True
@@ -46,7 +47,7 @@ class BufferLoad(Load, tag="buffer-load"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from (self.tag, *super().traits(scope))
         if self.masked:
-            yield option("a mask")
+            yield "a mask"
 
     def plainer(self) -> Iterator[Step]:
         yield Load(self.result, self.element, self.shape, self.layout, self.span)
@@ -82,7 +83,7 @@ class BufferStore(Step, tag="buffer-store"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield self.tag
         if self.masked:
-            yield option("a mask")
+            yield "a mask"
 
     def plainer(self) -> Iterator[Step]:
         if self.masked:

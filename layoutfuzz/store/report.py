@@ -6,6 +6,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.finding import COMPILER, EMULATOR, GPU
 from layoutfuzz.store.entry import Entry, Finding
 
+NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."
 _MAX_DESCRIBED = 4
 _MAX_INLINE_SCRIPT = 12_000
 
@@ -57,6 +58,8 @@ def report_text(entry: Entry, repro: str) -> str:
     facts = []
     if finding:
         facts += [f"Triton: {finding.build}", f"Target: {finding.target}", f"Shown by: {_seen_by(finding)}"]
+        if finding.target.startswith("gfx") and GPU not in finding.engines:
+            facts.append(NO_AMD_HARDWARE)
         facts += [f"Found with layoutfuzz {re.sub(r'[^0-9a-z.+]', '', finding.layoutfuzz)}"]
     facts += [f"First bad build: {entry.first_bad}"] * bool(entry.first_bad)
     facts += [f"First fixed build: {entry.first_fixed}"] * bool(entry.first_fixed)

@@ -9,7 +9,7 @@ import numpy as np
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Array, as_bits
-from layoutfuzz.finding import COMPILER, Failure, Kind
+from layoutfuzz.finding import COMPILER, GPU, Failure, Kind
 from layoutfuzz.program.data import marker
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.values import Values
@@ -41,7 +41,9 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
         gpu_target = repr((target.backend, target.arch, target.lanes)).replace("'", '"')
         return _template("crash").substitute(fields, signature=signature, gpu_target=gpu_target, signs=_SIGNS)
     values = case.rounds[failure.round]
-    on_gpu = not failure.needs_emulator
+    # AMD hardware may forgive an address that breaks the alignment which the IR promises.
+    forgiven = target.is_amd and failure.symptom == "misaligned address" and GPU not in failure.engines
+    on_gpu = not failure.needs_emulator and not forgiven
     on_emulator = failure.kind is not Kind.DISAGREEMENT and not finding.needs_gpu
     return _template("run").substitute(
         fields,

@@ -43,6 +43,9 @@ def _draw_staging(choose: Chooser, shelf: Shelf, room: Room, reader: Linear) -> 
     if isinstance(layout, Swizzled):
         return replace(layout, vec=choose.power_of_two(4, 16))
     assert isinstance(layout, Padded | SharedLinear)
+    if isinstance(layout, Padded):
+        # As real kernels pad, by whole vectors. Other moves draw the odd amounts.
+        layout = replace(layout, intervals=((choose.power_of_two(32, 512), choose.power_of_two(16, 32)),))
     first = tuple(filter(any, reader.lane[: choose.between(2, 4)]))
     rest = [basis for basis in identity(room.shape, draw_order(choose, 2)) if basis not in (*first, *room.block)]
     return replace(layout, offset=first + (choose.shuffled(rest) if choose.chance(40) else tuple(rest)))

@@ -6,6 +6,7 @@ from functools import partial
 from itertools import permutations
 from typing import Any
 
+from layoutfuzz.campaign.shrinking.amd import simpler_amd
 from layoutfuzz.campaign.shrinking.edits import Candidate, rebuilt, substituted
 from layoutfuzz.campaign.shrinking.resizing import scaled
 from layoutfuzz.campaign.shrinking.sizes import with_layouts
@@ -88,6 +89,7 @@ def _simpler_distributed(layout: Any, shape: Shape) -> Iterator[Layout]:
                         yield scaled(scaled(layout, key, dim, 0.5), key, other, 2)
         yield replace(layout, order=row_major(layout.rank))
         return
+    yield from simpler_amd(layout)
     for each in (linear, *_simpler_linear(linear)):
         yield from _as_blocked(each)
         yield each

@@ -133,7 +133,9 @@ def compare(this: Statement, first: Value, second: Value) -> Value:
 @instruction("llvm.smax", "llvm.smin", "llvm.umax", "llvm.umin")
 def extreme(this: Statement, first: Value, second: Value) -> Value:
     sign, kind = this.name[5], this.type
-    return computed(_EXTREMES[this.name[6:]](_as(sign, first.bits, kind), _as(sign, second.bits, kind)), kind, first, second)
+    return computed(
+        _EXTREMES[this.name[6:]](_as(sign, first.bits, kind), _as(sign, second.bits, kind)), kind, first, second
+    )
 
 
 @instruction(*(f"llvm.vector.reduce.{name}" for name in (*_REDUCTIONS, "smax", "smin", "umax", "umin")))

@@ -161,7 +161,9 @@ class Reader:
             count, self._at = int(self._peek()), self._at + 2
             element = self._type()
             self._take()
-            return types.struct((element,) * count) if element.members else replace(element, count=count * element.count)
+            return (
+                types.struct((element,) * count) if element.members else replace(element, count=count * element.count)
+            )
         if token == "{":
             members = [self._type()]
             while self._take() == ",":
@@ -220,5 +222,7 @@ def _float_bits(token: str, kind: Type) -> int:
     """Plain hexadecimal is the bits of a double, whatever the type; with a letter it is the type's own bits."""
     if token.startswith(("0xH", "0xR", "f0x")):
         return int(token[3:], 16)
-    number = np.array([int(token, 16)], np.uint64).view(np.float64) if token.startswith("0x") else np.array([float(token)])
+    number = (
+        np.array([int(token, 16)], np.uint64).view(np.float64) if token.startswith("0x") else np.array([float(token)])
+    )
     return int(as_bits(number.astype(kind.dtype))[0])

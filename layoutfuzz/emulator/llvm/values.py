@@ -100,7 +100,9 @@ def require_defined(machine: Machine, value: Value, reaches: str, among: Array |
     if value.undefined is not None:
         wrong = value.undefined.any(axis=1) & (machine.active if among is None else among)
         if wrong.any():
-            raise KernelFault("fault", UNDEFINED, f"it reaches {reaches} in {machine.threads.name(int(wrong.argmax()))}")
+            raise KernelFault(
+                "fault", UNDEFINED, f"it reaches {reaches} in {machine.threads.name(int(wrong.argmax()))}"
+            )
     return rows(value.bits, machine.threads.count)
 
 

@@ -90,4 +90,6 @@ def permute_bytes(this: Statement, high: Value, low: Value, selector: Value) -> 
 
     result = moved(pick, high, low)
     ones = ((codes > 12) * np.uint64(255) << _BYTE_PLACES).sum(axis=1, keepdims=True)
-    return spoiled(Value(result.bits | rows(ones, len(result.bits)), result.undefined), selector.unsure() != 0, this.type)
+    return spoiled(
+        Value(result.bits | rows(ones, len(result.bits)), result.undefined), selector.unsure() != 0, this.type
+    )
