@@ -9,7 +9,7 @@ from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.emulator.llvm.integers import I1
 from layoutfuzz.emulator.llvm.table import Statement, instruction
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Value, computed, moved, signed, spoiled
+from layoutfuzz.emulator.llvm.values import Value, any_undefined, computed, moved, signed, spoiled
 
 _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "fadd": np.add,
@@ -92,5 +92,4 @@ def to_integer(this: Statement, value: Value) -> Value:
 @instruction(*(f"llvm.vector.reduce.{name}" for name in _REDUCTIONS))
 def reduce(this: Statement, vector: Value) -> Value:
     result = _REDUCTIONS[this.name.rpartition(".")[2]].reduce(numbers(vector.bits, this.type), axis=1, keepdims=True)
-    unsure = vector.unsure().any(axis=1, keepdims=True)
-    return spoiled(computed(rounded(result, this.type), this.type), unsure, this.type)
+    return spoiled(computed(rounded(result, this.type), this.type), any_undefined(vector), this.type)

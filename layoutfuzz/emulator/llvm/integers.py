@@ -8,7 +8,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.table import Statement, immediate, instruction
 from layoutfuzz.emulator.llvm.types import SHARED, Type, integer
-from layoutfuzz.emulator.llvm.values import Value, computed, masked, moved, side_by_side, signed, spoiled
+from layoutfuzz.emulator.llvm.values import Value, any_undefined, computed, masked, moved, side_by_side, signed, spoiled
 from layoutfuzz.errors import Unsupported
 
 I1 = integer(1)
@@ -36,7 +36,7 @@ def arithmetic(this: Statement, first: Value, second: Value) -> Value:
     result = Value(_ARITHMETIC[this.name](first.bits, second.bits) & kind.mask)
     if first.undefined is not None or second.undefined is not None:
         # A carry takes an undefined bit upwards only.
-        unsure = first.unsure() | second.unsure()
+        unsure: Array = first.unsure() | second.unsure()
         result = masked(result.bits, (unsure | -unsure) & kind.mask)
     for flag in this.flags:
         result = spoiled(result, _overflows(this.name, flag[1], first.bits, second.bits, kind), kind)
@@ -143,7 +143,7 @@ def reduce(this: Statement, vector: Value) -> Value:
     name = this.name.rpartition(".")[2]
     combine = _REDUCTIONS.get(name) or _EXTREMES[name[1:]]
     result = computed(combine.reduce(_as(name[0], vector.bits, this.type), axis=1, keepdims=True), this.type)
-    return spoiled(result, vector.unsure().any(axis=1, keepdims=True), this.type)
+    return spoiled(result, any_undefined(vector), this.type)
 
 
 @instruction("llvm.abs")

@@ -6,7 +6,7 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate
-from layoutfuzz.emulator.llvm.values import Value, computed, constant, moved, rows, side_by_side, spoiled
+from layoutfuzz.emulator.llvm.values import Value, chosen, computed, constant, moved, rows, side_by_side, spoiled
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import Unsupported
 
@@ -20,11 +20,11 @@ def _fetch(machine: Machine, value: Value, lanes: Array) -> Value:
 
 
 def _is_active(machine: Machine, lanes: Array) -> Array:
-    return (lanes != NOWHERE) & machine.threads.read_lanes(machine.active, lanes % machine.threads.lanes)
+    return np.asarray((lanes != NOWHERE) & machine.threads.read_lanes(machine.active, lanes % machine.threads.lanes))
 
 
-def _choose(where: Array, chosen: Value, other: Value) -> Value:
-    return moved(lambda first, second: np.where(where[:, None], first, second), chosen, other)
+def _choose(where: Array, first: Value, second: Value) -> Value:
+    return chosen(where[:, None], first, second)
 
 
 def _fetch_or_zero(machine: Machine, value: Value, lanes: Array) -> Value:

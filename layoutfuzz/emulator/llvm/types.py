@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -9,7 +10,12 @@ import numpy as np
 from layoutfuzz.errors import Unsupported
 
 FLAT, GLOBAL, SHARED, CONSTANT, BUFFER = 0, 1, 3, 4, 8  # address spaces
-FLOATS = {"half": np.float16, "bfloat": ml_dtypes.bfloat16, "float": np.float32, "double": np.float64}
+FLOATS: dict[str, type[Any]] = {
+    "half": np.float16,
+    "bfloat": ml_dtypes.bfloat16,
+    "float": np.float32,
+    "double": np.float64,
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,7 @@ class Type:
         return -(-self.bits * self.count // 8)
 
     @property
-    def dtype(self) -> np.dtype[np.generic]:
+    def dtype(self) -> np.dtype[Any]:
         return np.dtype(FLOATS[self.name])
 
     @property

@@ -51,11 +51,23 @@ def moved(move: Callable[..., Array], *values: Value) -> Value:
     return masked(bits, move(*(value.unsure() for value in values)))
 
 
+def chosen(where: Array, first: Value, second: Value) -> Value:
+    def pick(one: Array, other: Array) -> Array:
+        return np.where(where, one, other)
+
+    return moved(pick, first, second)
+
+
 def spoiled(result: Value, where: Array, kind: Type) -> Value:
     """`result`, with the elements `where` wholly undefined."""
     if not where.any():
         return result
     return masked(result.bits, result.unsure() | where * np.uint64(kind.mask))
+
+
+def any_undefined(vector: Value) -> Array:
+    """A column that says which threads have an undefined element."""
+    return np.asarray(vector.unsure().any(axis=1, keepdims=True))
 
 
 def computed(bits: Array, kind: Type, *sources: Value) -> Value:
@@ -110,7 +122,7 @@ class Register:
     def write(self, machine: Machine, value: Value, threads: Array) -> None:
         """Other threads keep what they have, since they may be on another trip of a loop or past it."""
         if threads is not machine.everyone and (old := machine.registers.get(self)) is not None:
-            value = moved(lambda new, kept: np.where(threads[:, None], new, kept), value, old)
+            value = chosen(threads[:, None], value, old)
         machine.registers[self] = value
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Value, from_bytes, moved, rows, side_by_side, spoiled, to_bytes
+from layoutfuzz.emulator.llvm.values import Value, chosen, from_bytes, moved, rows, side_by_side, spoiled, to_bytes
 from layoutfuzz.emulator.machine import Machine
 
 _BYTE_PLACES = np.arange(0, 32, 8, dtype=np.uint64)
@@ -19,8 +19,8 @@ def reinterpret(this: Statement, value: Value) -> Value:
 
 
 @instruction("select")
-def select(this: Statement, condition: Value, chosen: Value, other: Value) -> Value:
-    result = moved(lambda first, second: np.where(condition.bits, first, second), chosen, other)
+def select(this: Statement, condition: Value, first: Value, second: Value) -> Value:
+    result = chosen(condition.bits, first, second)
     return result if condition.undefined is None else spoiled(result, condition.undefined != 0, this.operands[1].type)
 
 
@@ -34,7 +34,7 @@ def freeze(this: Statement, machine: Machine, value: Value) -> Value:
 
 
 def _beyond(index: Value, kind: Type) -> Array:
-    return (index.bits >= kind.count) | (index.unsure() != 0)
+    return np.logical_or(index.bits >= kind.count, index.unsure())
 
 
 @instruction("extractelement")
@@ -49,7 +49,7 @@ def extract(this: Statement, vector: Value, index: Value) -> Value:
 @instruction("insertelement")
 def insert(this: Statement, vector: Value, element: Value, index: Value) -> Value:
     here = index.bits == np.arange(this.source.count, dtype=np.uint64)
-    result = moved(lambda old, new: np.where(here, new, old), vector, element)
+    result = chosen(here, element, vector)
     return spoiled(result, _beyond(index, this.source), this.source)
 
 
