@@ -11,6 +11,7 @@ from layoutfuzz.campaign.shrinking.edits import Candidate, rebuilt, rewritten, s
 from layoutfuzz.campaign.shrinking.layouts import plain_blocked
 from layoutfuzz.campaign.shrinking.refit import refitted
 from layoutfuzz.case import Case
+from layoutfuzz.errors import Invalid
 from layoutfuzz.layouts import Padded, Shared, SharedLinear
 from layoutfuzz.layouts.bases import cga_for, log2, row_major
 from layoutfuzz.ops import Allocate, Load, SharedGather, SharedLoad, SharedScatter, SharedStore
@@ -83,9 +84,12 @@ def _own_layout(view: BufferType) -> Shared | None:
     offset = tuple(tuple(map(int, place)) for step in steps for place in np.argwhere(relative == step))
     if block is None or not offset or 1 << len(offset) + sum(map(any, block)) != relative.size:
         return None
-    if isinstance(view.layout, Padded):
-        return Padded(view.layout.intervals, offset, block, view.shape)
-    return SharedLinear(offset, block)
+    try:
+        if isinstance(view.layout, Padded):
+            return Padded(view.layout.intervals, offset, block, view.shape)
+        return SharedLinear(offset, block)
+    except Invalid:
+        return None
 
 
 def _without_root(case: Case, place: int, buffer: str, *steps: Step) -> Case:

@@ -1,0 +1,57 @@
+"""The entries that ship, held against real releases."""
+
+import pytest
+
+from layoutfuzz.compiler.builds import RELEASES, locate
+from layoutfuzz.store import corpus
+from layoutfuzz.store.entry import Status
+from layoutfuzz.store.report import report_text
+from tests.support.command import layoutfuzz, script
+
+FOLDER = corpus.shipped_folder()
+SHIPPED = corpus.load([FOLDER])
+OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
+
+
+def test_every_entry_is_known_shrunk_explained_and_bisected():
+    assert SHIPPED.entries
+    assert not SHIPPED.problems
+    for saved in SHIPPED.entries:
+        entry = saved.entry
+        assert (entry.status, entry.finding.shrunk) == (Status.KNOWN, True), saved.path
+        assert entry.first_bad and entry.notes, saved.path
+        assert "tt.func" in (saved.path / corpus.TTGIR_FILE).read_text(), saved.path
+        repro = (saved.path / corpus.REPRO_FILE).read_text()
+        assert (saved.path / corpus.REPORT_FILE).read_text() == report_text(entry, repro), saved.path
+
+
+@pytest.mark.slow
+def test_the_oldest_release_does_as_recorded(tmp_path):
+    done = layoutfuzz(tmp_path, "replay", FOLDER, "--triton", OLDEST, "--engine", "emulator", "--jobs", 1)
+    assert done.status == 0, done.out
+    assert "fixed" not in done.outcomes
+    assert "still-failing" in done.outcomes
+
+
+def one_of_each_sort():
+    """The reproducers of one kind and operation differ only in their kernels and data."""
+    sorts = {(saved.entry.finding.kind, saved.entry.finding.op): saved for saved in SHIPPED.entries}
+    return [pytest.param(saved, id=saved.path.name) for saved in sorts.values()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("saved", one_of_each_sort())
+def test_a_reproducer_fails_on_its_release_and_not_once_fixed(saved):
+    entry, repro = saved.entry, saved.path / corpus.REPRO_FILE
+    assert script(repro, locate(entry.finding.build, print)).returncode == 1
+    if entry.record_for(NEWEST, entry.finding.target).label == "passed":
+        assert script(repro, locate(NEWEST, print)).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("op", "kinds"), [("reduce", {"wrong-result"}), ("scan", {"wrong-result", "crash"})])
+def test_a_short_run_finds_bugs_of_the_oldest_release_by_itself(tmp_path, op, kinds):
+    arguments = ("--target", "sm90", "--ops", op, "--cases", 25, "--seed", 1, "--jobs", 1)
+    done = layoutfuzz(tmp_path, "run", *arguments, "--triton", OLDEST, "--ignore-known")
+    assert done.status == 1
+    assert {each["kind"] for each in done.findings if each["op"] == op} >= kinds
