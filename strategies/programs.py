@@ -43,10 +43,10 @@ _OPERATIONS = {
     "histogram": _Operation(5, add_histogram),
     "gather": _Operation(5, add_gather),
     "reshape": _Operation(8, add_reshape),
-    "view": _Operation(9, add_view),
+    "view": _Operation(11, add_view),
     "global": _Operation(3, add_global),
     "buffer": _Operation(5, add_buffer, exists_on=lambda target: target.is_amd),
-    "call": _Operation(4, around=add_call),
+    "call": _Operation(5, around=add_call),
     "loop": _Operation(4, around=add_loop),
 }
 OPERATIONS = tuple(_OPERATIONS)

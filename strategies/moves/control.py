@@ -36,7 +36,7 @@ def _fill(builder: Builder, inner: Move) -> None:
 
 
 def _maybe_barrier(builder: Builder) -> None:
-    if builder.choose.chance(20):
+    if builder.choose.chance(30):
         builder.add(Barrier())
 
 

@@ -6,6 +6,7 @@ from layoutfuzz.elements import Element
 from layoutfuzz.layouts.bases import log2
 from layoutfuzz.ops import Allocate, IndexView, Inspect, SharedLoad, SharedStore
 from layoutfuzz.ops.shared import local_block
+from layoutfuzz.ops.view import View
 from layoutfuzz.program.types import BufferType
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_distributed
@@ -97,8 +98,14 @@ def prepare_to_write(builder: Builder, view: str) -> None:
 
 
 def _apart(builder: Builder, first: str, second: str) -> bool:
-    one, other, root = (builder.scope.buffer(name) for name in (first, second, builder.roots[first]))
-    return one.layout is other.layout is root.layout and not np.isin(one.offsets, other.offsets).any()
+    """Offsets can be compared only between views of one thing: a reinterpreted buffer counts its own."""
+    one, other = builder.scope.buffer(first), builder.scope.buffer(second)
+    return _viewed(builder, first) == _viewed(builder, second) and not np.isin(one.offsets, other.offsets).any()
+
+
+def _viewed(builder: Builder, name: str) -> str:
+    step = builder.scope.definitions[name]
+    return _viewed(builder, step.buffer) if isinstance(step, View) else name
 
 
 def load_from(builder: Builder, view: str) -> None:

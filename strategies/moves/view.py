@@ -1,5 +1,7 @@
 """Stores and loads through chains of views."""
 
+from collections.abc import Callable, Iterator
+
 from layoutfuzz.layouts import Padded, Shape, Swizzled
 from layoutfuzz.layouts.bases import cga_for, log2, replaced, unflatten
 from layoutfuzz.ops import IndexView, PermuteView, Reinterpret, ReshapeView, SharedGather, SharedScatter, SliceView
@@ -11,6 +13,8 @@ from layoutfuzz.strategies.moves.shared import allocate, load_from, prepare_to_w
 from layoutfuzz.strategies.shapes import RANKS, draw_order, split_bits
 from layoutfuzz.strategies.shared import Shelf, draw_shared
 
+_Draw = Callable[[Builder, str, BufferType], Step]
+
 
 def add_view(builder: Builder) -> None:
     """Several accesses to one buffer, each by its own route, so that the compiler must work out which overlap."""
@@ -19,8 +23,7 @@ def add_view(builder: Builder) -> None:
         root = choose.one_of(existing)
     else:
         root = allocate(builder, stages=choose.weighted({0: 12, 1: 1, 2: 4, 3: 1, 4: 2}))
-    for _ in range(choose.weighted({1: 3, 2: 5, 3: 2})):
-        view = _draw_chain(builder, root)
+    for view in (_draw_tiles if choose.chance(45) else _draw_chains)(builder, root):
         indexed = builder.scope.num_ctas == 1 and choose.chance(12)
         if choose.chance(50):
             (_scatter_to if indexed else store_to)(builder, view)
@@ -28,24 +31,46 @@ def add_view(builder: Builder) -> None:
             (_gather_from if indexed else load_from)(builder, view)
 
 
-def _draw_chain(builder: Builder, root: str) -> str:
-    view, length = root, builder.choose.weighted({1: 4, 2: 4, 3: 2, 4: 1})
+def _draw_chains(builder: Builder, root: str) -> Iterator[str]:
+    for _ in range(builder.choose.weighted({1: 3, 2: 5, 3: 2})):
+        yield _draw_chain(builder, root, builder.choose.weighted({1: 4, 2: 4, 3: 2, 4: 1}))
+
+
+def _draw_tiles(builder: Builder, root: str) -> Iterator[str]:
+    """Slices of the same bytes under two names, in turn. Their indices say nothing about whether they overlap."""
+    choose, whole = builder.choose, _draw_chain(builder, root, 0)
+    names = [whole, _add(builder, whole, _renamings(builder.scope.buffer(whole)) or {_draw_slice: 1})]
+    for view in (choose.shuffled(names) * 2)[: choose.between(2, 4)]:
+        yield _add(builder, view, {_draw_slice: 1})
+
+
+def _draw_chain(builder: Builder, view: str, length: int) -> str:
+    """`length` views, and then as many more as it takes to reach one stage."""
     while length > 0 or builder.scope.buffer(view).stages:
         buffer = builder.scope.buffer(view)
-        flat = not buffer.stages
-        kinds = {
-            # MemDescSubsliceOp::verify takes no slice of a padded buffer's stages.
-            _draw_slice: 9 if flat else 4 * (not isinstance(buffer.layout, Padded)),
-            _draw_index: 9 * buffer.stages,
-            _draw_permute: 4 * (flat and len(buffer.shape) > 1),
-            _draw_reshape: 3 * ReshapeView.allows(buffer),
-            _draw_reinterpret: 4 * (Reinterpret.allows(buffer) and flat),
-        }
-        step = (builder.choose.weighted(kinds) if length > 0 else _draw_index)(builder, view, buffer)
-        builder.add(step)
-        (view,), length = step.defined, length - 1
-        builder.roots[view] = root
+        # MemDescSubsliceOp::verify takes no slice of a padded buffer's stages.
+        slices = 4 * (not isinstance(buffer.layout, Padded)) if buffer.stages else 9
+        kinds = {_draw_slice: slices, _draw_index: 9 * buffer.stages} | _renamings(buffer)
+        view, length = _add(builder, view, kinds if length > 0 else {_draw_index: 1}), length - 1
     return view
+
+
+def _renamings(buffer: BufferType) -> dict[_Draw, int]:
+    """The views of all of one stage, with their weights."""
+    kinds: dict[_Draw, int] = {
+        _draw_permute: 4 * (len(buffer.shape) > 1),
+        _draw_reshape: 3 * ReshapeView.allows(buffer),
+        _draw_reinterpret: 6 * Reinterpret.allows(buffer),
+    }
+    return {kind: weight for kind, weight in kinds.items() if weight and not buffer.stages}
+
+
+def _add(builder: Builder, view: str, kinds: dict[_Draw, int]) -> str:
+    step = builder.choose.weighted(kinds)(builder, view, builder.scope.buffer(view))
+    builder.add(step)
+    (result,) = step.defined
+    builder.roots[result] = builder.roots[view]
+    return result
 
 
 def _draw_slice(builder: Builder, view: str, buffer: BufferType) -> Step:
@@ -82,6 +107,10 @@ def _draw_reinterpret(builder: Builder, view: str, buffer: BufferType) -> Step:
     if element.is_integer and choose.chance(35):
         fits = range(max(1, size >> builder.most_bits), size // parts + 1)
         element = builder.element(lambda each: each.is_integer and (each.bytes in fits or each is buffer.element))
+    # A layout that names no shape can stay, as when a kernel only regroups its rows.
+    if isinstance(buffer.layout, Swizzled) and not buffer.block and choose.chance(70):
+        shape = split_bits(choose, log2(size // element.bytes), buffer.layout.rank)
+        return Reinterpret(builder.name("v"), view, element, shape, buffer.layout)
     flat = choose.chance(25)  # shows where the bytes really lie
     shape = (size // element.bytes,) if flat else _draw_other_shape(builder, buffer, size // element.bytes)
     # Each CTA keeps its bytes if the CTAs take the highest bits of the row-major number.
