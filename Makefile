@@ -22,6 +22,7 @@ test-slow: $(VENV)/torch-ready  ## other Triton releases, torch, and installing
 smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
 	rm -rf out/smoke
 	$(BIN)/layoutfuzz run --target sm90 --seed 1 --cases 150 --corpus out/smoke --junit out/smoke-sm90.xml
+	$(BIN)/layoutfuzz run --target gfx942 --seed 1 --cases 100 --corpus out/smoke --junit out/smoke-gfx942.xml
 	$(BIN)/layoutfuzz replay corpus/ --junit out/replay.xml
 
 lint: $(READY)

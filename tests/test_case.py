@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.layouts import Blocked
+from layoutfuzz.layouts import AMDWMMA, Blocked, Slice
 from layoutfuzz.ops import Barrier, Convert, Loop, Reduce, Store
 from layoutfuzz.targets import TARGETS
 from tests.support.cases import blocked, case, load, refused
@@ -63,6 +63,10 @@ def test_limits_are_stated(steps, options, message):
         (case(load("x", (4,), layout=blocked(1, cga=((1,),))), ctas=2), "2 CTAs"),
         (case(load("x", (4,), Element.FP8E4NV)), "fp8e4nv, which sm80 lacks"),
         (case(load("x", (4,), layout=Blocked((1,), (64,), (1,), (0,)))), "64 lanes"),
+        (
+            case(load("x", (16,), layout=Slice(0, AMDWMMA(2, False, (1, 1), (16, 16, 16))))),
+            "amd-wmma, which sm80 lacks",
+        ),
     ],
 )
 def test_a_target_refuses_what_it_lacks(program, message):

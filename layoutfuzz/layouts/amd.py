@@ -43,6 +43,7 @@ class AMDMFMA(MatrixParent, tag="amd-mfma"):
     """The accumulator of `mfma`. Versions 1 to 4 are gfx908, gfx90a, gfx942 and gfx950; all place elements alike."""
 
     constructor = "amd.AMDMFMALayout"
+    backend = "hip"
 
     version: int
     instr_shape: Shape
@@ -111,6 +112,7 @@ class AMDWMMA(MatrixParent, tag="amd-wmma"):
     """
 
     constructor = "amd.AMDWMMALayout"
+    backend = "hip"
 
     version: int
     transposed: bool

@@ -35,6 +35,13 @@ LEVELS = ("register", "lane", "warp", "block")
 @dataclass(frozen=True)
 class Layout(Tagged, ABC):
     constructor: ClassVar[str]  # its name in Gluon's language module
+    backend: ClassVar[str | None] = None  # that of the only targets which have it
+
+    @property
+    def root(self) -> "Layout":
+        """What is left after all slices and operands are taken off."""
+        parent: Layout | None = getattr(self, "parent", None)
+        return parent.root if parent else self
 
     @property
     @abstractmethod

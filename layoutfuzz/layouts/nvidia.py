@@ -30,6 +30,7 @@ class NVMMA(MatrixParent, tag="nvmma"):
     """The accumulator of `mma` (version 2) or `wgmma` (version 3)."""
 
     constructor = "NVMMADistributedLayout"
+    backend = "cuda"
 
     version: tuple[int, ...]
     warps_per_cta: Shape
@@ -93,6 +94,7 @@ class NVMMAShared(Shared, tag="nvmma-shared"):
     """What TMA writes and the tensor cores read: boxes, each of strips `swizzle_bytes` wide."""
 
     constructor = "NVMMASharedLayout"
+    backend = "cuda"
 
     swizzle_bytes: int
     element_bits: int

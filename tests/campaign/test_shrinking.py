@@ -6,10 +6,14 @@ import pytest
 
 from layoutfuzz.campaign.shrinking.edits import within_features
 from layoutfuzz.campaign.shrinking.reducer import Reducer, cost
-from layoutfuzz.layouts import Padded
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import NVMMA, Blocked, Linear, Padded
+from layoutfuzz.ops import Allocate, ReshapeView, SharedStore, Store
 from layoutfuzz.program.features import Feature
 from layoutfuzz.strategies.seeded import CaseSource
 from layoutfuzz.targets import TARGETS
+from tests.support.cases import case as case_of
+from tests.support.cases import load, unswizzled
 from tests.support.drawing import sample_cases
 
 
@@ -36,6 +40,12 @@ def test_a_long_program_shrinks_to_the_one_step_that_matters(tag):
         assert largest(best) <= 128
 
 
+def test_a_family_or_an_element_type_that_plays_no_part_goes():
+    tensor = load("x", (1, 1), Element.U32, NVMMA((2, 0), (1, 1), (16, 8)))
+    (plain, _) = Reducer(case_of(tensor, Store("x")), lambda case: len(case.steps) == 2).run().steps
+    assert (type(plain.layout), plain.element) == (Blocked, Element.I32)
+
+
 def test_what_the_predicate_needs_stays():
     def padded_in_a_cluster(case):
         return case.num_ctas > 1 and any(isinstance(getattr(step, "layout", None), Padded) for step in case.all_steps)
@@ -56,6 +66,22 @@ def test_views_go_where_the_buffer_under_them_is_enough():
     assert len(viewing) >= 8
     for program in viewing[:8]:
         assert Reducer(program, loads_from_padding).run().operations == ("shared",)
+
+
+def test_a_view_that_only_keeps_its_buffer_in_use_goes():
+    def stores_pairs_to_a_used_buffer(case):
+        filled = (step for step in case.all_steps if isinstance(step, Allocate) and step.source)
+        used = {name for step in case.all_steps for name in step.operands}
+        return any(
+            step.result in used and case.scope.tensor(step.source).linear.register == ((1, 0),) for step in filled
+        )
+
+    pairs = Linear(((1, 0),), ((0, 1), *[(0, 0)] * 4), (), (), (2, 2))
+    filling = load("x", (2, 2), layout=pairs), Allocate("s", Element.I32, (2, 2), unswizzled(2), "x")
+    viewing = ReshapeView("v", "s", (4,)), load("y", (4,)), SharedStore("v", "y")
+    best = Reducer(case_of(*filling, *viewing), stores_pairs_to_a_used_buffer).run()
+    assert best.operations == ("shared",)
+    assert isinstance(best.steps[0].layout, Blocked)
 
 
 def test_every_candidate_is_a_valid_case():

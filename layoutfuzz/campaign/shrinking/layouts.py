@@ -59,11 +59,11 @@ def use_blocked_layouts(case: Case) -> Iterator[Candidate]:
 
 
 def plain_blocked(case: Case, shape: Shape, order: tuple[int, ...], cga: Bases) -> Iterator[Blocked]:
-    """Threads cover the dimensions in `order`: one element each, or as long a run of them as there is room for."""
+    """Threads cover the dimensions in `order`: one element each, or a vector that is as long as there is room for."""
     part, _ = split_over_ctas(shape, cga)
     dims = [basis.index(max(basis)) for basis in identity(part, order)]
     lanes, warps = log2(case.scope.lanes), log2(case.num_warps)
-    for registers in dict.fromkeys((0, max(0, len(dims) - lanes - warps))):
+    for registers in dict.fromkeys((0, max(min(1, len(dims)), len(dims) - lanes - warps))):
         slots = dims + [order[-1]] * (lanes + warps)
         levels = (slots[:registers], slots[registers:][:lanes], slots[registers + lanes :][:warps])
         sizes, threads, counts = (tuple(1 << level.count(dim) for dim in range(len(shape))) for level in levels)

@@ -9,8 +9,9 @@ from math import prod
 from layoutfuzz.campaign.shrinking import layouts, sizes, steps, views
 from layoutfuzz.campaign.shrinking.edits import Candidate
 from layoutfuzz.case import Case
+from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid
-from layoutfuzz.layouts import Linear, Padded, Shared, SharedLinear, Swizzled
+from layoutfuzz.layouts import Blocked, Distributed, Linear, Padded, Shared, SharedLinear, Swizzled
 from layoutfuzz.layouts.bases import flatten
 from layoutfuzz.ops import Load
 from layoutfuzz.program.types import ScalarType
@@ -25,6 +26,7 @@ EVERYTHING: tuple[Pass, ...] = (
     *STRUCTURE,
     views.use_plain_accesses,
     views.drop_stages,
+    views.load_in_place_of_views,
     views.allocate_views,
     views.bypass_views,
     steps.drop_options,
@@ -95,6 +97,9 @@ def cost(case: Case) -> tuple[int, ...]:
         sum(isinstance(layout, Shared) and not isinstance(layout, Swizzled) for layout in used),
         max([READABLE_ELEMENTS, *elements]),
         sum("Linear" in layout.source() for layout in used if layout),
+        # Any other family, or element type, that stays in a shrunk case reads as a part of the cause.
+        sum(isinstance(layout, Distributed) and not isinstance(layout, Blocked) for layout in used),
+        sum(value.element is not Element.I32 for value in values),
         case.num_warps,
         sum(elements),
         sum(len(value.shape) for value in values),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from layoutfuzz.campaign.shrinking.layouts import plain_blocked
 from layoutfuzz.campaign.shrinking.refit import refitted
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.layouts import Padded, Shared, SharedLinear
+from layoutfuzz.layouts import Blocked, Padded, Shared, SharedLinear
 from layoutfuzz.layouts.bases import cga_for, log2, row_major
-from layoutfuzz.ops import Allocate, Load, SharedGather, SharedLoad, SharedScatter, SharedStore
+from layoutfuzz.ops import Allocate, Load, SharedGather, SharedLoad, SharedScatter, SharedStore, Store
 from layoutfuzz.ops.shared import local_block
 from layoutfuzz.ops.view import IndexView, Reinterpret, View
 from layoutfuzz.program.step import Step
@@ -59,9 +59,19 @@ def _with_one_stage(case: Case, stack: Allocate) -> Case:
     return rebuilt(case, tuple(step.renamed(names) for step in rewritten(case.steps, rewrite)))
 
 
+def load_in_place_of_views(case: Case) -> Iterator[Candidate]:
+    """A view may be needed only as a use of its buffer, without which the compiler drops the store that fails."""
+    spare = _spare_name(case)
+    for place, step in enumerate(case.all_steps):
+        if isinstance(step, View | Reinterpret) and not (buffer := case.scope.buffer(step.buffer)).stages:
+            for spread in islice(_plain_spreads(case, buffer), 1):
+                reading = SharedLoad(spare, step.buffer, spread), Store(spare)
+                yield partial(rebuilt, case, substituted(case.steps, place, *reading))
+
+
 def allocate_views(case: Case) -> Iterator[Candidate]:
     """A view becomes a buffer of its own with the same order in memory, and all that led to it goes."""
-    spare = next(name for number in count() if (name := f"x{number}") not in case.scope.types)
+    spare = _spare_name(case)
     for place, step in reversed(list(enumerate(case.all_steps))):
         if not isinstance(step, View | Reinterpret):
             continue
@@ -70,10 +80,18 @@ def allocate_views(case: Case) -> Iterator[Candidate]:
             continue
         empty = Allocate(step.result, view.element, view.shape, layout)
         yield partial(_without_root, case, place, step.buffer, empty)
-        if (cga := cga_for(local_block(view) or (), view.shape)) is not None:
-            for spread in plain_blocked(case, view.shape, row_major(len(view.shape)), cga):
-                filling = Load(spare, view.element, view.shape, spread), replace(empty, source=spare)
-                yield partial(_without_root, case, place, step.buffer, *filling)
+        for spread in _plain_spreads(case, view):
+            filling = Load(spare, view.element, view.shape, spread), replace(empty, source=spare)
+            yield partial(_without_root, case, place, step.buffer, *filling)
+
+
+def _spare_name(case: Case) -> str:
+    return next(name for number in count() if (name := f"x{number}") not in case.scope.types)
+
+
+def _plain_spreads(case: Case, buffer: BufferType) -> Iterator[Blocked]:
+    if (cga := cga_for(local_block(buffer) or (), buffer.shape)) is not None:
+        yield from plain_blocked(case, buffer.shape, row_major(len(buffer.shape)), cga)
 
 
 def _own_layout(view: BufferType) -> Shared | None:
