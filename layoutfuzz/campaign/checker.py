@@ -18,6 +18,8 @@ from layoutfuzz.program.features import Features
 from layoutfuzz.program.writer import KernelText
 from layoutfuzz.targets import Target
 
+THOROUGH_RERUNS = 24
+
 
 @dataclass(frozen=True)
 class Rig:
@@ -88,7 +90,9 @@ class Checker:
                 for one, two in pairs
                 for name, data in one.memory.items()
             )
-            repeatable = all(run.repeatable for run in runs[EMULATOR])
+            # Unwritten bits can cancel out in one rerun, and an engine is accused only on better evidence.
+            emulated = runs[EMULATOR] if alike else run_emulated(binary, memories, THOROUGH_RERUNS)
+            repeatable = all(run.repeatable for run in emulated)
             failure = reconcile(failures[EMULATOR], failures[GPU], repeatable, alike)
             comparison = compare_verdicts(failures[EMULATOR], failures[GPU])
         if failure:

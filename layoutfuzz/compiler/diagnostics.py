@@ -44,6 +44,8 @@ def of_exception(error: Exception, log: str) -> Rejection | Crash:
         return _crash(f"ptxas: {generalise(ptxas[1])}", ptxas[1], log)
     if errors and _OWN_INVALID_IR.search(errors[0]):
         return _crash(f"invalid IR: {generalise(errors[0])}", errors[0], log)
+    if errors and _stage(log) in ASSEMBLER_STAGES:
+        return _crash(f"assembler: {generalise(errors[0])}", errors[0], log)
     if errors:
         return Rejection(generalise(errors[0]))
     if _stage(log) != FRONT_END:

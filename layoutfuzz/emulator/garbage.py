@@ -11,21 +11,26 @@ from numpy.typing import DTypeLike
 
 from layoutfuzz.elements import Array
 
+_PERIOD = 65521  # a prime, so that no power-of-two stride meets the same byte again
+
 
 @cache
-def _noise() -> Array:
-    # Every byte differs from the second run's zeros in its lowest and its highest bit.
-    return np.random.default_rng(0).integers(256, size=65521, dtype=np.uint8) | np.uint8(0x81)
+def _pattern(attempt: int) -> Array:
+    """Noise, then zeros, then ever other noise. The first two differ in each byte's lowest and highest bit."""
+    if attempt == 1:
+        return np.zeros(_PERIOD, np.uint8)
+    noise = np.random.default_rng(attempt).integers(256, size=_PERIOD, dtype=np.uint8)
+    return noise if attempt else noise | np.uint8(0x81)
 
 
 class Garbage:
-    def __init__(self, zeros: bool = False) -> None:
-        self.zeros = zeros
+    def __init__(self, attempt: int = 0) -> None:
+        self._attempt = attempt
         self.used = False
 
     def fill(self, count: int) -> Array:
         """Bytes for memory that keeps its own record of what was written."""
-        return np.zeros(count, np.uint8) if self.zeros else np.resize(_noise(), count)
+        return np.resize(_pattern(self._attempt), count)
 
     def take(self, count: int, dtype: DTypeLike) -> Array:
         self.used = True

@@ -43,8 +43,13 @@ class Kernel:
         self._threads = Threads(target.lanes, num_warps, num_ctas, self._code.lockstep)
         self._shared_bytes = shared_bytes
 
-    def run(self, arguments: Sequence[bytes], regions: Sequence[Region], grid: tuple[int, ...] = (1, 1, 1)) -> Result:
-        """Changes `regions` in place. Raises `KernelFault` if the kernel cannot finish."""
+    def run(
+        self, arguments: Sequence[bytes], regions: Sequence[Region], grid: tuple[int, ...] = (1, 1, 1), reruns: int = 1
+    ) -> Result:
+        """Changes `regions` in place. Raises `KernelFault` if the kernel cannot finish.
+
+        A launch that reads unwritten memory is repeated `reruns` times, with other values there.
+        """
         constants = [
             Region("a constant", at, np.frombuffer(data, np.uint8)) for at, data in self._code.constants.items()
         ]
@@ -52,9 +57,11 @@ class Kernel:
         before, garbage = [region.data.copy() for region in regions], Garbage()
         first = self._pass(arguments, memory, grid, garbage)
         hazard = first.race
-        if garbage.used and not hazard:
-            again = [Region(region.name, region.address, data) for region, data in zip(regions, before, strict=True)]
-            second = self._pass(arguments, GlobalMemory([*again, *constants]), grid, Garbage(zeros=True))
+        for attempt in range(1, 1 + reruns):
+            if hazard or not garbage.used:
+                break
+            again = [Region(each.name, each.address, data.copy()) for each, data in zip(regions, before, strict=True)]
+            second = self._pass(arguments, GlobalMemory([*again, *constants]), grid, Garbage(attempt))
             hazard = _first_difference(first, second, regions, again)
         return Result(first.shared, hazard, repeatable=not hazard and not memory.contested)
 

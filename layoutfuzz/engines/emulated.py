@@ -30,7 +30,7 @@ def scratch_region(binary: Binary, clusters: int = 1) -> Region:
     )
 
 
-def run_emulated(binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
+def run_emulated(binary: Binary, rounds: Sequence[Memory], reruns: int = 1) -> list[Run]:
     kernel = load_kernel(binary)
     runs: list[Run] = []
     for start in rounds:
@@ -40,7 +40,7 @@ def run_emulated(binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
         ]
         regions.append(scratch_region(binary))
         try:
-            result = kernel.run([pointer(region.address) for region in regions], regions)
+            result = kernel.run([pointer(region.address) for region in regions], regions, reruns=reruns)
         except KernelFault as fault:
             return [*runs, Run(memory, fault)]
         runs.append(Run(memory, None, result.hazard, result.shared, result.repeatable))

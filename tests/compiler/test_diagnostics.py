@@ -41,6 +41,11 @@ def test_ir_that_the_compiler_made_and_its_verifier_refuses_is_a_crash():
     assert crash.lines == (7,)
 
 
+def test_what_amds_assembler_refuses_is_a_crash():
+    crash = of_exception(RuntimeError("link failed"), log("hsaco", "<unknown>:0: error: too few user SGPRs"))
+    assert (crash.symptom, crash.in_assembler) == ("assembler: too few user SGPRs", True)
+
+
 def test_what_the_assembler_refuses_is_a_crash():
     crash = of_exception(RuntimeError("failed:\nptxas k.ptx, line 9; error   : Arguments mismatch"), log("cubin", ""))
     assert (crash.symptom, crash.in_assembler) == ("ptxas: Arguments mismatch", True)

@@ -136,3 +136,10 @@ def test_an_unwritten_value_is_a_finding_in_an_output_an_address_or_a_branch(sou
 @pytest.mark.parametrize("use", ["", "and.b32 d0, r0, 0;", "selp.b32 d0, r0, 0, 0;", "st.shared.b32 [own+8], r0;"])
 def test_an_unwritten_value_that_is_discarded_is_no_finding(source, use):
     assert outputs(f"{source} {use}") == [[0] * 64]
+
+
+def test_unwritten_bits_that_cancel_in_one_rerun_show_in_more():
+    sample = Sample("ld.shared.b32 r0, [own]; ld.shared.b32 r1, [own+4]; xor.b32 r0, r0, r1; and.b32 d0, r0, 1;")
+    once, often = (run_emulated(sample.binary(), [sample.memory], reruns)[0] for reruns in (1, 8))
+    assert once.repeatable
+    assert (often.repeatable, often.hazard.symptom) == (False, UNWRITTEN)
