@@ -8,12 +8,13 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.llvm.syntax import Line
-from layoutfuzz.emulator.llvm.table import Statement, effect, instruction
+from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.values import Operand, Register, Value, require_defined
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import KernelFault, Unsupported
 
 BARRIER = "llvm.amdgcn.s.barrier"
+BARRIER_SIGNAL, BARRIER_WAIT = f"{BARRIER}.signal", f"{BARRIER}.wait"  # its two halves, from gfx12 on
 Copies = Sequence[tuple[Register, Operand]]
 
 
@@ -79,9 +80,16 @@ def _first_active(machine: Machine) -> str:
     return machine.threads.name(machine.active_threads()[0])
 
 
-@effect(BARRIER)
-def arrive(_: Statement, machine: Machine) -> None:
-    """The decoder follows this with a `Wait`."""
+def check_barrier(this: Statement) -> None:
+    """Barrier -1 is the workgroup's. The others belong to the cluster, or are named."""
+    number = this.operands[0].source
+    if not isinstance(number, Value) or immediate(number) != this.source.mask:
+        raise Unsupported(f"{this.name} of a barrier other than the workgroup's")
+
+
+@effect(BARRIER, BARRIER_SIGNAL)
+def arrive(_: Statement, machine: Machine, *__: Value) -> None:
+    """For the barrier that is not split, the decoder follows this with a `Wait`."""
     machine.barriers.arrive(BARRIER, machine.active, machine.threads.per_cta)
 
 
@@ -92,19 +100,20 @@ def trap(_: Statement, machine: Machine) -> None:
 
 @instruction("fence", "llvm.amdgcn.s.waitcnt", "llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.wave.barrier")
 @instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.s.setprio")
-@instruction("llvm.assume", "llvm.experimental.noalias.scope.decl")
+@instruction("llvm.assume", "llvm.experimental.noalias.scope.decl", BARRIER_WAIT)
 def nothing(_: Statement, *__: Value) -> None:
     """Each access is over before the next begins, and the lanes of a wave are always in step."""
 
 
 def check_assembly(this: Statement) -> None:
-    """Triton's only inline assembly outside an assertion is empty, and hides a value from the optimiser."""
-    if this.flags != ["asm", '""', '"=v,0"']:
-        raise Unsupported(f"the inline assembly {this.flags[1]}")
+    """Triton's only inline assembly outside an assertion is empty: it hides a value, or memory, from the optimiser."""
+    text, constraints = this.flags[-2:]
+    if text != '""' or constraints not in ('"=v,0"', '"~{memory}"'):
+        raise Unsupported(f"the inline assembly {text}, {constraints}")
 
 
 @instruction("asm")
-def hide(_: Statement, value: Value) -> Value:
+def hide(_: Statement, value: Value | None = None) -> Value | None:
     return value
 
 

@@ -10,7 +10,18 @@ import numpy as np
 from layoutfuzz.emulator.code import Code, Operation
 from layoutfuzz.emulator.llvm import syntax
 from layoutfuzz.emulator.llvm.blocks import convergent_order
-from layoutfuzz.emulator.llvm.control import BARRIER, Exit, FailedAssertion, Jump, Label, Wait, check_assembly
+from layoutfuzz.emulator.llvm.control import (
+    BARRIER,
+    BARRIER_SIGNAL,
+    BARRIER_WAIT,
+    Exit,
+    FailedAssertion,
+    Jump,
+    Label,
+    Wait,
+    check_assembly,
+    check_barrier,
+)
 from layoutfuzz.emulator.llvm.reader import Names, Reader
 from layoutfuzz.emulator.llvm.syntax import Function, Line
 from layoutfuzz.emulator.llvm.table import Instruction, Statement, immediate
@@ -74,7 +85,9 @@ class _Expansion:
                 check_assembly(this)
                 this.name = "asm"
             operations.append(Instruction(this, line))
-            if this.name == BARRIER:
+            if this.name in (BARRIER_SIGNAL, BARRIER_WAIT):
+                check_barrier(this)
+            if this.name in (BARRIER, BARRIER_WAIT):
                 operations.append(Wait(line))
 
     def _jumps(self, this: Statement, line: Line, block: str) -> list[Jump]:

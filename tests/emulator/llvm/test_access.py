@@ -18,6 +18,22 @@ def exchange(stored="%t", between=BARRIER, distance=64):
       {own(name="%q", index="%other")}%r = load i32, ptr addrspace(3) %q, align 4"""
 
 
+def test_a_split_barrier_orders_what_precedes_its_signal_before_what_follows_its_wait():
+    signal, wait = "call void @llvm.amdgcn.s.barrier.signal(i32 -1)", "call void @llvm.amdgcn.s.barrier.wait(i16 -1)"
+    assert run(exchange(between=f"{signal}\n{wait}"), warps=2)[::64] == [64, 0]
+    for too_little in (exchange(between=signal), f"{signal}\n{exchange(between=wait)}"):
+        with pytest.raises(KernelFault, match="between warps"):
+            run(too_little, warps=2)
+    with pytest.raises(KernelFault, match="deadlock"):
+        run(exchange(between=wait), warps=2)
+    with pytest.raises(Unsupported, match="other than the workgroup's"):
+        run(exchange(between=signal.replace("-1", "-3")))
+
+
+def test_a_compiler_fence_does_nothing():
+    assert run(exchange(between='call void asm sideeffect "", "~{memory}"()', distance=1))[:2] == [1, 0]
+
+
 def test_waves_need_a_barrier_between_them_and_lanes_do_not():
     assert run(exchange(), warps=2)[::64] == [64, 0]
     assert run(exchange(between="", distance=1), warps=2)[:2] == [1, 0]
