@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from layoutfuzz.case import Case
-from layoutfuzz.errors import unknown
+from layoutfuzz.errors import BadInput, unknown
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.choices import Chooser
@@ -18,7 +18,7 @@ from layoutfuzz.strategies.moves.histogram import add_histogram
 from layoutfuzz.strategies.moves.reshape import add_reshape
 from layoutfuzz.strategies.moves.shared import add_shared, inspect_buffers, read_back_since
 from layoutfuzz.strategies.moves.view import add_view
-from layoutfuzz.targets import Target
+from layoutfuzz.targets import TARGETS, Target
 
 MAX_NESTING = 2
 LARGE_PERCENT = 3  # of one-move cases, which fill up to 128 registers
@@ -58,6 +58,9 @@ def choose_operations(names: Iterable[str] | None, target: Target) -> tuple[str,
     offered = [name for name, operation in _OPERATIONS.items() if operation.exists_on(target)]
     wanted = offered if names is None else [name.strip().lower() for name in names]
     for name in wanted or [""]:
+        if name in _OPERATIONS and name not in offered:
+            having = ", ".join(each.name for each in TARGETS.values() if _OPERATIONS[name].exists_on(each))
+            raise BadInput(f"{target.name} lacks the operation {name}; it is on {having}")
         if name not in offered:
             raise unknown("operation", name, offered)
     return tuple(name for name in offered if name in wanted)

@@ -14,11 +14,15 @@ import re
 import subprocess
 import sys
 
-import triton
-from triton.backends.compiler import GPUTarget
-from triton.experimental import gluon
-from triton.experimental.gluon import language as gl
-from triton.experimental.gluon._runtime import GluonASTSource
+try:
+    import triton
+    from triton.backends.compiler import GPUTarget
+    from triton.experimental import gluon
+    from triton.experimental.gluon import language as gl
+    from triton.experimental.gluon._runtime import GluonASTSource
+except ImportError as error:
+    print(error)
+    sys.exit(2)
 
 layout0 = gl.constexpr(gl.BlockedLayout([1, 1, 1, 1], [1, 1, 16, 2], [1, 1, 1, 1], [3, 2, 1, 0]))
 layout1 = gl.constexpr(gl.PaddedSharedLayout([[1, 1]], [[0, 0, 0, 1], [0, 0, 1, 0], [0, 0, 2, 0], [0, 0, 4, 0], [0, 0, 8, 0]], [], [1, 1, 16, 2]))

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from packaging.version import Version
+
 from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.tasks import CheckCase
 from layoutfuzz.campaign.workshop import Workshop
@@ -68,7 +70,7 @@ def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: t
     if outcome.failure and outcome.failure.kind is failed_with:
         return Change.STILL_FAILING
     if outcome.verdict is Verdict.REJECTED:
-        if failed_with:
+        if failed_with is Kind.CRASH:
             return Change.FIXED
         return Change.PASSING if expected and expected.verdict is Verdict.REJECTED else Change.NEWLY_FAILING
     # A race can surface on a GPU as a wrong result, which is then no change of kind.
@@ -116,8 +118,18 @@ def with_records(entry: Entry, results: Sequence[Replayed]) -> Entry:
 
 
 def with_range(entry: Entry, results: Sequence[Replayed]) -> Entry:
-    """Names the first bad build, and the first after the last bad one that is good. `results` are oldest first."""
+    """Names the first bad build, and the first after the last bad one that is good. `results` are oldest first.
+
+    Releases that were not tried again keep their place, from the entry's records for the same target.
+    """
     records = [record for result in results if (record := result.record)]
+    if not records:
+        return entry
+    tried = {record.build for record in records}
+    kept = [each for each in entry.verdicts if each.target == records[0].target and each.is_release]
+    for record in (each for each in kept if each.build not in tried):
+        later = (at for at, each in enumerate(records) if Version(each.build) > Version(record.build))
+        records.insert(next(later, len(records)), record)
     kinds = [record.kind for record in records if record.kind]
     kind = entry.finding.kind if entry.finding else next(iter(kinds), None)
     bad = [index for index, record in enumerate(records) if record.kind and record.kind is kind]

@@ -9,6 +9,7 @@ from layoutfuzz.program.traits import INCIDENTAL
 
 # Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
 _CONTEXTS = ("call", "loop", "view")
+_SCRATCH_USERS = {"convert", "shared", "view"}  # the shrinker's plainest ways to touch shared memory
 _INTERPLAY = "several operations"
 
 
@@ -29,7 +30,9 @@ class Signature:
             views = {step.tag for step in case.all_steps if step.operation == "view"}
             traits = traits & {"several CTAs"} | (views if not interplay else set())
         if interplay:
-            operations = (contexts - {"view"}) | {_INTERPLAY}
+            # Around a call or a loop, any operations that use shared memory would do.
+            operations = contexts - {"view"} or operations - _SCRATCH_USERS
+            operations.add(_INTERPLAY)
         elif "view" in operations:
             operations = {"view"}
         return cls(kind, symptom, frozenset(operations), frozenset(traits))

@@ -10,7 +10,7 @@ from layoutfuzz.campaign.triage import Specimen
 from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.cli.output import complain, load_entries
 from layoutfuzz.cli.status import ExitStatus
-from layoutfuzz.errors import BadInput
+from layoutfuzz.errors import BadInput, Invalid
 from layoutfuzz.report.summary import shown_path
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
@@ -44,14 +44,20 @@ def shrink(*, paths: Sequence[Path], target: str | None, triton: str | None, eng
     with Workshop(engine, jobs, terminal.say) as workshop:
         for saved in loaded.entries:
             case, on = saved.entry.case, chosen or find_target(next(iter(saved.entry.targets), "sm90"))
-            case.check_target(on)
+            try:
+                case.check_target(on)
+            except Invalid as error:
+                complain(f"{saved.path} cannot be shrunk: {error}")
+                continue
             rig = workshop.rig(triton, on)
             (outcome,) = workshop.pool.map([CheckCase(rig, case)])
-            if outcome.failure:
+            finding = saved.entry.finding
+            if outcome.failure and (not finding or finding.kind is outcome.failure.kind):
                 failing.append((saved, Shrink(Plan(rig), Specimen(case, outcome.failure))))
             else:
-                was = f"; it was found with --triton {saved.entry.finding.build}" if saved.entry.finding else ""
-                complain(f"{saved.path} is {outcome.verdict} on Triton {rig.build.name}, so it cannot be shrunk{was}")
+                was = f"; it was found as {finding.kind} with --triton {finding.build}" if finding else ""
+                now = outcome.failure.kind if outcome.failure else outcome.verdict
+                complain(f"{saved.path} is {now} on Triton {rig.build.name}, so it cannot be shrunk{was}")
         for (saved, task), result in zip(failing, workshop.pool.map(task for _, task in failing), strict=True):
             old = saved.entry
             entry, repro, ttgir = entry_files(old.id, result.specimen, task.plan.rig, shrunk=True)

@@ -52,7 +52,8 @@ def run(
         ids = {saved.entry.id for saved in own.entries}
         shipped = [] if ignore_records else corpus.load([corpus.shipped_folder()], evaluate=False).entries
         entries = own.entries + [saved for saved in shipped if saved.entry.id not in ids]
-        ledger = Ledger(rig, folder, causes_in(entries, rig, ignore_records), [saved.entry.id for saved in entries])
+        taken = [*(saved.entry.id for saved in entries), *corpus.ids_in_names(folder)]
+        ledger = Ledger(rig, folder, causes_in(entries, rig, ignore_records), taken)
         campaign, error = Campaign(plan, budget, workshop.pool, ledger), None
         try:
             with watching(terminal, campaign) as on_tick:

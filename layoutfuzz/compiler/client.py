@@ -44,7 +44,7 @@ class Compiler:
         return result if isinstance(result, str) else "// Triton's front end fails before it has made any IR.\n"
 
     def _ask(self, request: Request) -> Any:
-        """A compile that runs out of time, or is killed from outside, is tried again alone in a new worker."""
+        """A compile that runs out of time, or is killed from outside, is tried again in a new worker."""
         result = Crash("the compiler does not finish", f"still compiling after {self._limits[-1]:g} s", hung=True)
         for limit in self._limits:
             try:

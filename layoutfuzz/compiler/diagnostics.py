@@ -23,7 +23,9 @@ _PIPELINE_FAILED = "Failures have been detected while processing an MLIR pass pi
 _SIGNAL_IN_PASS = "A signal was caught while processing the MLIR module"
 # We write no operation of these dialects, and name no result type: the compiler made what the verifier refuses.
 _OWN_INVALID_IR = re.compile(r"^'(?!tt|gluon|amdg)\w+\.[\w.]+' op |inferred type|^operand #\d+ does not dominate")
-_BAD_CALL = re.compile(r"unexpected keyword argument|required positional argument|positional arguments? but")
+_BAD_CALL = re.compile(
+    r"unexpected keyword argument|required positional argument|positional arguments? but|unsupported operand"
+)
 
 
 def of_death(death: Died) -> Crash:

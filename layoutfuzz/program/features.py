@@ -15,3 +15,5 @@ class Feature(StrEnum):
 
 
 Features = frozenset[Feature]
+# No program is refused for want of these; only our checks are written another way.
+CHECKING_AIDS = frozenset({Feature.REPEATED_REGISTERS, Feature.CTA_COPIES})

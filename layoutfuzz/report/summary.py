@@ -14,6 +14,7 @@ from layoutfuzz.campaign.signatures import blamed_operation
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.case import Case
 from layoutfuzz.finding import Failure, Verdict
+from layoutfuzz.program.features import CHECKING_AIDS
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.report import describe
 from layoutfuzz.version import __version__
@@ -88,6 +89,7 @@ def of_run(campaign: Campaign) -> Summary:
         summary["baseline"] = {
             "triton": plan.baseline.build.name,
             "old": [{"kind": kind, "op": op, "cases": cases} for (kind, op), cases in campaign.old.most_common()],
+            "lost_features": sorted(plan.baseline.features - plan.rig.features - CHECKING_AIDS),
             "newly_rejected": [
                 {"index": index, "case": case, "message": message}
                 for index, case, message in sorted(campaign.newly_rejected)

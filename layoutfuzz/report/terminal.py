@@ -1,5 +1,6 @@
 """Findings and summaries for a person to read. Text from a compiler or a file is never taken for markup."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,9 +17,16 @@ _ENGINES = {"gpu": "the GPU", "emulator": "the CPU emulator", "compile": "the co
 _OUTCOME_STYLES = {"passing": "green", "fixed": "bold green", "still-failing": "yellow", "newly-failing": "bold red"}
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has gone, as under `head`, must cost neither the reports nor the exit status."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
 class Terminal:
     def __init__(self) -> None:
-        self.console = Console(highlight=False)
+        self.console = _Console(highlight=False)
 
     def say(self, text: str, style: str = "") -> None:
         # Long lines are left to the terminal, so that a path stays in one piece.
@@ -54,6 +62,8 @@ class Terminal:
                 f"{text} (case {firsts[text]['index']}: {firsts[text]['case']})": n for text, n in refused.most_common()
             }
             self._list(f"Refused here, but passed by Triton {baseline['triton']}", examples, most=20)
+            for feature in baseline["lost_features"]:
+                self.say(f"Refused here, so left out of every case, but Triton {baseline['triton']} has it: {feature}")
         counts = ", ".join(f"{count} {verdict}" for verdict, count in summary["counts"].items() if count) or "none"
         self.say(f"{sum(summary['counts'].values())} cases in {summary['seconds']} s on {_engines(summary)}: {counts}.")
         new = sum(not finding["known"] for finding in summary["findings"])

@@ -65,6 +65,11 @@ def _case_files(path: Path) -> Iterator[Path]:
             yield Path(folder, CASE_FILE)
 
 
+def ids_in_names(corpus: Path) -> list[str]:
+    """A damaged entry has no id that can be read, but its folder is in the way all the same."""
+    return [path.name.rpartition("-")[2] for path in corpus.iterdir()]
+
+
 def new_id(content: str, taken: Iterable[str]) -> str:
     used = set(taken)
     while (digest := hashlib.sha256(content.encode()).hexdigest()[:8]) in used:

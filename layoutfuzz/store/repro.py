@@ -32,14 +32,14 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
     fields = {
         "title": f"{failure.kind} on Triton {finding.build}, {target.name}",
         "summary": textwrap.fill(said, 116),
-        "imports": IMPORTS.rstrip(),
+        "imports": textwrap.indent(IMPORTS.rstrip(), "    "),
         "kernel": case.kernel(features).body.strip(),
         "options": repr(options).replace("'", '"'),
     }
     if failure.engines == (COMPILER,):
         signature = ", ".join(f'"{name}": "*{port.element.storage}"' for name, port in case.scope.ports.items())
         gpu_target = repr((target.backend, target.arch, target.lanes)).replace("'", '"')
-        return _template("crash").substitute(fields, signature=signature, gpu_target=gpu_target, signs=_SIGNS)
+        return _template("crash").substitute(fields, signature=signature, gpu_target=gpu_target, signs=_signs(failure))
     values = case.rounds[failure.round]
     # AMD hardware may forgive an address that breaks the alignment which the IR promises.
     forgiven = target.is_amd and failure.symptom == "misaligned address" and GPU not in failure.engines
@@ -57,6 +57,12 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
         keep="done = " if failure.in_shared else "",
         placement=_placement(values) if failure.in_shared else "",
     )
+
+
+def _signs(failure: Failure) -> str:
+    """Any other crash is known by the first words of its own message."""
+    own = re.search(r"[A-Za-z][A-Za-z_ ]{7,60}", failure.detail)
+    return _SIGNS if not own or re.search(_SIGNS, f"error: {failure.detail}", re.IGNORECASE) else f"{_SIGNS}|{own[0]}"
 
 
 def _template(name: str) -> Template:

@@ -22,6 +22,7 @@ PASSED, REJECTED, COMPILED, UNSUPPORTED = Verdict.PASSED, Verdict.REJECTED, Verd
         (WRONG, PASSED, EMULATOR, "fixed"),
         (WRONG, CRASH, COMPILE, "newly-failing"),
         (WRONG, COMPILED, COMPILE, "not-checked"),
+        (WRONG, REJECTED, EMULATOR, "newly-failing"),
         (CRASH, REJECTED, EMULATOR, "fixed"),
         (CRASH, COMPILED, COMPILE, "fixed"),
         (CRASH, WRONG, EMULATOR, "newly-failing"),

@@ -72,3 +72,19 @@ def test_bisect_names_and_records_the_first_bad_and_first_fixed_build(tmp_path, 
     assert bisected.first_fixed == "3.9.0"
     assert f"first bad: {bisected.first_bad}; first fixed: 3.9.0" in done.out
     assert "First fixed build: 3.9.0" in (folder / "report.md").read_text()
+
+
+def test_shrink_leaves_an_entry_that_now_fails_in_another_way(tmp_path):
+    saved = entry(program=MISALIGNED, kind=Kind.RACE)
+    folder = write_entry(tmp_path, saved)
+    layoutfuzz(tmp_path, "shrink", folder).assert_one_line(3, "is fault on Triton 3.9.0", "found as race")
+    assert read_entry(folder / "case.json") == saved
+
+
+def test_bisect_keeps_the_releases_that_it_does_not_try(tmp_path):
+    folder = write_entry(tmp_path, entry(record("3.6.0", Kind.WRONG_RESULT), record("3.8.0")))
+    assert layoutfuzz(tmp_path, "bisect", folder, "--triton", "3.9.0").status == 0
+    bisected = read_entry(folder / "case.json")
+    assert (bisected.first_bad, bisected.first_fixed) == ("3.6.0", "3.8.0")
+    assert layoutfuzz(tmp_path, "bisect", folder, "--triton", "3.9.0", "--target", "gfx942").status == 3
+    assert read_entry(folder / "case.json") == bisected

@@ -1,10 +1,13 @@
 """Whole runs, on a Triton with faults planted in it."""
 
 import os
+import subprocess
 from xml.etree import ElementTree
 
+import pytest
+
 from layoutfuzz.store import corpus
-from tests.support.command import layoutfuzz, script
+from tests.support.command import COMMAND, environment, layoutfuzz, script
 
 RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1")
 
@@ -87,3 +90,26 @@ def test_a_baseline_tells_new_failures_from_old(tmp_path, planted):
     refused = run("3.9.0", "refusal")
     assert "out of fashion" in refused.report["baseline"]["newly_rejected"][0]["message"]
     assert "Refused here, but passed by Triton 3.9.0" in refused.out
+
+
+def test_a_finding_is_saved_beside_a_damaged_entry_of_its_name(tmp_path, planted):
+    arguments = (*RUN, "--ops", "reduce", "--cases", "1", "--triton", planted)
+    first = tmp_path / layoutfuzz(tmp_path, *arguments, PLANTED="assertion").findings[0]["path"]
+    (first / "case.json").write_text("{")
+    second = tmp_path / layoutfuzz(tmp_path, *arguments, PLANTED="assertion").findings[0]["path"]
+    assert first != second
+    assert '"crash"' in (second / "case.json").read_text()
+
+
+def test_a_reader_that_goes_away_costs_neither_the_report_nor_the_status(tmp_path):
+    command = [*COMMAND, *map(str, RUN), "--ops", "convert", "--cases", "1", "--json", "run.json"]
+    with subprocess.Popen(command, cwd=tmp_path, env=environment(), stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (process.returncode, (tmp_path / "run.json").exists()) == (0, True)
+
+
+@pytest.mark.slow
+def test_a_feature_that_only_the_baseline_has_is_listed(tmp_path):
+    done = layoutfuzz(tmp_path, *RUN, "--ops", "convert", "--cases", "1", "--triton", "3.6.0", "--baseline", "3.9.0")
+    assert "shared gather and scatter" in done.report["baseline"]["lost_features"]
+    assert "but Triton 3.9.0 has it: shared gather and scatter" in done.out
