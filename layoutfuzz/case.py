@@ -89,9 +89,9 @@ class Case:
                 raise Invalid(f"the case has {count} {what}, and {target.name} at most {most}")
         if self.scope.lanes not in (0, target.lanes):
             raise Invalid(f"the case's warps have {self.scope.lanes} lanes, and those of {target.name} {target.lanes}")
-        if not target.is_amd and any(step.operation == "buffer" for step in self.all_steps):
-            raise Invalid(f"the case uses buffer accesses, which {target.name} lacks")
         for step in self.all_steps:
+            if lacked := step.lacked_by(target, self.scope):
+                raise Invalid(f"the case uses {lacked}, which {target.name} lacks")
             if (layout := getattr(step, "layout", None)) and layout.root.backend not in (None, target.backend):
                 raise Invalid(f"the case uses the layout {layout.root.tag}, which {target.name} lacks")
         for value in self.scope.types.values():

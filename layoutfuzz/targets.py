@@ -27,6 +27,15 @@ class Target:
         return self.backend == "hip"
 
     @property
+    def has_tma(self) -> bool:
+        """With it come mbarriers that count bytes, and warp specialisation."""
+        return isinstance(self.arch, int) and self.arch >= 90
+
+    @property
+    def has_wgmma(self) -> bool:
+        return self.arch == 90
+
+    @property
     def max_warps(self) -> int:
         return MAX_THREADS // self.lanes
 

@@ -8,6 +8,7 @@ from layoutfuzz.errors import BadInput, unknown
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.moves.async_copy import add_async_copy
 from layoutfuzz.strategies.moves.buffer import add_buffer
 from layoutfuzz.strategies.moves.combine import add_reduce, add_scan
 from layoutfuzz.strategies.moves.control import Move, add_call, add_loop
@@ -15,8 +16,10 @@ from layoutfuzz.strategies.moves.convert import add_convert
 from layoutfuzz.strategies.moves.gather import add_gather
 from layoutfuzz.strategies.moves.global_memory import add_global
 from layoutfuzz.strategies.moves.histogram import add_histogram
+from layoutfuzz.strategies.moves.mma import add_mma
 from layoutfuzz.strategies.moves.reshape import add_reshape
 from layoutfuzz.strategies.moves.shared import add_shared, inspect_buffers, read_back_since
+from layoutfuzz.strategies.moves.tma import add_pipeline, add_tma
 from layoutfuzz.strategies.moves.view import add_view
 from layoutfuzz.targets import TARGETS, Target
 
@@ -33,6 +36,7 @@ class _Operation:
     move: Move | None = None
     around: Callable[[Builder, Move], None] | None = None  # for operations that hold others
     exists_on: Callable[[Target], bool] = lambda _: True
+    in_clusters: bool = True
 
 
 _OPERATIONS = {
@@ -48,6 +52,10 @@ _OPERATIONS = {
     "buffer": _Operation(5, add_buffer, exists_on=lambda target: target.is_amd),
     "call": _Operation(5, around=add_call),
     "loop": _Operation(4, around=add_loop),
+    "mma": _Operation(5, add_mma),
+    "async-copy": _Operation(3, add_async_copy, exists_on=lambda target: not target.is_amd),
+    "tma": _Operation(3, add_tma, exists_on=lambda target: target.has_tma, in_clusters=False),
+    "pipeline": _Operation(2, add_pipeline, exists_on=lambda target: target.has_tma, in_clusters=False),
 }
 OPERATIONS = tuple(_OPERATIONS)
 _DEFAULT_CONTENTS = ("convert", "shared", "reduce")  # for calls and loops, when nothing else is asked for
@@ -68,7 +76,10 @@ def choose_operations(names: Iterable[str] | None, target: Target) -> tuple[str,
 
 def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...]) -> Case:
     num_warps = choose.weighted({count: weight for count, weight in _WARPS.items() if count <= target.max_warps})
-    num_ctas = choose.weighted({count: weight for count, weight in _CTAS.items() if count <= target.max_ctas})
+    in_clusters = tuple(name for name in operations if _OPERATIONS[name].in_clusters)
+    most_ctas = target.max_ctas if in_clusters else 1
+    num_ctas = choose.weighted({count: weight for count, weight in _CTAS.items() if count <= most_ctas})
+    operations = in_clusters if num_ctas > 1 else operations
     length = choose.weighted(_LENGTHS)
     overflow_checks = not {"reduce", "scan"}.isdisjoint(operations) and choose.chance(12 if length < 4 else 3)
     large = length == 1 and choose.chance(LARGE_PERCENT)

@@ -4,7 +4,6 @@ import numpy as np
 
 from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.engines.runs import Memory, Run
-from layoutfuzz.layouts.bases import unflatten
 from layoutfuzz.program.data import marker
 from layoutfuzz.program.scope import Port
 from layoutfuzz.program.step import Step
@@ -36,17 +35,17 @@ def wrong_output(rounds: list[Values], runs: list[Run], index: int) -> Mismatch 
 
 
 def _describe(port: Port, wrong: Array, rounds: list[Values], runs: list[Run], index: int) -> str:
-    assert port.layout
-    first, shape = int(wrong[0]), port.layout.shape
+    first, shape = int(wrong[0]), port.layout.shape if port.layout else port.shape[1:]
     copies, element = divmod(first, int(np.prod(shape)))
     trip, copy = divmod(copies, port.shape[1] if port.copies else 1)
     got = [run.memory[port.name].view(port.element.dtype)[first : first + 1] for run in runs if not run.fault]
     expected = rounds[index].expected[port.name].ravel()[first]
-    holder = port.layout.holder(element, copy)
-    place = ", ".join(f"{level} {number}" for level, number in holder.items() if level != "block" or port.layout.block)
-    where = f"{port.name}{list(unflatten(element, shape))}" + (f" on trip {trip}" if port.shape[0] > 1 else "")
+    where = f"{port.name}{list(map(int, np.unravel_index(element, shape)))}" + f" on trip {trip}" * (port.shape[0] > 1)
+    if port.layout:
+        holder = port.layout.holder(element, copy).items()
+        where += f" ({', '.join(f'{level} {at}' for level, at in holder if level != 'block' or port.layout.block)})"
     count = f"{len(wrong)} of {port.size} {'copies' if port.copies else 'elements'} wrong"
-    return f"{count}; first {where} ({place}): got {got[index][0]}, expected {expected}{_origin(port, got, rounds)}"
+    return f"{count}; first {where}: got {got[index][0]}, expected {expected}{_origin(port, got, rounds)}"
 
 
 def _origin(port: Port, got: list[Array], rounds: list[Values]) -> str:

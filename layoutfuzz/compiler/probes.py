@@ -28,6 +28,7 @@ class _Probe(NamedTuple):
     # A feature under test is missing only if it is refused cleanly: if it crashes, the run reports the crash.
     # One that our own checks rest on must work, or its crash would be blamed on whatever they check.
     under_test: bool = True
+    backend: str | None = None  # that of the only targets which can have it
 
 
 _PROBES = {
@@ -45,6 +46,16 @@ _PROBES = {
         under_test=False,
     ),
     Feature.SHARED_GATHER: _Probe(1, ('gl.static_assert(hasattr(gl.shared_memory_descriptor, "gather"))',)),
+    Feature.SHORT_OPERANDS: _Probe(
+        1,
+        (
+            "mma: gl.constexpr = gl.NVMMADistributedLayout([2, 0], [1, 1], [16, 8])",
+            "a = gl.zeros([16, 16], gl.float16, gl.DotOperandLayout(0, mma, 8))",
+            "b = gl.zeros([16, 8], gl.float16, gl.DotOperandLayout(1, mma, 8))",
+            "gl.store(p, gl.sum(gl.nvidia.hopper.mma_v2(a, b, gl.zeros([16, 8], gl.float32, mma))).to(gl.int32))",
+        ),
+        backend="cuda",
+    ),
     Feature.CROSS_CTA_CONVERT: _Probe(
         2,
         (
@@ -69,7 +80,7 @@ def probe_features(compiler: Compiler, target: Target) -> Features:
 
 
 def _has(compiler: Compiler, target: Target, probe: _Probe) -> bool:
-    if probe.ctas > target.max_ctas:
+    if probe.ctas > target.max_ctas or probe.backend not in (None, target.backend):
         return False
     cga = {key: bases if probe.ctas > 1 else [] for key, bases in _CLUSTER.items()}
     prelude = _PRELUDE.format(name=KERNEL_NAME, lanes=target.lanes, **cga)

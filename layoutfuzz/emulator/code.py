@@ -23,6 +23,10 @@ class Operation:
         """Which threads may go ahead now. The others wait here."""
         raise NotImplementedError
 
+    def awaited(self, machine: Machine, thread: int) -> str:
+        """For the report of a deadlock: what the instruction's text does not say about the wait."""
+        return ""
+
     def execute(self, machine: Machine) -> None:
         raise NotImplementedError
 

@@ -9,7 +9,9 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.barriers import Barriers
 from layoutfuzz.emulator.code import Code, Operation
+from layoutfuzz.emulator.flights import Flights
 from layoutfuzz.emulator.garbage import Garbage
+from layoutfuzz.emulator.mbarriers import Mbarrier
 from layoutfuzz.emulator.memory import GlobalMemory, SharedMemory
 from layoutfuzz.emulator.ordering import Ordering
 from layoutfuzz.emulator.races import History
@@ -37,7 +39,9 @@ class Machine:
         self.ordering = Ordering(threads)
         self.history = History(threads, self.ordering, shared_bytes)
         self.barriers = Barriers(threads, self.ordering)
-        self.shared = SharedMemory(threads, shared_bytes, code.shared_base, self.history, garbage)
+        self.flights = Flights(threads, self.ordering, self.history, shared_bytes)
+        self.mbarriers: dict[int, Mbarrier] = {}  # by shared address
+        self.shared = SharedMemory(threads, shared_bytes, code.shared_base, self.history, self.flights, garbage)
         self.memory = memory
         self.registers: dict[Any, Any] = {}  # the decoder's to use
         self.everyone = np.ones(threads.count, bool)
@@ -74,6 +78,7 @@ class Machine:
             if not any(self._advance(counter) for counter in order):
                 raise self._deadlock()
         self.history.check_exits()
+        self.flights.check_exit()
 
     def _advance(self, start: int) -> bool:
         """Runs a group until it jumps, meets another or has to wait. False if it could not move at all."""
@@ -123,6 +128,7 @@ class Machine:
         waits = [(self._operations[counter], group) for counter, group in sorted(self._groups.items())]
         said = [
             f"{group.sum()} threads from {self.threads.name(int(group.argmax()))} wait at `{operation.text}`"
+            + operation.awaited(self, int(group.argmax()))
             for operation, group in waits
         ]
         if self.exited.any():

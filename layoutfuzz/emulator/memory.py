@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from layoutfuzz.elements import Array
+from layoutfuzz.emulator.flights import Flights
 from layoutfuzz.emulator.garbage import Garbage
 from layoutfuzz.emulator.races import History, Mode
 from layoutfuzz.emulator.threads import Threads
@@ -120,7 +121,10 @@ def _for_rows(update: Update, rows: Array) -> Update:
 
 
 class SharedMemory:
-    def __init__(self, threads: Threads, size: int, base: int, history: History, garbage: Garbage) -> None:
+    def __init__(
+        self, threads: Threads, size: int, base: int, history: History, flights: Flights, garbage: Garbage
+    ) -> None:
+        self._flights = flights
         self._threads = threads
         self._size = size
         self._base = base
@@ -147,12 +151,22 @@ class SharedMemory:
         _require(reachable & (offsets >= 0) & (offsets + size <= self._size), "out-of-bounds access", say)
         return np.asarray(cta * self._size + offsets)
 
+    def rows(self, addresses: Array, size: int, threads: Array) -> Array:
+        """For each thread, the places of the `size` bytes at each address in its row of `addresses`."""
+        starts = self.locate(addresses.ravel(), size, np.repeat(threads, addresses.shape[1]))
+        return np.asarray(starts[:, None] + np.arange(size)).reshape(len(threads), -1)
+
     def read(self, places: Array, threads: Array) -> Array:
+        if self._flights.open:
+            self._flights.check(places, threads, writes=False)
         self._history.read(places, threads)
         self._garbage.used |= not self._written[places].all()
         return np.asarray(self.data[places])
 
-    def write(self, places: Array, threads: Array, values: Array) -> None:
+    def write(self, places: Array, threads: Array, values: Array, *, repeats: bool = False) -> None:
+        """With `repeats`, an asynchronous copy may bring what one in flight has already brought."""
+        if self._flights.open and not (repeats and (self.data[places] == values).all()):
+            self._flights.check(places, threads, writes=True)
         self._history.write(places, threads, (self.data[places] != values) | ~self._written[places])
         self.data[places], self._written[places] = values, True
         if (lost := self.data[places] != values).any():
@@ -162,6 +176,8 @@ class SharedMemory:
 
     def atomic(self, starts: Array, threads: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
         places = starts[:, None] + np.arange(dtype.itemsize)
+        if self._flights.open:
+            self._flights.check(places, threads, writes=True)
         before = self.data[places]
         self._garbage.used |= not self._written[places].all()
         old = apply_atomically(self.data, starts, dtype, update)

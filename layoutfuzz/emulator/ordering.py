@@ -29,6 +29,16 @@ class Ordering:
     def knows(self, later: Array | int, earlier: Array, times: Array | int) -> Array:
         return np.asarray(self._clocks[self.clock_of[later], earlier] >= times)
 
+    def follow_any(self, times: Array) -> Array:
+        """Which threads have made an event, or know of one. `times` has each thread's own, or 0."""
+        makers = times > 0
+        return np.asarray(makers | (self._clocks[:, makers] >= times[makers]).any(axis=1)[self.clock_of])
+
+    def tick(self) -> int:
+        """The time of an event that is no access."""
+        self.now += 1
+        return self.now
+
     def release(self, threads: Array, times: Array | int) -> Array:
         """A clock of all that `threads` had done or learnt by `times`."""
         clock: Array = self._clocks[self._clocks_of(threads)].max(axis=0)

@@ -77,6 +77,10 @@ class History:
         """Two threads wrote different values to `place` in the write just recorded."""
         self._report(self._log[-1], first, self._log[-1], second, place)
 
+    def last_changes(self, places: Array) -> tuple[Array, Array]:
+        """Which thread last changed each byte, and when: at time 0 if none has."""
+        return self._changer[places], self._changed_at[places]
+
     def check_exits(self) -> None:
         """A CTA's memory goes when its last thread exits, so one of them must know that its peers are done."""
         for access in self._log:
@@ -91,7 +95,7 @@ class History:
             if not safe.all():
                 index = int(safe.argmin())
                 said = f"CTA {owners[index]} can exit before the {self._describe(access, access.threads[index])}"
-                detail = f"{self._byte(access.places[index])}: {said}"
+                detail = f"{self.byte_name(access.places[index])}: {said}"
                 self.race = KernelFault(
                     "race", "a CTA exits while a peer uses its memory", detail, (access.operation.line,)
                 )
@@ -166,7 +170,7 @@ class History:
         cta, warp = self._threads.per_cta, self._threads.lanes
         between = "CTAs" if first // cta != second // cta else "warps" if first // warp != second // warp else "lanes"
         said = f"nothing orders the {self._describe(earlier, first)} and the {self._describe(later, second)}"
-        detail = f"{self._byte(place)}: {said}, {later.mode} after {earlier.mode} between {between}"
+        detail = f"{self.byte_name(place)}: {said}, {later.mode} after {earlier.mode} between {between}"
         symptom = "no barrier between CTAs" if between == "CTAs" else "no barrier within a CTA"
         if earlier is later:
             symptom = "one store writes two values to one place"
@@ -175,6 +179,6 @@ class History:
     def _describe(self, access: _Access, thread: int) -> str:
         return f"{access.mode} `{access.operation.text}` by {self._threads.name(thread)}"
 
-    def _byte(self, place: int) -> str:
+    def byte_name(self, place: int) -> str:
         cta, offset = divmod(int(place), self._size)
         return f"shared byte {offset}" + (f" of CTA {cta}" if self._threads.ctas > 1 else "")

@@ -1,5 +1,6 @@
 """One file for each kind of step: its fields, its Gluon lines and its reference result."""
 
+from layoutfuzz.ops.async_copy import AsyncCopy, AsyncWait
 from layoutfuzz.ops.buffer import BufferLoad, BufferStore
 from layoutfuzz.ops.call import Barrier, Call
 from layoutfuzz.ops.combiners import Combiner
@@ -8,15 +9,20 @@ from layoutfuzz.ops.gather import Gather
 from layoutfuzz.ops.global_memory import Atomic, Load, MaskedLoad, MaskedStore, Store, Update
 from layoutfuzz.ops.histogram import Histogram
 from layoutfuzz.ops.loop import Branch, Loop
+from layoutfuzz.ops.mma import Mma
+from layoutfuzz.ops.pipeline import Pairing, Pipeline
 from layoutfuzz.ops.reduce import Reduce
 from layoutfuzz.ops.reshape import Broadcast, ExpandDims, Join, Permute, Reshape, Split
 from layoutfuzz.ops.scan import Scan
 from layoutfuzz.ops.shared import Allocate, Inspect, SharedLoad, SharedStore
 from layoutfuzz.ops.shared_gather import SharedGather, SharedScatter
+from layoutfuzz.ops.tma import TmaLoad, TmaStore
 from layoutfuzz.ops.view import IndexView, PermuteView, Reinterpret, ReshapeView, SliceView
 
 __all__ = [
     "Allocate",
+    "AsyncCopy",
+    "AsyncWait",
     "Atomic",
     "Barrier",
     "Branch",
@@ -36,8 +42,11 @@ __all__ = [
     "Loop",
     "MaskedLoad",
     "MaskedStore",
+    "Mma",
+    "Pairing",
     "Permute",
     "PermuteView",
+    "Pipeline",
     "Reduce",
     "Reinterpret",
     "Reshape",
@@ -50,5 +59,7 @@ __all__ = [
     "SliceView",
     "Split",
     "Store",
+    "TmaLoad",
+    "TmaStore",
     "Update",
 ]

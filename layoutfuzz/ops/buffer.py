@@ -10,6 +10,7 @@ from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Step
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
+from layoutfuzz.targets import Target
 
 # Every generation's module that has these builtins takes them from this one.
 _HOME = "gl.amd.cdna3"
@@ -43,6 +44,9 @@ class BufferLoad(Load, tag="buffer-load"):
 
     def counts(self, scope: Scope) -> bool:
         return True
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        return None if target.is_amd else "buffer accesses"
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from (self.tag, *super().traits(scope))
@@ -79,6 +83,9 @@ class BufferStore(Step, tag="buffer-store"):
     def evaluate(self, values: Values) -> None:
         port = f"buffer_{self.source}"
         np.copyto(values.output(port), values[self.source], where=mask_of(values, port) if self.masked else True)
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        return None if target.is_amd else "buffer accesses"
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield self.tag

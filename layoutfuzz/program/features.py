@@ -11,6 +11,7 @@ class Feature(StrEnum):
     CROSS_CTA_CONVERT = "conversion between CTAs"
     CROSS_CTA_REDUCE = "reduction across CTAs"
     CLUSTER_SLICE = "slices of buffers in a cluster"
+    SHORT_OPERANDS = "products whose K is shorter than their operands' tile"
     CTA_COPIES = "a way to store each CTA's own copy"
 
 

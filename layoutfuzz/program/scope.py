@@ -53,6 +53,7 @@ class Scope:
         self.definitions: dict[str, Step] = {}
         self.ports: dict[str, Port] = {}
         self.depth = 0
+        self.in_flight: list[str] = []  # the buffers of copies that nothing has waited for, oldest first
         self._visible: set[str] = set()
         self.trips = 1
         self._steps: list[Step] = []
@@ -68,10 +69,17 @@ class Scope:
                 self.add(step)
             except Invalid as error:
                 raise error.inside(f"{path}[{index}]") from None
+        self._require_nothing_in_flight()
+
+    def _require_nothing_in_flight(self) -> None:
+        """A wait counts the copies after its own, and how many a body makes is known only at run time."""
+        if self.in_flight:
+            raise Invalid(f"does not wait for the copy to {self.in_flight[0]} before a body starts or ends")
 
     @contextmanager
     def nested(self, trips: int = 1) -> Iterator[None]:
         """Names defined inside are not seen outside."""
+        self._require_nothing_in_flight()
         outside = set(self._visible), self.trips, self.depth
         self.trips, self.depth = self.trips * trips, self.depth + 1
         yield
@@ -142,6 +150,10 @@ class Scope:
         shape = (self.trips, *(layout.with_copies() if copies else layout).shape)
         blamed = step if step.counts(self) else self.definitions[source]
         self._declare(Port(name, direction, value.element, shape, blamed, layout=layout, copies=copies))
+
+    def plain_output(self, name: str, element: Element, shape: Shape) -> None:
+        """Room for something that is no value of the program, and so has no layout."""
+        self._declare(Port(name, Direction.OUT, element, (self.trips, *shape), self._steps[-1]))
 
     def _declare(self, port: Port) -> None:
         if port.name in self.ports:

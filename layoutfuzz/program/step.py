@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from layoutfuzz.program.scope import Scope
     from layoutfuzz.program.values import Values
     from layoutfuzz.program.writer import KernelWriter
+    from layoutfuzz.targets import Target
 
 # Too short to be a keyword or one of the writer's own names, so nothing in a case can become code.
 _NAME = r"[a-z][0-9]{0,4}"
@@ -43,6 +44,10 @@ class Step(Tagged, ABC):
         return True
 
     def needs(self, scope: Scope) -> Feature | None:
+        return None
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        """What this step needs that `target` does not have."""
         return None
 
     def traits(self, scope: Scope) -> Iterable[str]:

@@ -18,23 +18,33 @@ class Buffer:
 
     memory: Array
     written: Array
+    busy: Array  # the bytes that an asynchronous copy has yet to finish
     offsets: Array  # in elements of `dtype`
     dtype: np.dtype[np.generic]
 
     @classmethod
     def allocate(cls, offsets: Array, dtype: np.dtype[np.generic]) -> Self:
         size = offsets.size * dtype.itemsize
-        return cls(np.zeros(size, np.uint8), np.zeros(size, bool), offsets, dtype)
+        return cls(np.zeros(size, np.uint8), np.zeros(size, bool), np.zeros(size, bool), offsets, dtype)
 
     def viewed(self, offsets: Array) -> Self:
         return replace(self, offsets=offsets)
 
+    def set_busy(self, busy: bool) -> None:
+        self.busy.reshape(-1, self.dtype.itemsize)[self.offsets] = busy
+
+    def _require_idle(self) -> None:
+        if self.busy.reshape(-1, self.dtype.itemsize)[self.offsets].any():
+            raise Invalid("uses shared memory while a copy to it is in flight")
+
     def read(self) -> Array:
+        self._require_idle()
         if not self.written.reshape(-1, self.dtype.itemsize)[self.offsets].all():
             raise Invalid("reads shared memory that no step has written")
         return self.memory.view(self.dtype)[self.offsets]
 
     def write(self, values: Array) -> None:
+        self._require_idle()
         self.memory.view(self.dtype)[self.offsets] = values
         self.written.reshape(-1, self.dtype.itemsize)[self.offsets] = True
 

@@ -44,6 +44,7 @@ class KernelWriter:
         self.scope = scope
         self.features = features
         self.trip = ""  # the variable that counts through all enclosing loops, if any
+        self.in_flight: list[str] = []  # as in `Scope`, at the line being written
         self._constants: dict[str, str] = {}
         self._layouts: dict[Layout, str] = {}
         self._functions: dict[str, list[_Line]] = {}
@@ -93,9 +94,9 @@ class KernelWriter:
         self._constants[name] = value
         return name
 
-    def renamed(self, owner: str, new: str, old: str) -> str:
+    def renamed(self, owner: str, new: str, old: str, alias: str = "") -> str:
         """A builtin that releases name differently. The new name comes first: an old one may linger only to raise."""
-        return self.constant(new, f'getattr({owner}, "{new}", None) or {owner}.{old}')
+        return self.constant(alias or new, f'getattr({owner}, "{new}", None) or {owner}.{old}')
 
     def helper(self, name: str, parameters: list[str], body: list[str]) -> str:
         lines = ["@gluon.jit", f"def {name}({', '.join(parameters)}):", *(_INDENT + line for line in body)]
@@ -111,6 +112,14 @@ class KernelWriter:
         if len(function.lines) == length:
             self.line("pass")
         function.depth, function.offsets = function.depth - 1, offsets
+
+    @contextmanager
+    def function(self, stem: str, parameters: list[str]) -> Iterator[str]:
+        """Lines go into a new function that is inlined, and that sees nothing but its parameters."""
+        name, caller, self._function = self.fresh(stem), self._function, _Function()
+        yield name
+        self._define("@gluon.jit", name, parameters)
+        self._function = caller
 
     def call_noinline(self, body: Program, captured: list[str]) -> None:
         caller, self._function = self._function, _Function()

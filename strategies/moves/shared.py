@@ -37,16 +37,20 @@ def roots_in_reach(builder: Builder) -> list[str]:
     return [name for name, root in builder.roots.items() if name == root and builder.scope.sees(name)]
 
 
+def most_buffer_bits(builder: Builder, stages: int = 0) -> int:
+    """The log of the most elements for one stage, of any type and with any padding, in half of what is left."""
+    widest = Element.I64.bytes * MAX_GROWTH * max(stages, 1) * 2
+    return log2(max(builder.shared_left // widest, SMALLEST_BUFFER // Element.I64.bytes))
+
+
 def allocate(builder: Builder, stages: int = 0, like: str | None = None) -> str:
     """A new buffer, all of it written. It has the type of the buffer `like`, if that is given."""
     choose, scope, name = builder.choose, builder.scope, builder.name("s")
-    widest = Element.I64.bytes * MAX_GROWTH * max(stages, 1) * 2
-    most_bits = log2(max(builder.shared_left // widest, SMALLEST_BUFFER // Element.I64.bytes))
     if like:
         model = scope.buffer(like)
         source, layout = _fresh_tensor(builder, model), model.layout
     else:
-        source = builder.tensor(lambda element: element is not Element.BOOL, most_bits)
+        source = builder.tensor(lambda element: element is not Element.BOOL, most_buffer_bits(builder, stages))
         near = scope.tensor(source)
         layout = draw_shared(choose, Shelf(builder.target, near.element, near.shape, near.linear.block, near.linear))
     tensor = scope.tensor(source)

@@ -20,6 +20,19 @@ def branch(this: Instruction, machine: Machine) -> None:
     machine.jump(machine.active, label.target)
 
 
+@effect("__case")
+def branch_by_index(this: Instruction, machine: Machine) -> None:
+    """The decoder turns `brx.idx` into one of these for each of its labels."""
+    index, number, label = this.operands
+    assert isinstance(label, Label)
+    machine.jump(machine.active & (index.read(machine, U32) == number.read(machine, U32)), label.target)
+
+
+@effect("setmaxnreg.sync.aligned", types=["u32"], allow=["inc", "dec"])
+def share_registers(this: Instruction, machine: Machine) -> None:
+    """The emulator's registers do not run out."""
+
+
 @effect("ret", allow=["uni"])
 @effect("exit")
 def leave(_: Instruction, machine: Machine) -> None:

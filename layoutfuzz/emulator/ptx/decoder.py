@@ -9,6 +9,7 @@ import numpy as np
 from layoutfuzz.emulator.code import Code
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx import syntax
+from layoutfuzz.emulator.ptx.access import parts
 from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
 from layoutfuzz.emulator.ptx.operands import (
     TYPES,
@@ -22,6 +23,7 @@ from layoutfuzz.emulator.ptx.operands import (
     Private,
     Register,
     Sink,
+    Tensor,
     Type,
     Vector,
     immediate,
@@ -29,7 +31,8 @@ from layoutfuzz.emulator.ptx.operands import (
 from layoutfuzz.emulator.ptx.table import Instruction
 from layoutfuzz.errors import Unsupported
 
-for _family in ("integers", "floats", "comparisons", "conversions", "access", "warp", "matrices"):
+_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tensor_maps", "products")
+for _family in ("integers", "floats", "comparisons", "conversions", "access", "warp", "matrices", *_ASYNCHRONOUS):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
 SHARED_BASE = 1024  # the driver keeps the first KiB to itself
@@ -37,7 +40,9 @@ CONSTANTS_BASE = 0x7D << 40
 MAX_CALL_DEPTH = 16
 _INSTRUCTION = re.compile(r"(?:@(!?[%\w$]+) )?([\w.:]+) ?(.*)")
 _ADDRESS = re.compile(r"\[ ?([%\w$]+) ?(?:\+ ?(-?\w+))? ?\]")
+_TENSOR = re.compile(r"\[ ?([%\w$]+) ?, ?\{(.*)\} ?\]")
 _USED_BYTES = re.compile(r'\.pragma "used_bytes_mask (\w+)"')
+_TARGETS = ".branchtargets"
 _BLOCKING_BARRIER = re.compile(r"bar(rier)?(\.cta)?\.sync")
 
 
@@ -64,6 +69,8 @@ class _Names:
             return Vector(tuple(map(self.operand, syntax.split_operands(text[1:-1]))))
         if address := _ADDRESS.fullmatch(text):
             return Address(self.operand(address[1]), int(address[2] or "0", 0))
+        if tensor := _TENSOR.fullmatch(text):
+            return Tensor(self.operand(tensor[1]), Vector(tuple(map(self.operand, syntax.split_operands(tensor[2])))))
         if text[0] == "!":
             return Negated(self.operand(text[1:]))
         if "|" in text:
@@ -112,6 +119,9 @@ class _Decoder:
             elif pragma := _USED_BYTES.fullmatch(text):
                 mask = int(pragma[1], 0)
                 self._used_bytes = tuple(byte for byte in range(mask.bit_length()) if mask >> byte & 1)
+            elif text.startswith(_TARGETS):
+                targets = map(names.operand, syntax.split_operands(text.removeprefix(_TARGETS)))
+                names.known[function.body[index - 1].text[:-1]] = Vector(tuple(targets))
             elif text.startswith("."):
                 names.declare(text)
             else:
@@ -143,6 +153,10 @@ class _Decoder:
                 self.expand(self.module.functions[callee], passed, depth + 1)
             else:
                 raise Unsupported(f"a PTX call to {callee}")
+        elif opcode in ("brx.idx", "brx.idx.uni"):
+            for number, label in enumerate(parts(names.operand(texts[1]))):
+                append("__case", [names.operand(texts[0]), Immediate(number), label])
+            append("trap", [])
         elif opcode in ("ret", "ret.uni") and depth:
             append("bra", [end])
         else:

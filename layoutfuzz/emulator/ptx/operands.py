@@ -192,3 +192,11 @@ class Address(Operand):
 
 class Label(Operand):
     target = -1  # the number of an operation, once the label has been met
+
+
+@dataclass(frozen=True)
+class Tensor(Operand):
+    """`[map, {x, y}]`: a tensor map, and coordinates in its tensor, the contiguous one first."""
+
+    tensor_map: Operand
+    coordinates: Vector

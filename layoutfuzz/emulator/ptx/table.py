@@ -9,7 +9,7 @@ from typing import TypeVar
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.ptx.operands import PRED, TYPES, Address, Label, Operand, Pair, Type
+from layoutfuzz.emulator.ptx.operands import PRED, TYPES, U32, Address, Label, Operand, Pair, Type
 from layoutfuzz.errors import Unsupported
 
 Effect = Callable[["Instruction", Machine], None]
@@ -58,6 +58,10 @@ class Instruction(Operation):
         assert self.definition.ready
         ready = self.definition.ready(self, machine)
         return ready | ~self.guard.read(machine, PRED) if self.guard else ready
+
+    def awaited(self, machine: Machine, thread: int) -> str:
+        addresses = (int(each.read(machine, U32)[thread]) for each in self.operands if isinstance(each, Address))
+        return "".join(f", where {machine.mbarriers[each]}" for each in addresses if each in machine.mbarriers)
 
     def execute(self, machine: Machine) -> None:
         if self.guard:

@@ -1,0 +1,64 @@
+"""cp.async, the commit groups of every queue, and proxy fences."""
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.flights import Queue
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.memory import Namer
+from layoutfuzz.emulator.ptx.access import Access
+from layoutfuzz.emulator.ptx.operands import U32, U64, Operand
+from layoutfuzz.emulator.ptx.table import Instruction, effect
+from layoutfuzz.errors import KernelFault
+
+
+def constant(machine: Machine, operand: Operand) -> int:
+    """An operand that PTX requires to be the same in every thread."""
+    return int(operand.read(machine, U32)[machine.active_threads()[0]])
+
+
+@effect("cp.async.ca.shared.global", "cp.async.cg.shared.global", allow=["L2::128B"])
+def copy(this: Instruction, machine: Machine) -> None:
+    """A fourth operand says how many of the bytes are read; the rest become 0."""
+    target, source, size_operand, *limit = this.operands
+    access, size = Access(this, machine, target), constant(machine, size_operand)
+    threads, rows = access.threads, np.zeros((len(access.threads), size), np.uint8)
+    addresses, counts = source.read(machine, U64)[threads], (*limit, size_operand)[0].read(machine, U32)[threads]
+    machine.note(this, addresses[counts > 0])
+    for count in map(int, np.unique(counts[counts > 0])):
+        among = np.flatnonzero(counts == count)
+        if count > size:
+            raise KernelFault("fault", "illegal instruction", f"{access.name(among[0])} reads {count} of {size} bytes")
+        rows[among, :count] = machine.memory.load(addresses[among], count, _namer(machine, threads[among]), size)
+    places = access.shared_starts(size)[:, None] + np.arange(size)
+    machine.shared.write(places, threads, rows, repeats=True)
+    machine.flights.launch(places, threads, True, Queue.COPY)
+
+
+def _namer(machine: Machine, threads: Array) -> Namer:
+    return lambda row: machine.threads.name(threads[row])
+
+
+def _queue(this: Instruction) -> Queue:
+    return Queue.BULK if "bulk" in this.modifiers else Queue.COPY if "async" in this.modifiers else Queue.PRODUCT
+
+
+@effect("cp.async.commit_group", "cp.async.bulk.commit_group", "wgmma.commit_group.sync.aligned")
+def commit(this: Instruction, machine: Machine) -> None:
+    machine.flights.commit(_queue(this), machine.active_threads())
+
+
+@effect("cp.async.wait_group", "wgmma.wait_group.sync.aligned")
+@effect("cp.async.bulk.wait_group", allow=["read"])
+def wait(this: Instruction, machine: Machine) -> None:
+    machine.flights.wait(_queue(this), machine.active, constant(machine, this.operands[0]))
+
+
+@effect("fence.proxy.async", allow=["shared::cta", "shared::cluster"])
+def fence_proxy(_: Instruction, machine: Machine) -> None:
+    machine.flights.fence(machine.active_threads())
+
+
+@effect("wgmma.fence.sync.aligned", "fence.proxy.tensormap::generic.acquire.gpu")
+def fence_elsewhere(this: Instruction, machine: Machine) -> None:
+    """These order registers and global memory, in which races are not looked for."""

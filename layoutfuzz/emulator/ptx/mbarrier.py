@@ -1,0 +1,77 @@
+"""The mbarrier instructions. Each use reads the barrier's bytes, so it can race with an `init` or an `inval`."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.mbarriers import Mbarrier
+from layoutfuzz.emulator.ptx.access import Access
+from layoutfuzz.emulator.ptx.operands import PRED, U32, Sink
+from layoutfuzz.emulator.ptx.table import Instruction, effect
+from layoutfuzz.errors import KernelFault, Unsupported
+
+_SIZE = 8
+_LIVE = np.frombuffer(b"mbarrier", np.uint8)  # the bits of a real one are opaque
+_OWN = ("shared", "shared::cta")
+
+
+def _fill(access: Access, data: Array) -> None:
+    access.store(np.broadcast_to(data, (len(access.threads), _SIZE)))
+
+
+def barriers_at(access: Access) -> Iterator[tuple[Mbarrier, Array]]:
+    """Each mbarrier that is named, and the threads that name it."""
+    if not (live := (access.load(_SIZE) == _LIVE).all(axis=1)).all():
+        raise KernelFault("fault", "no mbarrier there", f"{access.name(int(live.argmin()))} uses one that is not live")
+    for address in np.unique(access.addresses):
+        yield access.machine.mbarriers[int(address)], access.threads[access.addresses == address]
+
+
+@effect("mbarrier.init", types=["b64"], allow=_OWN)
+def initialise(this: Instruction, machine: Machine) -> None:
+    access, counts = Access(this, machine, this.operands[0]), this.operands[1].read(machine, U32)
+    _fill(access, _LIVE)
+    for address, thread in zip(access.addresses, access.threads, strict=True):
+        machine.mbarriers[int(address)] = Mbarrier(int(counts[thread]), machine.ordering)
+
+
+@effect("mbarrier.inval", types=["b64"], allow=_OWN)
+def invalidate(this: Instruction, machine: Machine) -> None:
+    access = Access(this, machine, this.operands[0])
+    _fill(access, np.zeros(_SIZE, np.uint8))
+    for address in access.addresses:
+        machine.mbarriers.pop(int(address), None)
+
+
+@effect("mbarrier.arrive", types=["b64"], allow=[*_OWN, "expect_tx"])
+def arrive(this: Instruction, machine: Machine) -> None:
+    """The last operand is a count of arrivals, or with `expect_tx` of bytes to wait for."""
+    state, address, *rest = this.operands
+    if not isinstance(state, Sink):
+        raise Unsupported("the state that `mbarrier.arrive` returns")
+    counts, expects = rest[0].read(machine, U32) if rest else None, "expect_tx" in this.modifiers
+    for barrier, threads in barriers_at(Access(this, machine, address)):
+        for thread in threads:
+            count = 1 if counts is None else int(counts[thread])
+            barrier.expect(count * expects)
+            barrier.arrive(np.array([thread]), 1 if expects else count)
+
+
+def _phase_has_ended(this: Instruction, machine: Machine) -> Array:
+    """A thread that names no mbarrier goes ahead, to its fault."""
+    _, address, parity = this.operands
+    addresses, ready = address.read(machine, U32), machine.everyone.copy()
+    for each in np.unique(addresses[machine.active]):
+        if barrier := machine.mbarriers.get(int(each)):
+            ready &= (addresses != each) | barrier.has_ended(parity.read(machine, U32))
+    return ready
+
+
+@effect("mbarrier.try_wait.parity", types=["b64"], allow=_OWN, ready=_phase_has_ended)
+def wait(this: Instruction, machine: Machine) -> None:
+    """Hardware may give up and say false, so a kernel loops on this. Blocking instead shows a deadlock at once."""
+    for barrier, threads in barriers_at(Access(this, machine, this.operands[1])):
+        barrier.observe(threads)
+    this.operands[0].write(machine, machine.everyone, PRED)

@@ -1,0 +1,167 @@
+"""Matrix products on tensor cores. The accumulator's layout says which instruction makes them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from layoutfuzz.elements import Array, Element
+from layoutfuzz.errors import Invalid, require
+from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand, Layout, NVMMAShared
+from layoutfuzz.ops.asynchronous import HOPPER, fence_for_async_proxy
+from layoutfuzz.program.features import Feature
+from layoutfuzz.program.scope import Scope
+from layoutfuzz.program.step import Name, Result, Step
+from layoutfuzz.program.traits import element_traits
+from layoutfuzz.program.types import BufferType, TensorType
+from layoutfuzz.program.values import Values
+from layoutfuzz.program.writer import KernelWriter
+from layoutfuzz.targets import Target
+
+WARPGROUP = 4  # warps
+WARPGROUP_ROWS = 64
+DEPTH_BITS = 256  # of the K of one NVIDIA instruction
+MAX_FACTOR = 127  # every type holds this exactly, and so does tf32
+# For each type of operand, the types that it can be summed in.
+ACCUMULATORS = {
+    Element.FP16: (Element.FP32, Element.FP16),
+    Element.BF16: (Element.FP32,),
+    Element.FP32: (Element.FP32,),
+    Element.I8: (Element.I32,),
+}
+_WMMA_HOMES = {1: "rdna3", 2: "rdna4", 3: "gfx1250"}
+
+
+def _is_wgmma(layout: Layout) -> bool:
+    return isinstance(layout, NVMMA) and layout.is_hopper
+
+
+@dataclass(frozen=True)
+class Mma(Step, tag="mma"):
+    """`left @ right + accumulator`. For wgmma `right` is a shared buffer, and `left` may be one."""
+
+    operation = "mma"
+
+    result: Result
+    left: Name
+    right: Name
+    accumulator: Name
+    is_async: bool = False  # wgmma only: issued, and then waited for
+
+    def infer(self, scope: Scope) -> None:
+        total = scope.tensor(self.accumulator)
+        left, right = (self._operand(scope, name, index) for index, name in enumerate((self.left, self.right)))
+        *batch, rows, columns = total.shape
+        fits = left.shape[:-1] == (*batch, rows) and right.shape == (*batch, left.shape[-1], columns)
+        require(fits, "accumulator", total.shape, f"the operands are {list(left.shape)} and {list(right.shape)}")
+        summable = left.element is right.element and total.element in ACCUMULATORS.get(left.element, ())
+        require(summable, "accumulator", total.element, f"it cannot sum {left.element} times {right.element}")
+        widths = {each.layout.k_width for each in (left, right) if isinstance(each.layout, DotOperand)}
+        require(len(widths) < 2, "right", self.right, "both operands must have one k_width")
+        require(_is_wgmma(total.layout) or not self.is_async, "is_async", "true", "only wgmma can be")
+        _check_instruction(total, left, min(widths, default=0))
+        scope.define(self.result, total)
+
+    def _operand(self, scope: Scope, name: str, index: int) -> TensorType | BufferType:
+        parent, key = scope.tensor(self.accumulator).layout, ("left", "right")[index]
+        if _is_wgmma(parent) and (index or isinstance(scope.lookup(name), BufferType)):
+            buffer = scope.buffer(name)
+            require(isinstance(buffer.layout, NVMMAShared), key, name, "it must have a tensor-core layout")
+            # WarpGroupDotOp::verify: only 16-bit operands may have anything but K contiguous.
+            along_k = buffer.offsets[(0, 1) if index == 0 else (1, 0)] - buffer.offsets.flat[0] == 1
+            require(along_k or buffer.element.bits == 16, key, name, "K must be contiguous in it")
+            return buffer
+        tensor = scope.tensor(name)
+        suits = isinstance(tensor.layout, DotOperand) and (tensor.layout.operand, tensor.layout.parent) == (
+            index,
+            parent,
+        )
+        require(suits, key, name, f"its layout must be operand {index} of the accumulator's")
+        return tensor
+
+    def emit(self, kernel: KernelWriter) -> None:
+        layout, operands = kernel.scope.tensor(self.accumulator).layout, self.operands
+        if isinstance(layout, AMDMFMA):
+            kernel.assign(self.result, "gl.amd.cdna3.mfma", *operands)
+        elif isinstance(layout, AMDWMMA):
+            kernel.assign(self.result, f"gl.amd.{_WMMA_HOMES[layout.version]}.wmma", *operands)
+        elif not _is_wgmma(layout):
+            kernel.assign(self.result, f"{HOPPER}.mma_v2", *operands)
+        else:
+            fence_for_async_proxy(kernel)
+            kernel.assign(self.result, f"{HOPPER}.warpgroup_mma", *operands, is_async=self.is_async)
+        if self.is_async:
+            kernel.assign(
+                self.result, f"{HOPPER}.warpgroup_mma_wait", 0, f"[{', '.join((self.result, *operands[:2]))}]"
+            )
+            kernel.line(f"{self.result} = {self.result}[0]")
+
+    def evaluate(self, values: Values) -> None:
+        left, right, start = (_whole_numbers(values, name) for name in self.operands)
+        element = values.scope.tensor(self.accumulator).element
+        small = max(np.abs(left).max(), np.abs(right).max()) <= MAX_FACTOR
+        if not small or (np.abs(left) @ np.abs(right) + np.abs(start)).max() > element.exact_range[1]:
+            raise Invalid("multiplies numbers whose sum could round; give their loads a narrower span")
+        values[self.result] = (left @ right + start).astype(element.dtype)
+
+    def needs(self, scope: Scope) -> Feature | None:
+        return Feature.SHORT_OPERANDS if self._is_short(scope) else None
+
+    def _is_short(self, scope: Scope) -> bool:
+        """An operand's tile has two runs of `k_width` elements along K, in each of 4 lanes."""
+        left = scope.types[self.left]
+        if not isinstance(left, TensorType) or not isinstance(left.layout, DotOperand):
+            return False
+        return isinstance(left.layout.parent, NVMMA) and left.shape[-1] < 8 * left.layout.k_width
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        layout = scope.tensor(self.accumulator).layout
+        if isinstance(layout, AMDMFMA | AMDWMMA):
+            return None if layout.version == target.matrix_version else f"version {layout.version} of {layout.tag}"
+        return "wgmma" if _is_wgmma(layout) and not target.has_wgmma else None
+
+    def traits(self, scope: Scope) -> Iterator[str]:
+        total = scope.tensor(self.accumulator)
+        yield "wgmma" if _is_wgmma(total.layout) else f"product in {total.layout.tag}"
+        yield from element_traits(total.element)
+        if self._is_short(scope):
+            yield "a K shorter than the operands' tile"
+        if self.is_async:
+            yield "a separate wait"
+
+    def plainer(self) -> Iterator[Step]:
+        if self.is_async:
+            yield replace(self, is_async=False)
+
+    def describe(self, scope: Scope) -> str:
+        return f"product of {scope.types[self.left]} and {scope.types[self.right]}"
+
+
+def _check_instruction(total: TensorType, left: TensorType | BufferType, k_width: int) -> None:
+    """The operands must fill the K of one instruction, and each thread hold at least its share of that."""
+    layout, depth = total.layout, left.shape[-1]
+    if isinstance(layout, NVMMA):
+        needed, share = max(DEPTH_BITS // left.element.bits, 16), 32 // left.element.bits
+        require(layout.version[1] == 0, "accumulator", layout, "Gluon multiplies only in versions 2.0 and 3.0")
+    elif isinstance(layout, AMDMFMA):
+        needed, share = layout.instr_shape[2], layout.instr_shape[2] * layout.instr_shape[0] // 64
+    else:
+        require(isinstance(layout, AMDWMMA), "accumulator", layout, "it must be a matrix instruction's")
+        assert isinstance(layout, AMDWMMA)
+        needed, share = layout.instr_shape[2], 1
+    require(depth >= needed, "left", left.shape, f"K must be at least {needed}")
+    require(not k_width or k_width >= share, "left", f"of k_width {k_width}", f"it must be at least {share}")
+    if isinstance(layout, NVMMA) and layout.is_hopper:
+        (down, across), (_, width, own_depth) = layout.warps_per_cta, layout.instr_shape
+        covers = total.shape[0] >= 16 * down >= WARPGROUP_ROWS and total.shape[1] >= width * across
+        require(covers and not layout.cga, "accumulator", total.shape, "whole warpgroups of one CTA must tile it")
+        matches = own_depth == DEPTH_BITS // left.element.bits and k_width in (0, share)
+        require(matches, "accumulator", layout, f"its K and the k_width must be those of {left.element}")
+
+
+def _whole_numbers(values: Values, name: str) -> Array:
+    held = values.buffers[name].read() if name in values.buffers else values[name]
+    numbers = held.astype(np.float64)
+    if not np.isfinite(numbers).all() or (numbers % 1).any():
+        raise Invalid(f"multiplies {name}, which holds more than whole numbers; give its load a span")
+    return numbers

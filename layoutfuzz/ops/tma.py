@@ -1,0 +1,168 @@
+"""TMA: a block of a tensor in global memory, to or from a shared buffer, through a descriptor made in the kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+
+from layoutfuzz.errors import require
+from layoutfuzz.layouts import NVMMAShared, Shape
+from layoutfuzz.layouts.bases import replaced
+from layoutfuzz.ops.asynchronous import (
+    MBARRIER,
+    TMA,
+    allocate_mbarriers,
+    fence_for_async_proxy,
+    invalidate_mbarriers,
+)
+from layoutfuzz.ops.view import IndexView
+from layoutfuzz.program.scope import Scope
+from layoutfuzz.program.step import Name, Step
+from layoutfuzz.program.types import BufferType, describe
+from layoutfuzz.program.values import Values
+from layoutfuzz.program.writer import KernelWriter
+from layoutfuzz.targets import Target
+
+ROW_ALIGNMENT = 16  # bytes, of a row's length and of where a block starts in it
+BLOCK_ALIGNMENT = 128  # bytes, of a block in shared memory
+MAX_SIDE = 1 << 12
+
+
+def check_block(scope: Scope, name: str) -> BufferType:
+    """One whole stage, in a layout that a descriptor can hold."""
+    buffer = scope.buffer(name)
+    layout, block = buffer.layout, buffer.shape[buffer.stages :]
+    suits = isinstance(layout, NVMMAShared) and not layout.transposed and layout.element_bits == buffer.element.bits
+    require(suits and scope.num_ctas == 1, "buffer", name, "it needs an untransposed tensor-core layout, in one CTA")
+    require(set(buffer.views) <= {IndexView.tag}, "buffer", name, "it must be a whole buffer, or one of its stages")
+    require(buffer.element.storage is buffer.element, "buffer", name, f"TMA is not tried on {buffer.element}")
+    size = buffer.element.bytes
+    wide = block[-1] * size >= ROW_ALIGNMENT and prod(block) * size >= BLOCK_ALIGNMENT
+    require(wide, "buffer", name, f"it needs {BLOCK_ALIGNMENT} bytes, in rows of {ROW_ALIGNMENT} or more")
+    return buffer
+
+
+def make_descriptor(kernel: KernelWriter, base: str, shape: Shape, buffer: BufferType) -> str:
+    name, strides = kernel.fresh("descriptor"), tuple(prod(shape[dim + 1 :]) for dim in range(len(shape)))
+    block = buffer.shape[buffer.stages :]
+    kernel.assign(name, f"{TMA}.make_tensor_descriptor", base, shape, strides, block, buffer.layout)
+    return name
+
+
+def emit_load(kernel: KernelWriter, descriptor: str, start: object, barrier: str, stage: str, size: int) -> None:
+    load = kernel.renamed(TMA, "async_load", "async_copy_global_to_shared", alias="tma_load")
+    kernel.line(f"{MBARRIER}.expect({barrier}, {size})")
+    kernel.line(kernel.call(load, descriptor, start, barrier, stage))
+
+
+def emit_store(kernel: KernelWriter, descriptor: str, start: object, stage: str) -> None:
+    store = kernel.renamed(TMA, "async_store", "async_copy_shared_to_global", alias="tma_store")
+    kernel.line(kernel.call(store, descriptor, start, stage))
+    kernel.line(f"{TMA}.store_wait(0)")
+
+
+@dataclass(frozen=True)
+class _Transfer(Step):
+    """The block has the buffer's shape, starts at `start` in a tensor of `extent`, and may overhang it."""
+
+    operation = "tma"
+
+    number: int  # tells its parameter of the kernel from those of other steps
+    buffer: Name
+    extent: Shape
+    start: tuple[int, ...]
+
+    def checked(self, scope: Scope, lowest: int) -> BufferType:
+        buffer = check_block(scope, self.buffer)
+        require(self.number >= 0, "number", self.number, "it must not be negative")
+        require(not buffer.stages, "buffer", self.buffer, "one of its stages must be chosen first")
+        for key, numbers, least in (("extent", self.extent, 1), ("start", self.start, lowest)):
+            fits = len(numbers) == len(buffer.shape) and all(least <= each <= MAX_SIDE for each in numbers)
+            require(fits, key, numbers, f"it needs {len(buffer.shape)} numbers from {least} to {MAX_SIDE}")
+            aligned = numbers[-1] * buffer.element.bytes % ROW_ALIGNMENT == 0
+            require(aligned, key, numbers, f"its last must be a multiple of {ROW_ALIGNMENT} bytes")
+        return buffer
+
+    @property
+    def port(self) -> str:
+        return f"tensor{self.number}"
+
+    def overlap(self, block: Shape) -> tuple[tuple[slice, ...], tuple[slice, ...]]:
+        """What the block and the tensor have in common, as a part of each."""
+        ends = [
+            np.clip((at, at + side), 0, size) for at, side, size in zip(self.start, block, self.extent, strict=True)
+        ]
+        in_block = (
+            slice(low - at, high - at) if high > low else slice(0)
+            for (low, high), at in zip(ends, self.start, strict=True)
+        )
+        return tuple(in_block), tuple(slice(*each) for each in ends)
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        return None if target.has_tma else "TMA"
+
+    def traits(self, scope: Scope) -> Iterator[str]:
+        yield self.tag
+        sides = zip(self.start, scope.buffer(self.buffer).shape, self.extent, strict=True)
+        if any(at < 0 or at + side > size for at, side, size in sides):
+            yield "a block that overhangs"
+
+    def plainer(self) -> Iterator[Step]:
+        for dim, (at, size) in enumerate(zip(self.start, self.extent, strict=True)):
+            for extent in (1 << size.bit_length(), 1 << (size - 1).bit_length() >> 1 or 1):
+                yield replace(self, extent=replaced(self.extent, dim, extent))
+            if at:
+                yield replace(self, start=replaced(self.start, dim, 0))
+
+    def describe(self, scope: Scope) -> str:
+        buffer = scope.buffer(self.buffer)
+        return f"{self.tag} of {buffer}, at {list(self.start)} in {describe(self.extent, buffer.element)}"
+
+
+@dataclass(frozen=True)
+class TmaLoad(_Transfer, tag="tma-load"):
+    """Elements outside the tensor become 0."""
+
+    fenced: bool = False  # which the author owes if threads have used this very buffer
+
+    def infer(self, scope: Scope) -> None:
+        scope.input(self.port, self.checked(scope, -MAX_SIDE).element, self.extent)
+
+    def emit(self, kernel: KernelWriter) -> None:
+        buffer = kernel.scope.buffer(self.buffer)
+        descriptor = make_descriptor(kernel, kernel.base(self.port), self.extent, buffer)
+        barriers = allocate_mbarriers(kernel, "landed", 1)
+        if self.fenced:
+            fence_for_async_proxy(kernel)
+        size = prod(buffer.shape) * buffer.element.bytes
+        emit_load(kernel, descriptor, self.start, f"{barriers}.index(0)", self.buffer, size)
+        kernel.line(f"{MBARRIER}.wait({barriers}.index(0), 0, deps=[{self.buffer}])")
+        invalidate_mbarriers(kernel, barriers, 1)
+
+    def evaluate(self, values: Values) -> None:
+        buffer = values.buffers[self.buffer]
+        require(self.fenced or not buffer.written.any(), "fenced", "false", "the buffer has been used before")
+        block, (inside, part) = np.zeros(buffer.offsets.shape, buffer.dtype), self.overlap(buffer.offsets.shape)
+        block[inside] = values.input(self.port)[part]
+        buffer.write(block)
+
+
+@dataclass(frozen=True)
+class TmaStore(_Transfer, tag="tma-store"):
+    """Elements outside the tensor are dropped, and the rest of the tensor must stay untouched."""
+
+    def infer(self, scope: Scope) -> None:
+        # The hardware takes no negative coordinate for a store.
+        scope.plain_output(self.port, self.checked(scope, 0).element, self.extent)
+
+    def emit(self, kernel: KernelWriter) -> None:
+        descriptor = make_descriptor(kernel, kernel.base(self.port), self.extent, kernel.scope.buffer(self.buffer))
+        fence_for_async_proxy(kernel)
+        emit_store(kernel, descriptor, self.start, self.buffer)
+        kernel.line(f"{self.buffer}._keep_alive()")
+
+    def evaluate(self, values: Values) -> None:
+        block = values.buffers[self.buffer].read()
+        inside, part = self.overlap(block.shape)
+        values.output(self.port)[part] = block[inside]

@@ -1,0 +1,60 @@
+"""Copies that are in flight together, and while scratch memory is in use."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from layoutfuzz.layouts import Blocked, Shared, Swizzled
+from layoutfuzz.layouts.bases import cga_for, row_major
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait
+from layoutfuzz.ops.async_copy import MIN_COPY_BYTES, copies_whole_words
+from layoutfuzz.ops.shared import buffer_type
+from layoutfuzz.strategies.builder import Builder
+from layoutfuzz.strategies.distributed import draw_blocked
+from layoutfuzz.strategies.moves.convert import add_convert
+from layoutfuzz.strategies.moves.shared import load_from, most_buffer_bits
+from layoutfuzz.strategies.shared import Shelf, draw_shared
+
+_MAX_COPY_BYTES = 16
+
+
+def add_async_copy(builder: Builder) -> None:
+    buffers = [_start_copy(builder) for _ in range(builder.choose.weighted({1: 5, 2: 3, 3: 1}))]
+    if builder.choose.chance(30):
+        add_convert(builder)
+    for name in buffers:
+        builder.add(AsyncWait(name))
+        builder.roots[name] = name
+        load_from(builder, name)
+
+
+def _start_copy(builder: Builder) -> str:
+    choose, name = builder.choose, builder.name("s")
+    shape = builder.shape(most_bits=most_buffer_bits(builder))
+    room = builder.room(shape)
+    row = shape[-1] >> sum(bool(basis[-1]) for basis in room.block)
+    element = builder.element(lambda each: each.storage is each and each.bytes * row >= MIN_COPY_BYTES)
+    narrow = element.bytes < MIN_COPY_BYTES
+    layout = builder.layout(shape, room.block)
+    if narrow or choose.chance(35):
+        run = choose.power_of_two(max(1, MIN_COPY_BYTES // element.bytes), min(row, _MAX_COPY_BYTES // element.bytes))
+        plain = draw_blocked(choose, room)
+        layout = Blocked(
+            (*[1] * (len(shape) - 1), run),
+            plain.threads_per_warp,
+            plain.warps_per_cta,
+            row_major(len(shape)),
+            plain.cga,
+        )
+    source, masked = builder.load(element, shape, layout), not narrow and choose.chance(40)
+    tensor = builder.scope.tensor(source)
+    shelf = Shelf(builder.target, element, shape, tensor.linear.block, tensor.linear, padding=choose.chance(20))
+    shared: Shared = draw_shared(choose, shelf)
+    # A layout that breaks up a thread's words gives way to a swizzle that keeps them.
+    if not copies_whole_words(tensor, buffer_type(builder.scope, element, shape, shared), masked):
+        swizzle = Swizzled(MIN_COPY_BYTES, choose.power_of_two(1, 4), choose.power_of_two(1, 8), row_major(len(shape)))
+        shared = replace(swizzle, cga=cga_for(tensor.linear.block, shape) or ())
+    builder.shared_left -= int(shared.pad(np.array(tensor.size))) * element.bytes
+    builder.add(Allocate(name, element, shape, shared))
+    builder.add(AsyncCopy(name, source, masked))
+    return name

@@ -1,0 +1,145 @@
+"""Matrix products, on operands that fit the target's instructions."""
+
+from math import prod
+
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand, MatrixParent, NVMMAShared, Shape
+from layoutfuzz.layouts.amd import MFMA_LANES, WMMA_SIDE
+from layoutfuzz.layouts.bases import log2, replaced
+from layoutfuzz.ops import Allocate, Convert, IndexView, Mma, PermuteView, SharedStore, SliceView
+from layoutfuzz.ops.mma import ACCUMULATORS, DEPTH_BITS, WARPGROUP
+from layoutfuzz.program.data import Span
+from layoutfuzz.strategies.builder import Builder
+from layoutfuzz.strategies.shapes import split_bits
+
+# Small enough for a sum of 200 products to be exact in fp16.
+_FACTORS, _START = Span(-3, 3), Span(-99, 99)
+_ELEMENTS = {Element.FP16: 5, Element.BF16: 2, Element.I8: 2, Element.FP32: 2}
+_WGMMA_BYTES = 64 << 10  # the most that the buffers of one product take
+_MAX_WGMMA_WARPS = 8
+# By version and element type, the K of each 16 x 16 instruction. That of a 32 x 32 one is half as much.
+_MFMA_DEPTHS = {
+    2: {Element.FP16: (16,), Element.BF16: (16,), Element.I8: (16,), Element.FP32: (4,)},
+    3: {Element.FP16: (16,), Element.BF16: (16,), Element.I8: (32,), Element.FP32: (4,)},
+    4: {Element.FP16: (32, 16), Element.BF16: (32, 16), Element.I8: (64, 32), Element.FP32: (4,)},
+}
+_WMMA = {1: (16, 16), 2: (16, 8), 3: (32, 8)}  # by version, K and k_width for 16-bit elements
+
+
+def add_mma(builder: Builder) -> None:
+    target, scope = builder.target, builder.scope
+    fits = WARPGROUP <= scope.num_warps <= _MAX_WGMMA_WARPS and builder.shared_left >= _WGMMA_BYTES
+    if target.has_wgmma and fits and scope.num_ctas == 1 and builder.choose.chance(70):
+        _add_wgmma(builder)
+    else:
+        (_add_mma_v2 if not target.is_amd else _add_mfma if target.lanes == MFMA_LANES else _add_wmma)(builder)
+
+
+def _warps(builder: Builder) -> Shape:
+    return split_bits(builder.choose, log2(builder.scope.num_warps), 3 if builder.choose.chance(15) else 2)
+
+
+def _add_mma_v2(builder: Builder) -> None:
+    choose, warps = builder.choose, _warps(builder)
+    element = choose.weighted(_ELEMENTS)
+    sides = (len(warps) - 2, len(warps) - 1, None)
+    split = [choose.one_of(sides) for _ in range(log2(builder.scope.num_ctas))]
+    cga = tuple(
+        tuple((1 << split[:bit].count(dim)) * (dim == chosen) for dim in range(len(warps)))
+        for bit, chosen in enumerate(split)
+    )
+    layout = NVMMA((2, 0), warps, (1, 16, 8)[-len(warps) :], cga)
+    k_width = 32 // element.bits * choose.weighted({1: 5, 2: 3, 4: 2})
+    depth = max(16, DEPTH_BITS // element.bits, 8 * k_width * choose.chance(60))
+    tile = (16 << split.count(sides[0]), 8 << split.count(sides[1]), depth)
+    _add_from_registers(builder, layout, warps, element, tile, k_width, choose.one_of(ACCUMULATORS[element]))
+
+
+def _add_mfma(builder: Builder) -> None:
+    choose, warps, version = builder.choose, _warps(builder), builder.target.matrix_version
+    element, side = choose.weighted(_ELEMENTS), choose.one_of((16, 32))
+    depth, wider = choose.one_of(_MFMA_DEPTHS[version][element]) * 16 // side, choose.weighted({1: 3, 2: 1})
+    tiles = choose.weighted({(1, 1): 8, (2, 1): 1, (1, 2): 1})
+    layout = AMDMFMA(version, (side, side, depth), choose.chance(50), warps, 32, tiles)
+    tile = (side * tiles[0], side * tiles[1], depth * wider)
+    _add_from_registers(
+        builder, layout, warps, element, tile, depth * side // MFMA_LANES * wider, ACCUMULATORS[element][0]
+    )
+
+
+def _add_wmma(builder: Builder) -> None:
+    choose, warps, version = builder.choose, _warps(builder), builder.target.matrix_version
+    (depth, k_width), element = _WMMA[version], choose.one_of((Element.FP16, Element.BF16))
+    layout = AMDWMMA(version, choose.chance(50), warps, (WMMA_SIDE, WMMA_SIDE, depth))
+    _add_from_registers(builder, layout, warps, element, (WMMA_SIDE, WMMA_SIDE, depth), k_width, Element.FP32)
+
+
+def _add_from_registers(
+    builder: Builder, layout: MatrixParent, warps: Shape, element: Element, tile: Shape, k_width: int, summed: Element
+) -> None:
+    """`tile` is the least M, N and K. The product may be too small for all the warps, or take two turns of them."""
+    choose = builder.choose
+    *batch, down, across = (choose.power_of_two(1, min(2 * count, 4)) for count in warps)
+    rows, columns, depth = tile[0] * down, tile[1] * across, tile[2] * choose.weighted({1: 3, 2: 1})
+    left = _tensor(builder, element, (*batch, rows, depth), DotOperand(0, layout, k_width))
+    right = _tensor(builder, element, (*batch, depth, columns), DotOperand(1, layout, k_width))
+    builder.add_checked(Mma(builder.name(), left, right, builder.load(summed, (*batch, rows, columns), layout, _START)))
+
+
+def _tensor(builder: Builder, element: Element, shape: Shape, layout: DotOperand) -> str:
+    if log2(prod(shape)) > builder.most_bits or not builder.choose.chance(25):
+        return builder.load(element, shape, layout, _FACTORS)
+    source = builder.load(element, shape, builder.layout(shape, layout.linear(shape).block), _FACTORS)
+    builder.add(Convert(result := builder.name(), source, layout))
+    return result
+
+
+def _add_wgmma(builder: Builder) -> None:
+    choose, groups = builder.choose, builder.scope.num_warps // WARPGROUP
+    element, across = choose.weighted(_ELEMENTS), choose.power_of_two(1, groups)
+    warps, width, own_depth = (
+        (WARPGROUP * groups // across, across),
+        choose.power_of_two(8, 64),
+        DEPTH_BITS // element.bits,
+    )
+    layout = NVMMA((3, 0), warps, (16, width, own_depth))
+    rows, columns = (
+        16 * warps[0] * choose.weighted({1: 5, 2: width < 64 and groups == 1}),
+        width * across * choose.weighted({1: 3, 2: width < 32}),
+    )
+    depth = choose.power_of_two(max(16, own_depth), 4 * own_depth)
+    if choose.chance(35):
+        left = _tensor(builder, element, (rows, depth), DotOperand(0, layout, 32 // element.bits))
+    else:
+        left = _buffer(builder, element, (rows, depth), k_dim=1)
+    right = _buffer(builder, element, (depth, columns), k_dim=0)
+    start = builder.load(choose.one_of(ACCUMULATORS[element]), (rows, columns), layout, _START)
+    builder.add_checked(Mma(builder.name(), left, right, start, choose.chance(50)))
+
+
+def _buffer(builder: Builder, element: Element, shape: Shape, k_dim: int) -> str:
+    """A buffer of `shape`: as allocated, a stage, a half of one twice the size, or the transpose of one."""
+    choose, name = builder.choose, builder.name("s")
+    contiguous = 1 - k_dim if element.bits == 16 and shape[1 - k_dim] >= 16 and choose.chance(40) else k_dim
+    permuted, staged = choose.chance(30), choose.chance(20)
+    doubled = None if permuted or staged or not choose.chance(30) else choose.below(2)
+    stored = shape[::-1] if permuted else shape if doubled is None else replaced(shape, doubled, 2 * shape[doubled])
+    swizzles = [width for width in (128, 64, 32) if width <= shape[contiguous] * element.bytes]
+    layout = NVMMAShared(choose.one_of(swizzles), element.bits, 2, (contiguous == 0) != permuted)
+    source = builder.load(element, stored, builder.layout(stored), _FACTORS)
+    builder.shared_left -= prod(stored) * element.bytes * (1 + staged)
+    if staged:
+        builder.add(Allocate(name, element, (2, *stored), layout))
+        builder.add(IndexView(view := builder.name("v"), name, choose.below(2), choose.chance(40)))
+        builder.add(SharedStore(name := view, source))
+    else:
+        builder.add(Allocate(name, element, stored, layout, source))
+    if permuted:
+        builder.add(PermuteView(view := builder.name("v"), name, (1, 0)))
+        return view
+    if doubled is not None:
+        builder.add(
+            SliceView(view := builder.name("v"), name, doubled, shape[doubled] * choose.below(2), shape[doubled])
+        )
+        return view
+    return name
