@@ -10,6 +10,7 @@ from layoutfuzz.program.traits import INCIDENTAL
 # Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
 _CONTEXTS = ("call", "loop", "view")
 _SCRATCH_USERS = {"convert", "shared", "view"}  # the shrinker's plainest ways to touch shared memory
+_BUFFER_USERS = {"mma", "async-copy", "tma", "pipeline"}
 _INTERPLAY = "several operations"
 
 
@@ -22,7 +23,7 @@ class Signature:
 
     @classmethod
     def of(cls, case: Case, kind: Kind, symptom: str) -> "Signature":
-        operations, traits = set(case.operations), case.traits
+        operations, traits = _own_operations(case), case.traits
         contexts = operations.intersection(_CONTEXTS)
         interplay = len(operations - {"view"}) > 1
         # Between operations, and in races, what matters is how memory is shared: most layouts would do.
@@ -46,8 +47,14 @@ class Signature:
         return alike and self.traits - cause.traits <= INCIDENTAL
 
 
+def _own_operations(case: Case) -> set[str]:
+    """An operation that works on buffers cannot do without the steps that make, fill and read them."""
+    operations = set(case.operations)
+    return operations - {"shared", "view"} if operations & _BUFFER_USERS else operations
+
+
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:
-    suspects = among or case.operations
+    suspects = among or _own_operations(case)
     return next(
         name for name in (*_CONTEXTS, *(step.operation for step in steps), *case.operations) if name in suspects
     )

@@ -75,9 +75,13 @@ class Flights:
         never = np.zeros_like(groups), np.zeros(self._threads.count, np.int32)
         flight = Flight(history.operation, writes, places.ravel(), issuers, queue, groups, *never)
         if writes and queue is not Queue.COPY:
-            self._proxy_writes.append(self._ordering.now)
+            self.needs_no_fence()
         self.open.append(flight)
         return flight
+
+    def needs_no_fence(self) -> None:
+        """The write just made is one that the asynchronous proxy sees at once."""
+        self._proxy_writes.append(self._ordering.now)
 
     def commit(self, queue: Queue, threads: Array) -> None:
         self._committed[queue][threads] += 1

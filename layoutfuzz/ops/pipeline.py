@@ -6,12 +6,13 @@ from enum import StrEnum
 
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import Blocked, Distributed, Shape
-from layoutfuzz.layouts.bases import check_power_of_two
+from layoutfuzz.layouts.bases import check_power_of_two, row_major
 from layoutfuzz.ops import tma
 from layoutfuzz.ops.asynchronous import MBARRIER, allocate_mbarriers, fence_for_async_proxy, invalidate_mbarriers
 from layoutfuzz.ops.shared import Allocate
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Step
+from layoutfuzz.program.traits import tensor_traits
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import RUNTIME_ZERO, KernelWriter
 from layoutfuzz.targets import Target
@@ -118,7 +119,8 @@ class Pipeline(Step, tag="pipeline"):
                 size = tile.size * tile.element.bytes
                 tma.emit_load(kernel, "end", self._start(tile.shape), "full.index(index)", "ring.index(index)", size)
             else:
-                layout = tile.layout if self.pairing is Pairing.TMA_STORE else self._plain_layout(kernel.scope)
+                plain = plain_layout(len(tile.shape), self.workers or kernel.scope.num_warps)
+                layout = tile.layout if self.pairing is Pairing.TMA_STORE else plain
                 kernel.line(f"ring.index(index).store(gl.load({self._pointers(kernel, layout)}))")
                 if self.pairing is Pairing.TMA_STORE:
                     fence_for_async_proxy(kernel)
@@ -161,14 +163,6 @@ class Pipeline(Step, tag="pipeline"):
     def _start(tile: Shape) -> str:
         return f"[tile * {tile[0]}{', 0' * (len(tile) - 1)}]"
 
-    def _plain_layout(self, scope: Scope) -> Blocked:
-        """Lanes along the last dimension, and warps along the first."""
-        rank = len(scope.tensor(self.like).shape)
-        ones = (1,) * (rank - 1)
-        return Blocked(
-            (1, *ones), (*ones, scope.lanes), (self.workers or scope.num_warps, *ones), (*range(rank),)[::-1]
-        )
-
     def evaluate(self, values: Values) -> None:
         ring, tiles = values.buffers[self.buffer], values.input(f"into_{self.buffer}")
         require(not ring.written.any(), "buffer", self.buffer, "nothing may have used it before")
@@ -180,7 +174,13 @@ class Pipeline(Step, tag="pipeline"):
         return None if target.has_tma else "pipelines"
 
     def traits(self, scope: Scope) -> Iterator[str]:
-        yield from [self.pairing] * (self.pairing is not Pairing.THREADS)
+        if self.pairing is Pairing.THREADS:
+            tile = scope.tensor(self.like)
+            yield from tensor_traits(
+                replace(tile, layout=plain_layout(len(tile.shape), self.workers or scope.num_warps))
+            )
+        else:
+            yield self.pairing
         yield from ["warp specialisation"] * bool(self.workers)
 
     def plainer(self) -> Iterator[Step]:
@@ -193,6 +193,12 @@ class Pipeline(Step, tag="pipeline"):
         workers = f", with {self.workers} worker warps" * bool(self.workers)
         size = f"{self.tiles} tiles of {scope.types[self.like]}"
         return f"pipeline from {self.pairing} of {size} through {scope.types[self.buffer]}{workers}"
+
+
+def plain_layout(rank: int, warps: int) -> Blocked:
+    """Lanes along the last dimension, and warps along the first."""
+    ones = (1,) * (rank - 1)
+    return Blocked((1, *ones), (*ones, 32), (warps, *ones), row_major(rank))
 
 
 def can_specialise(scope: Scope) -> bool:

@@ -26,7 +26,7 @@ from layoutfuzz.targets import Target
 
 ROW_ALIGNMENT = 16  # bytes, of a row's length and of where a block starts in it
 BLOCK_ALIGNMENT = 128  # bytes, of a block in shared memory
-MAX_SIDE = 1 << 12
+MAX_SIDE = 1 << 18
 
 
 def check_block(scope: Scope, name: str) -> BufferType:

@@ -22,6 +22,12 @@ from layoutfuzz.targets import Target
 _SIGNS = (
     r"Assertion `|LLVM ERROR|UNREACHABLE|A signal was caught|PTXASError|inferred type|error: '(llvm|nvvm|rocdl|arith)\."
 )
+# A kernel that makes a tensor descriptor keeps it in memory that the launcher must be given.
+_ALLOCATOR = """\
+    import triton
+
+    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
+"""
 
 
 def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, features: Features) -> str:
@@ -54,6 +60,7 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
         architecture='torch.cuda.get_device_properties().gcnArchName.partition(":")[0]'
         if target.backend == "hip"
         else '"sm{}{}".format(*torch.cuda.get_device_capability())',
+        allocator=_ALLOCATOR if "make_tensor_descriptor" in fields["kernel"] else "",
         keep="done = " if failure.in_shared else "",
         placement=_placement(values) if failure.in_shared else "",
     )

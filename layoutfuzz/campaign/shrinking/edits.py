@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from itertools import count
+from itertools import count, islice
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.ops import Allocate, Call, Load, Store
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Load, Store
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.step import Program, Step, walk
 from layoutfuzz.program.types import BufferType, TensorType
@@ -38,6 +38,10 @@ def substituted(program: Program, place: int, *steps: Step) -> Program:
     return rewritten(program, lambda index, step: steps if index == place else [step])
 
 
+def spare_names(case: Case, wanted: int) -> list[str]:
+    return list(islice((name for number in count() if (name := f"x{number}") not in case.scope.types), wanted))
+
+
 def rebuilt(case: Case, program: Program, **changes: int) -> Case:
     """Drops whatever has lost an operand, then whatever no longer serves a purpose."""
     while (pruned := _pruned(program)) != program:
@@ -49,6 +53,7 @@ def _pruned(program: Program) -> Program:
     steps = list(walk(program))
     defined = {name for step in steps for name in step.defined}
     used = {name for step in steps for name in step.operands}
+    copied = {step.buffer for step in steps if isinstance(step, AsyncCopy)}
     stored: set[str] = set()
 
     def keep(_: int, step: Step) -> list[Step]:
@@ -57,6 +62,8 @@ def _pruned(program: Program) -> Program:
             if step.source in stored:
                 return []
             stored.add(step.source)
+        if isinstance(step, AsyncWait) and step.buffer not in copied:
+            return []
         unused = idle and step.defined and used.isdisjoint(step.defined)
         return [] if unused or not defined.issuperset(step.operands) or step == Call(()) else [step]
 

@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 from math import prod
 
-from layoutfuzz.campaign.shrinking import layouts, sizes, steps, views
+from layoutfuzz.campaign.shrinking import asynchronous, layouts, sizes, steps, views
 from layoutfuzz.campaign.shrinking.edits import Candidate
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid
 from layoutfuzz.layouts import Blocked, Distributed, Linear, Padded, Shared, SharedLinear, Swizzled
 from layoutfuzz.layouts.bases import flatten
-from layoutfuzz.ops import Load
+from layoutfuzz.ops import Load, Pipeline, TmaLoad
 from layoutfuzz.program.types import ScalarType
 from layoutfuzz.serial import to_json
 
@@ -24,6 +24,7 @@ READABLE_ELEMENTS = 128  # below this, a named layout is worth more than a small
 STRUCTURE: tuple[Pass, ...] = (steps.keep_one_step, steps.unwrap_bodies, steps.drop_steps, sizes.drop_ctas)
 EVERYTHING: tuple[Pass, ...] = (
     *STRUCTURE,
+    asynchronous.use_plain_transfers,
     views.use_plain_accesses,
     views.drop_stages,
     views.load_in_place_of_views,
@@ -90,6 +91,7 @@ def cost(case: Case) -> tuple[int, ...]:
     raw = [layout for layout in used if isinstance(layout, Linear | SharedLinear | Padded)]
     text = json.dumps(to_json(case))
     return (
+        sum(isinstance(step, Pipeline | TmaLoad) for step in case.all_steps),
         len(case.tested_steps),
         len(case.all_steps),
         case.num_ctas,

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
-from layoutfuzz.campaign.shrinking.edits import Candidate, rebuilt, rewritten, substituted
+from layoutfuzz.campaign.shrinking.edits import Candidate, rebuilt, rewritten, spare_names, substituted
 from layoutfuzz.campaign.shrinking.layouts import plain_blocked
 from layoutfuzz.campaign.shrinking.refit import refitted
 from layoutfuzz.case import Case
@@ -61,7 +61,7 @@ def _with_one_stage(case: Case, stack: Allocate) -> Case:
 
 def load_in_place_of_views(case: Case) -> Iterator[Candidate]:
     """A view may be needed only as a use of its buffer, without which the compiler drops the store that fails."""
-    spare = _spare_name(case)
+    (spare,) = spare_names(case, 1)
     for place, step in enumerate(case.all_steps):
         if isinstance(step, View | Reinterpret) and not (buffer := case.scope.buffer(step.buffer)).stages:
             for spread in islice(_plain_spreads(case, buffer), 1):
@@ -71,7 +71,7 @@ def load_in_place_of_views(case: Case) -> Iterator[Candidate]:
 
 def allocate_views(case: Case) -> Iterator[Candidate]:
     """A view becomes a buffer of its own with the same order in memory, and all that led to it goes."""
-    spare = _spare_name(case)
+    (spare,) = spare_names(case, 1)
     for place, step in reversed(list(enumerate(case.all_steps))):
         if not isinstance(step, View | Reinterpret):
             continue
@@ -83,10 +83,6 @@ def allocate_views(case: Case) -> Iterator[Candidate]:
         for spread in _plain_spreads(case, view):
             filling = Load(spare, view.element, view.shape, spread), replace(empty, source=spare)
             yield partial(_without_root, case, place, step.buffer, *filling)
-
-
-def _spare_name(case: Case) -> str:
-    return next(name for number in count() if (name := f"x{number}") not in case.scope.types)
 
 
 def _plain_spreads(case: Case, buffer: BufferType) -> Iterator[Blocked]:

@@ -19,6 +19,8 @@ _OWN = ("shared", "shared::cta")
 
 def _fill(access: Access, data: Array) -> None:
     access.store(np.broadcast_to(data, (len(access.threads), _SIZE)))
+    # Triton relies on this when it gives an mbarrier's bytes to a buffer for TMA.
+    access.machine.flights.needs_no_fence()
 
 
 def barriers_at(access: Access) -> Iterator[tuple[Mbarrier, Array]]:

@@ -12,6 +12,7 @@ from layoutfuzz.emulator.ptx.asynchronous import constant
 from layoutfuzz.emulator.ptx.mbarrier import barriers_at
 from layoutfuzz.emulator.ptx.operands import TYPES, U64, Operand, Tensor
 from layoutfuzz.emulator.ptx.table import Instruction, effect
+from layoutfuzz.emulator.ptx.warp import warp_present
 from layoutfuzz.errors import KernelFault, Unsupported
 
 MAP_BYTES = 128
@@ -52,8 +53,10 @@ def replace_field(this: Instruction, machine: Machine) -> None:
     )
 
 
-@effect("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned")
+@effect("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned", ready=warp_present)
 def publish(this: Instruction, machine: Machine) -> None:
+    """The warp's meeting here is taken to order its lanes' writes. That can hide a race, but never invents one."""
+    machine.barriers.synchronise_warps(machine.active)
     target, source, _ = this.operands
     access = Access(this, machine, source)
     machine.memory.store(target.read(machine, U64)[access.threads], access.load(MAP_BYTES), access.name)
