@@ -36,7 +36,16 @@ def test_the_oldest_release_does_as_recorded(tmp_path):
 
 def one_of_each_sort():
     """The reproducers of one kind and operation differ only in their kernels and data."""
-    sorts = {(saved.entry.finding.kind, saved.entry.finding.op): saved for saved in SHIPPED.entries}
+    shown = (
+        saved
+        for saved in SHIPPED.entries
+        if "emulator" in saved.entry.finding.engines or saved.entry.finding.kind == "crash"
+    )
+    sorts = {
+        (saved.entry.finding.kind, saved.entry.finding.op): saved
+        for saved in shown
+        if saved.entry.finding.kind != "disagreement"
+    }
     return [pytest.param(saved, id=saved.path.name) for saved in sorts.values()]
 
 

@@ -32,7 +32,8 @@ class Ordering:
     def follow_any(self, times: Array) -> Array:
         """Which threads have made an event, or know of one. `times` has each thread's own, or 0."""
         makers = times > 0
-        return np.asarray(makers | (self._clocks[:, makers] >= times[makers]).any(axis=1)[self.clock_of])
+        knowing = np.asarray((self._clocks[:, makers] >= times[makers]).any(axis=1))
+        return np.asarray(makers | knowing[self.clock_of])
 
     def tick(self) -> int:
         """The time of an event that is no access."""

@@ -59,7 +59,7 @@ def _add_mfma(builder: Builder) -> None:
     choose, warps, version = builder.choose, _warps(builder), builder.target.matrix_version
     element, side = choose.weighted(_ELEMENTS), choose.one_of((16, 32))
     depth, wider = choose.one_of(_MFMA_DEPTHS[version][element]) * 16 // side, choose.weighted({1: 3, 2: 1})
-    tiles = choose.weighted({(1, 1): 8, (2, 1): 1, (1, 2): 1})
+    tiles: Shape = choose.weighted({(1, 1): 8, (2, 1): 1, (1, 2): 1})
     layout = AMDMFMA(version, (side, side, depth), choose.chance(50), warps, 32, tiles)
     tile = (side * tiles[0], side * tiles[1], depth * wider)
     _add_from_registers(

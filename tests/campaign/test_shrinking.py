@@ -8,12 +8,12 @@ from layoutfuzz.campaign.shrinking.edits import within_features
 from layoutfuzz.campaign.shrinking.reducer import Reducer, cost
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import NVMMA, Blocked, Linear, Padded
-from layoutfuzz.ops import Allocate, ReshapeView, SharedStore, Store
+from layoutfuzz.ops import Allocate, Branch, Convert, ReshapeView, SharedStore, Store
 from layoutfuzz.program.features import Feature
 from layoutfuzz.strategies.seeded import CaseSource
 from layoutfuzz.targets import TARGETS
+from tests.support.cases import blocked, load, unswizzled
 from tests.support.cases import case as case_of
-from tests.support.cases import load, unswizzled
 from tests.support.drawing import sample_cases
 
 
@@ -82,6 +82,21 @@ def test_a_view_that_only_keeps_its_buffer_in_use_goes():
     best = Reducer(case_of(*filling, *viewing), stores_pairs_to_a_used_buffer).run()
     assert best.operations == ("shared",)
     assert isinstance(best.steps[0].layout, Blocked)
+
+
+def test_a_step_leaves_a_branch_that_is_not_taken():
+    converting = Convert("y", "x", blocked(1, per_thread=2)), Store("y")
+    best = Reducer(case_of(load("x", (64,)), Branch(False, converting)), has("convert")).run()
+    assert best.operations == ("convert",)
+
+
+@pytest.mark.parametrize("operation", ["async-copy", "tma", "pipeline"])
+def test_an_asynchronous_operation_goes_where_a_plain_store_would_do(operation):
+    def fills_a_buffer(case):
+        return any(step.tag in ("shared-store", "async-copy", "tma-load", "pipeline") for step in case.all_steps)
+
+    for program in sample_cases(4, operations=(operation,)):
+        assert Reducer(program, fills_a_buffer).run().operations == ("shared",)
 
 
 def test_every_candidate_is_a_valid_case():

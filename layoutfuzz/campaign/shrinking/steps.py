@@ -65,6 +65,10 @@ def unwrap_bodies(case: Case) -> Iterator[Candidate]:
     for place, step in enumerate(case.all_steps):
         if step.bodies:
             yield partial(rebuilt, case, _unwrapped(case.steps, [place]))
+        if isinstance(step, Branch):
+            # The side that does not run is compiled all the same.
+            flipped = substituted(case.steps, place, replace(step, taken=not step.taken))
+            yield partial(rebuilt, case, _unwrapped(flipped, [place]))
 
 
 def drop_steps(case: Case) -> Iterator[Candidate]:

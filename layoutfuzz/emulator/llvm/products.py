@@ -60,4 +60,4 @@ def _matrices(held: Array, lanes: int, side: int, depth: int) -> Array:
 def _result_rows(family: str, run: Array, index: Array, runs: int, repeats: bool) -> Array:
     """The runs of lanes take rows in turn: 4 at a time in MFMA, and 8 in WMMA, but 1 on gfx11."""
     together = 4 if family == "mfma" else 1 if repeats else 8
-    return (index // together * runs + run) * together + index % together
+    return np.asarray((index // together * runs + run) * together + index % together)
