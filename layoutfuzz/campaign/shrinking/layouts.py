@@ -155,13 +155,13 @@ def _simpler_shared(layout: Shared, shape: Shape) -> Iterator[Layout]:
     offset, block = layout.bases(shape)
     if isinstance(layout, Swizzled):
         for key in ("max_phase", "per_phase", "vec"):
-            yield replace(layout, **{key: max(1, getattr(layout, key) // 2)})  # type: ignore[arg-type]
+            yield replace(layout, **{key: max(1, getattr(layout, key) // 2)})
         return
     if isinstance(layout, Padded):
         pairs = layout.intervals
         for index, (interval, padding) in enumerate(pairs):
             rest = pairs[:index] + pairs[index + 1 :]
-            shorter = [] if interval // 2 in (0, *dict(rest)) else [((interval // 2, padding),)]
+            shorter = [] if interval // 2 in (0, *(pair[0] for pair in rest)) else [((interval // 2, padding),)]
             for kept in ((), ((interval, 1),), ((interval, max(1, padding // 2)),), *shorter):
                 if rest + kept:
                     yield replace(layout, intervals=rest + kept)
