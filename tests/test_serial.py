@@ -97,4 +97,5 @@ def test_no_damage_raises_anything_but_invalid():
 
 
 def test_every_kind_of_step_is_generated_and_so_round_trips():
-    assert {step.tag for each in sample_cases(500) for step in each.all_steps} == set(Step.members())
+    drawn = [*sample_cases(500), *sample_cases(150, "gfx942")]
+    assert {step.tag for each in drawn for step in each.all_steps} == set(Step.members())

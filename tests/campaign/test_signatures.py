@@ -1,4 +1,7 @@
+import pytest
+
 from layoutfuzz.campaign.signatures import Signature
+from layoutfuzz.elements import Element
 from layoutfuzz.finding import Kind
 from layoutfuzz.ops import Atomic, Call, Convert, Reduce, Store
 from tests.support.cases import blocked, case, load
@@ -17,3 +20,14 @@ def test_a_race_between_two_operations_does_not_stand_for_one_between_others():
 
 def test_a_race_across_a_call_is_one_cause_whatever_precedes_it():
     assert race(REDUCTION, Call(CONVERSION)).matches(race(ATOMIC, Call(CONVERSION)))
+
+
+@pytest.mark.parametrize(
+    ("symptom", "alike"), [("assertion `n > 0` failed in Reduce.cpp", True), ("SIGSEGV in llir", False)]
+)
+def test_a_crash_with_further_traits_is_the_same_only_at_a_named_check(symptom, alike):
+    plain, wide = (
+        Signature.of(case(load("x", (32,), element), REDUCTION, Store("a")), Kind.CRASH, symptom)
+        for element in (Element.I32, Element.I64)
+    )
+    assert (wide.matches(plain), plain.matches(wide)) == (alike, False)

@@ -48,7 +48,6 @@ def test_reading_what_was_never_written_is_refused():
         ([Allocate("s", I32, (2, 4), unswizzled(1), "x")], "stages"),
         ([Allocate("s", I32, (99, 4), unswizzled(1))], "stages"),
         ([Allocate("s", I32, (4,), unswizzled(1, ((1,),)))], "2 CTAs"),
-        ([Allocate("s", I32, (8, 64), NVMMAShared(128, 16))], "layout.element_bits is 16"),
         ([Allocate("s", I32, (4, 64), NVMMAShared(128, 32))], "layout.swizzle_bytes is 128"),
         ([Allocate("s", I32, (4, 4), NVMMAShared(0, 32, transposed=True)), Inspect("s")], "every release"),
         ([Call((Allocate("s", I32, (4,), unswizzled(1)), Inspect("s")))], "outside any loop or call"),

@@ -30,7 +30,7 @@ def test_the_listed_families_are_those_that_are_drawn(target):
 
 def test_every_option_of_mfma_is_drawn():
     drawn = [layout for layout in layouts(sample_cases(150, "gfx942")) if isinstance(layout, AMDMFMA)]
-    assert len({(layout.instr_shape, layout.transposed) for layout in drawn}) == 7
+    assert len({(layout.instr_shape[:2], layout.transposed) for layout in drawn}) == 7
     assert {layout.version for layout in drawn} == {1, 2, 3}
     assert {layout.element_bits for layout in drawn} == {32, 64}
     assert len({layout.tiles_per_warp for layout in drawn}) > 3

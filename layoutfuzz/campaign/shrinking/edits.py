@@ -6,7 +6,7 @@ from itertools import count, islice
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Load, Store
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Convert, Load, Store
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.step import Program, Step, walk
 from layoutfuzz.program.types import BufferType, TensorType
@@ -86,9 +86,11 @@ def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Cas
         if isinstance(step, Allocate) and step.source:
             return []
         types = ((name, case.scope.types[name]) for name in step.defined)
-        return [
-            Load(name, each.element, each.shape, each.layout) for name, each in types if isinstance(each, TensorType)
-        ]
+        # What a conversion gives is as narrow as what it takes, and a later sum may need that.
+        source = case.scope.definitions[step.source] if isinstance(step, Convert) else None
+        span = source.span if isinstance(source, Load) else None
+        tensors = ((name, each) for name, each in types if isinstance(each, TensorType))
+        return [Load(name, each.element, each.shape, each.layout, span) for name, each in tensors]
 
     return rebuilt(case, rewritten(case.steps, rewrite))
 

@@ -60,7 +60,7 @@ def planted(binary, pattern, replacement, count=1):
     ("target", "program", "intrinsic"),
     [
         ("gfx942", reduction(64), "update.dpp"),
-        ("gfx942", reduction(64, rows=2), "ds.swizzle"),
+        ("gfx942", reduction(64, rows=2), "ds.bpermute"),
         ("gfx950", traded(4), "permlane16.swap"),
         ("gfx950", traded(5), "permlane32.swap"),
         ("gfx1100", reduction(32), "permlanex16"),
