@@ -11,7 +11,7 @@ from layoutfuzz.program.traits import INCIDENTAL
 _CONTEXTS = ("call", "loop", "view")
 _SCRATCH_USERS = {"convert", "shared", "view"}  # the shrinker's plainest ways to touch shared memory
 _BUFFER_USERS = {"mma", "async-copy", "tma", "pipeline"}
-_NAMED_CHECKS = ("assertion `", "LLVM ERROR", "invalid IR")
+_NAMED_CHECKS = ("assertion `", "LLVM ERROR", "invalid IR", "device assertion")
 _INTERPLAY = "several operations"
 
 
@@ -45,7 +45,7 @@ class Signature:
     def matches(self, cause: "Signature") -> bool:
         """For a shrunk case. One bug has many minima, so it may keep more traits, if they are incidental.
 
-        Any may be, where the compiler names the check that failed: other traits then only lead to it by another way.
+        Any may be, where the symptom names the check that failed: other traits then only lead to it by another way.
         """
         alike = self.has_all_of(cause) and self.operations == cause.operations
         return alike and (self.symptom.startswith(_NAMED_CHECKS) or self.traits - cause.traits <= INCIDENTAL)
