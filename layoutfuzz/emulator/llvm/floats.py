@@ -93,3 +93,11 @@ def to_integer(this: Statement, value: Value) -> Value:
 def reduce(this: Statement, vector: Value) -> Value:
     result = _REDUCTIONS[this.name.rpartition(".")[2]].reduce(numbers(vector.bits, this.type), axis=1, keepdims=True)
     return spoiled(computed(rounded(result, this.type), this.type), any_undefined(vector), this.type)
+
+
+@instruction("llvm.vector.reduce.fadd")
+def add_up(this: Statement, total: Value, vector: Value) -> Value:
+    """From the first element to the last, rounding each time."""
+    for column in numbers(vector.bits, this.type).T:
+        total = computed(rounded(numbers(total.bits, this.type) + column[:, None], this.type), this.type, total)
+    return spoiled(total, any_undefined(vector), this.type)

@@ -147,3 +147,9 @@ def test_frozen_poison_is_still_no_answer():
 def test_what_is_unknown_is_unsupported_and_named(line, named):
     with pytest.raises(Unsupported, match=named):
         value(line, "i32")
+
+
+def test_a_float_sum_of_a_vector_goes_in_order():
+    """Each 1 is lost against 2**24, though together they would not be."""
+    call = "call float @llvm.vector.reduce.fadd.v2f32(float 16777216.0, <2 x float> splat (float 1.0))"
+    assert run(f"%r = {call}", kind="float", dtype=np.float32)[0] == 2**24
