@@ -24,6 +24,9 @@ class Signature:
 
     @classmethod
     def of(cls, case: Case, kind: Kind, symptom: str) -> "Signature":
+        # AMD's assembler complains of a kernel as a whole, such as of how many arguments it has.
+        if symptom.startswith("assembler: "):
+            return cls(kind, symptom, frozenset({_INTERPLAY}), frozenset())
         operations, traits = _own_operations(case), case.traits
         contexts = operations.intersection(_CONTEXTS)
         interplay = len(operations - {"view"}) > 1

@@ -31,3 +31,11 @@ def test_a_crash_with_further_traits_is_the_same_only_at_a_named_check(symptom, 
         for element in (Element.I32, Element.I64)
     )
     assert (wide.matches(plain), plain.matches(wide)) == (alike, False)
+
+
+def test_what_amds_assembler_refuses_is_grouped_by_its_message():
+    first, second = (
+        Signature.of(case(load("x", (32,)), step, Store("a")), Kind.CRASH, "assembler: too few SGPRs")
+        for step in (ATOMIC, REDUCTION)
+    )
+    assert first == second
