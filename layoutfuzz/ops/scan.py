@@ -42,6 +42,8 @@ class Scan(Combining, tag="scan"):
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from super().traits(scope)
+        if any(basis[self.axis] for basis in scope.tensor(self.sources[0]).linear.register):
+            yield "axis across registers"
         if self.reverse:
             yield "reversal"
 

@@ -18,11 +18,12 @@ _ELEMENTS = {Element.FP16: 5, Element.BF16: 2, Element.I8: 2, Element.FP32: 2}
 _WGMMA_BYTES = 64 << 10  # the most that the buffers of one product take
 _MAX_WGMMA_WARPS = 8
 # By version and element type, the K of each 16 x 16 instruction. That of a 32 x 32 one is half as much.
-_MFMA_DEPTHS = {
+_MFMA_DEPTHS: dict[int, dict[Element, tuple[int, ...]]] = {
     2: {Element.FP16: (16,), Element.BF16: (16,), Element.I8: (16,), Element.FP32: (4,)},
     3: {Element.FP16: (16,), Element.BF16: (16,), Element.I8: (32,), Element.FP32: (4,)},
     4: {Element.FP16: (32, 16), Element.BF16: (32, 16), Element.I8: (64, 32), Element.FP32: (4,)},
 }
+_MFMA_TILES: dict[Shape, int] = {(1, 1): 8, (2, 1): 1, (1, 2): 1}  # for each warp
 _WMMA = {1: (16, 16), 2: (16, 8), 3: (32, 8)}  # by version, K and k_width for 16-bit elements
 
 
@@ -59,7 +60,7 @@ def _add_mfma(builder: Builder) -> None:
     choose, warps, version = builder.choose, _warps(builder), builder.target.matrix_version
     element, side = choose.weighted(_ELEMENTS), choose.one_of((16, 32))
     depth, wider = choose.one_of(_MFMA_DEPTHS[version][element]) * 16 // side, choose.weighted({1: 3, 2: 1})
-    tiles: Shape = choose.weighted({(1, 1): 8, (2, 1): 1, (1, 2): 1})
+    tiles = choose.weighted(_MFMA_TILES)
     layout = AMDMFMA(version, (side, side, depth), choose.chance(50), warps, 32, tiles)
     tile = (side * tiles[0], side * tiles[1], depth * wider)
     _add_from_registers(

@@ -3,7 +3,7 @@ import pytest
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.elements import Element
 from layoutfuzz.finding import Kind
-from layoutfuzz.ops import Atomic, Call, Convert, Reduce, Store
+from layoutfuzz.ops import Atomic, Call, Convert, Reduce, Scan, Store
 from tests.support.cases import blocked, case, load
 
 CONVERSION = (load("y", (64,)), Convert("z", "y", blocked(1, per_thread=2)), Store("z"))
@@ -39,3 +39,11 @@ def test_what_amds_assembler_refuses_is_grouped_by_its_message():
         for step in (ATOMIC, REDUCTION)
     )
     assert first == second
+
+
+def test_a_scan_within_threads_does_not_stand_for_one_over_repeated_lanes():
+    deep, short = (
+        Signature.of(case(load("x", (size,)), Scan(("a",), ("x",), 0), Store("a")), Kind.WRONG_RESULT, "wrong output")
+        for size in (128, 4)
+    )
+    assert not short.has_all_of(deep)
