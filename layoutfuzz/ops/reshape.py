@@ -176,7 +176,8 @@ class Broadcast(_Reshaping, tag="broadcast"):
     def emit(self, kernel: KernelWriter) -> None:
         # Gluon broadcasts one tensor only against another.
         model = kernel.call("gl.full", self.shape, 0, Element.I32, kernel.scope.tensor(self.source).layout)
-        kernel.assign((self.result, "_"), "gl.broadcast", self.source, model)
+        # A name for the second result would have to keep one type across branches and loops.
+        kernel.line(f"{self.result} = {kernel.call('gl.broadcast', self.source, model)}[0]")
 
     def evaluate(self, values: Values) -> None:
         values[self.result] = np.broadcast_to(values[self.source], self.shape)

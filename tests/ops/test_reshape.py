@@ -1,7 +1,7 @@
 import pytest
 
 from layoutfuzz.layouts import NVMMA, Blocked, Slice
-from layoutfuzz.ops import Broadcast, ExpandDims, Join, Permute, Reshape, Split, Store
+from layoutfuzz.ops import Branch, Broadcast, ExpandDims, Join, Permute, Reshape, Split, Store
 from tests.support.cases import blocked, case, evaluate, load, refused
 
 PAIRS = Blocked((1, 2), (32, 1), (1, 1), (1, 0))
@@ -55,3 +55,8 @@ def test_triton_infers_the_layouts_that_we_do(bench, layout):
 def test_a_broadcast_passes_when_compiled(bench):
     steps = load("x", (16,), layout=Slice(1, PAIRS)), ExpandDims("y", "x"), Broadcast("z", "y", (16, 4))
     bench.assert_passes(case(*steps, Store("z", copies=True)))
+
+
+def test_broadcasts_to_two_shapes_can_stand_on_both_sides_of_a_branch(bench):
+    inner = Branch(True, (Broadcast("z", "x", (4,)), Store("z")))
+    bench.assert_passes(case(load("x", (1,)), Broadcast("y", "x", (8,)), Store("y"), inner))
