@@ -115,4 +115,6 @@ PAIRS = [
 @pytest.mark.parametrize("pair", PAIRS, ids=lambda pair: " to ".join(map(str, pair)))
 def test_the_mfma_pairs_that_triton_converts_in_its_own_tests(bench, pair, shape):
     steps = Load("x", Element.FP16, shape, pair[0]), Convert("y", "x", pair[1]), Store("y", copies=True)
-    bench.assert_passes(case(*steps, warps=prod(pair[0].warps_per_cta)), "gfx942")
+    # Transposing the largest takes more shared memory than gfx942 has.
+    target = "gfx950" if shape == (256, 256) and pair[1].transposed else "gfx942"
+    bench.assert_passes(case(*steps, warps=prod(pair[0].warps_per_cta)), target)

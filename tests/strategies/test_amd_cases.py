@@ -41,7 +41,7 @@ def test_every_option_of_mfma_is_drawn():
     ("target", "wanted"),
     [
         ("gfx950", "ds.read.tr16 ds.read.tr8 permlane16.swap permlane32.swap update.dpp ds.bpermute"),
-        ("gfx942", "ds.swizzle update.dpp ds.bpermute"),
+        ("gfx942", "update.dpp ds.bpermute"),
         ("gfx1250", "ds.load.tr16 ds.load.tr8 permlanex16 permlane16.swap"),
     ],
 )

@@ -12,6 +12,7 @@ from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.finding import EMULATOR, Kind
 from layoutfuzz.layouts import AMDMFMA, AMDWMMA, Blocked, DotOperand, Linear, Swizzled
 from layoutfuzz.ops import Allocate, Combiner, Convert, Load, Reduce, SharedLoad, Store
+from tests.support.bench import Bench
 from tests.support.cases import case
 
 MFMA = AMDMFMA(3, (16, 16, 16), False, (2, 2))
@@ -113,3 +114,12 @@ def test_a_removed_barrier(bench):
 def test_poison_in_place_of_a_stored_value(bench):
     wrong = planted(bench.binary(ACROSS_WAVES, "gfx942"), r"(store <\d+ x i32>) %[\w.]+", r"\1 poison")
     assert failure_of(ACROSS_WAVES, wrong).symptom == "use of poison or undef"
+
+
+@pytest.mark.slow
+def test_the_swizzles_that_only_older_releases_emit_give_numpys_answer():
+    program = reduction(64, rows=2)
+    with Bench("3.6.0") as old:
+        binary = old.binary(program, "gfx942")
+    assert "@llvm.amdgcn.ds.swizzle" in binary.assembly
+    assert failure_of(program, binary) is None
