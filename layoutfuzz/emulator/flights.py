@@ -58,11 +58,10 @@ class _Fence:
 
 
 class Flights:
-    def __init__(self, threads: Threads, ordering: Ordering, history: History, size: int) -> None:
+    def __init__(self, threads: Threads, ordering: Ordering, history: History) -> None:
         self._threads = threads
         self._ordering = ordering
         self._history = history
-        self._total = size * threads.ctas
         self._committed: dict[Queue | None, Array] = defaultdict(lambda: np.zeros(threads.count, np.int32))
         self._fences: list[_Fence] = []
         self._proxy_writes: list[int] = []  # their times
@@ -103,10 +102,7 @@ class Flights:
         rivals = [flight for flight in near if writes or flight.writes]
         if self._history.race or not rivals:
             return
-        # Where several threads share a byte, the lowest and the highest stand for them all.
-        flat, each = places.ravel(), np.repeat(threads, places.shape[1])
-        users = np.full((2, self._total), -1, np.int32)
-        users[0, flat[::-1]], users[1, flat] = each[::-1], each
+        users = self._history.users_of(places.ravel(), np.repeat(threads, places.shape[1]))
         for flight in rivals:
             met = np.flatnonzero(users[0, flight.places] >= 0)
             for later in users[:, flight.places[met]] if len(met) else ():

@@ -39,7 +39,7 @@ class Machine:
         self.ordering = Ordering(threads)
         self.history = History(threads, self.ordering, shared_bytes)
         self.barriers = Barriers(threads, self.ordering)
-        self.flights = Flights(threads, self.ordering, self.history, shared_bytes)
+        self.flights = Flights(threads, self.ordering, self.history)
         self.mbarriers: dict[int, Mbarrier] = {}  # by shared address
         self.shared = SharedMemory(threads, shared_bytes, code.shared_base, self.history, self.flights, garbage)
         self.memory = memory

@@ -81,6 +81,12 @@ class History:
         """Which thread last changed each byte, and when: at time 0 if none has."""
         return self._changer[places], self._changed_at[places]
 
+    def users_of(self, places: Array, threads: Array) -> Array:
+        """Two rows: for each byte, the lowest and the highest of its threads, which stand for them all, or -1."""
+        users = np.full((2, len(self._changer)), -1, np.int32)
+        users[0, places[::-1]], users[1, places] = threads[::-1], threads
+        return users
+
     def check_exits(self) -> None:
         """A CTA's memory goes when its last thread exits, so one of them must know that its peers are done."""
         for access in self._log:
@@ -132,9 +138,7 @@ class History:
         """With `outdated`, only accesses made before their byte last changed count."""
         if not len(places) or not (rivals := self._since(floor, modes)):
             return
-        # Where several threads share a byte, the lowest and the highest stand for them all.
-        lowest, highest = np.full((2, len(self._changer)), -1, np.int32)
-        lowest[places[::-1]], highest[places] = threads[::-1], threads
+        lowest, highest = self.users_of(places, threads)
         for earlier in rivals:
             met = highest[earlier.places] >= 0
             if outdated:

@@ -52,7 +52,7 @@ def add_tma(builder: Builder) -> None:
     if stages:
         builder.add(IndexView(view := builder.name("v"), name, choose.below(stages), choose.chance(40)))
         name = view
-    # Only this stage is ever written, so later moves get it as a buffer of its own.
+    # Only this stage is ever written, so it counts as a buffer of its own until the move ends.
     builder.roots[name], used = name, False
     for loads in choose.weighted({(True,): 4, (False,): 4, (True, False): 1, (False, True): 1}):
         number, window = len(builder.scope.ports), _draw_window(builder, element, shape, before=loads)

@@ -3,16 +3,13 @@
 from layoutfuzz.elements import Element
 from layoutfuzz.finding import Kind, Verdict
 from layoutfuzz.layouts import Blocked, Padded
-from layoutfuzz.ops import Allocate, Histogram, Reduce, SharedLoad, Store
+from layoutfuzz.ops import Allocate, Reduce, SharedLoad, Store
 from layoutfuzz.program.data import Span
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
-from tests.support.cases import blocked, case, load
+from tests.support.cases import case, load
 
 # Floats, since integers are summed by `redux` and not by shuffles.
 SUM = case(load("x0", (32,), Element.FP32, span=Span(1, 32)), Reduce(("x1",), ("x0",), 0), Store("x1"))
-NARROW_HISTOGRAM = case(
-    load("x0", (32,), Element.I8, span=Span(0, 1)), Histogram("x1", "x0", 2, blocked(1)), Store("x1")
-)
 MISALIGNED = case(
     load("x0", (8,)),
     Allocate("s0", Element.I32, (8,), Padded(((2, 1),), ((1,), (2,), (4,)), (), (8,)), "x0"),
