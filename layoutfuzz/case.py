@@ -13,8 +13,9 @@ from layoutfuzz.layouts.bases import check_power_of_two
 from layoutfuzz.ops import Inspect
 from layoutfuzz.program import data
 from layoutfuzz.program.features import Features
+from layoutfuzz.program.flaws import Flaw, Sanitizer
 from layoutfuzz.program.scope import Direction, Scope
-from layoutfuzz.program.step import Step, walk
+from layoutfuzz.program.step import Step, Synchronised, walk
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelText, KernelWriter
 from layoutfuzz.targets import Target
@@ -33,6 +34,7 @@ class Case:
     num_ctas: int = 1
     seed: int = 0  # of the data
     overflow_checks: bool = False
+    sanitizer: Sanitizer | None = None  # that Triton is to add, and whose alarms are under test
 
     def __post_init__(self) -> None:
         check_power_of_two("num_warps", self.num_warps, MAX_WARPS)
@@ -46,7 +48,7 @@ class Case:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What is cached stays behind.
-        return Case, (self.steps, self.num_warps, self.num_ctas, self.seed, self.overflow_checks)
+        return Case, (self.steps, self.num_warps, self.num_ctas, self.seed, self.overflow_checks, self.sanitizer)
 
     @cached_property
     def all_steps(self) -> list[Step]:
@@ -69,6 +71,11 @@ class Case:
         return tuple(dict.fromkeys([step.operation for step in self.tested_steps] or feeding[:1] or ["global"]))
 
     @property
+    def flaws(self) -> tuple[Flaw, ...]:
+        """A correct program has none."""
+        return tuple(step.flaw for step in self.all_steps if isinstance(step, Synchronised) and step.flaw)
+
+    @property
     def needs(self) -> Features:
         return frozenset(filter(None, (step.needs(self.scope) for step in self.all_steps)))
 
@@ -80,13 +87,17 @@ class Case:
             traits.add("several CTAs")
         if self.overflow_checks:
             traits.add("overflow checks")
-        return frozenset(traits)
+        if self.sanitizer:
+            traits.add("a sanitizer")
+        return frozenset(traits.union(self.flaws))
 
     def check_target(self, target: Target) -> None:
         limits = {"warps": (self.num_warps, target.max_warps), "CTAs": (self.num_ctas, target.max_ctas)}
         for what, (count, most) in limits.items():
             if count > most:
                 raise Invalid(f"the case has {count} {what}, and {target.name} at most {most}")
+        if self.sanitizer and target.is_amd:
+            raise Invalid(f"the case uses {self.sanitizer}, which layoutfuzz tests only on NVIDIA targets")
         if self.scope.lanes not in (0, target.lanes):
             raise Invalid(f"the case's warps have {self.scope.lanes} lanes, and those of {target.name} {target.lanes}")
         for step in self.all_steps:

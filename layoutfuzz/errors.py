@@ -31,12 +31,15 @@ class Invalid(BadInput):
 class KernelFault(Exception):
     """A kernel misbehaved while it ran. `kind` is "fault", "race" or "hang"."""
 
-    def __init__(self, kind: str, symptom: str, detail: str = "", lines: tuple[int, ...] = ()) -> None:
-        super().__init__(kind, symptom, detail, lines)
+    def __init__(
+        self, kind: str, symptom: str, detail: str = "", lines: tuple[int, ...] = (), instructions: tuple[str, ...] = ()
+    ) -> None:
+        super().__init__(kind, symptom, detail, lines, instructions)
         self.kind = kind
         self.symptom = symptom  # the same words for every fault of one sort
         self.detail = detail
         self.lines = lines  # of the kernel's source
+        self.instructions = instructions  # those that race
 
     def __str__(self) -> str:
         return f"{self.symptom}: {self.detail}" if self.detail else self.symptom

@@ -36,6 +36,16 @@ class Target:
         return self.arch == 90
 
     @property
+    def has_tmem(self) -> bool:
+        """With it come tcgen05, and TMA's gather and scatter."""
+        return self.arch == 100
+
+    @property
+    def direct_load_bytes(self) -> tuple[int, ...]:
+        """What one lane of AMD's direct-to-shared loads can move."""
+        return {"gfx942": (4,), "gfx950": (4, 16)}.get(self.name, ())
+
+    @property
     def max_warps(self) -> int:
         return MAX_THREADS // self.lanes
 

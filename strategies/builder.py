@@ -81,9 +81,9 @@ class Builder:
         self.add(Store(name, copies=repeats and self.choose.chance(75)))
 
     @contextmanager
-    def nested(self, trips: int = 1, *, sees_tensors: bool = True) -> Iterator[Block]:
-        outer, self.block = self.block, Block(tensors=list(self.block.tensors) if sees_tensors else [])
-        with self.scope.nested(trips):
+    def nested(self, trips: int = 1, *, is_call: bool = False) -> Iterator[Block]:
+        outer, self.block = self.block, Block(tensors=[] if is_call else list(self.block.tensors))
+        with self.scope.nested(trips, is_call=is_call):
             yield self.block
         self.block = outer
 

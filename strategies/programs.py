@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import BadInput, unknown
+from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.choices import Chooser
@@ -17,9 +18,11 @@ from layoutfuzz.strategies.moves.gather import add_gather
 from layoutfuzz.strategies.moves.global_memory import add_global
 from layoutfuzz.strategies.moves.histogram import add_histogram
 from layoutfuzz.strategies.moves.mma import add_mma
+from layoutfuzz.strategies.moves.pipeline import add_pipeline
 from layoutfuzz.strategies.moves.reshape import add_reshape
 from layoutfuzz.strategies.moves.shared import add_shared, inspect_buffers, read_back_since
-from layoutfuzz.strategies.moves.tma import add_pipeline, add_tma
+from layoutfuzz.strategies.moves.tma import add_tma
+from layoutfuzz.strategies.moves.tmem import add_tmem, has_room_in_tmem
 from layoutfuzz.strategies.moves.view import add_view
 from layoutfuzz.targets import TARGETS, Target
 
@@ -27,6 +30,8 @@ MAX_NESTING = 2
 LARGE_PERCENT = 3  # of one-move cases, which fill up to 128 registers
 _LENGTHS = {1: 38, 2: 14, 4: 20, 7: 18, 11: 10}  # a program ends once it has this many operations under test
 _WARPS = {1: 20, 2: 17, 4: 36, 8: 16, 16: 7, 32: 4}
+# A sanitizer makes a kernel ten times as slow to compile.
+_SANITIZED_LENGTHS, _SANITIZED_WARPS = {1: 4, 5: 1}, {4: 6, 1: 1, 2: 1, 8: 2}
 _CTAS = {1: 82, 2: 11, 4: 7}
 
 
@@ -37,6 +42,9 @@ class _Operation:
     around: Callable[[Builder, Move], None] | None = None  # for operations that hold others
     exists_on: Callable[[Target], bool] = lambda _: True
     in_clusters: bool = True
+    warps: range = range(1, 33)
+    has_room: Callable[[Builder], bool] = lambda _: True
+    is_asynchronous: bool = False
 
 
 _OPERATIONS = {
@@ -52,20 +60,43 @@ _OPERATIONS = {
     "buffer": _Operation(5, add_buffer, exists_on=lambda target: target.is_amd),
     "call": _Operation(5, around=add_call),
     "loop": _Operation(4, around=add_loop),
-    "mma": _Operation(5, add_mma),
-    "async-copy": _Operation(3, add_async_copy, exists_on=lambda target: not target.is_amd),
-    "tma": _Operation(3, add_tma, exists_on=lambda target: target.has_tma, in_clusters=False),
-    "pipeline": _Operation(2, add_pipeline, exists_on=lambda target: target.has_tma, in_clusters=False),
+    "mma": _Operation(5, add_mma, is_asynchronous=True),
+    "async-copy": _Operation(
+        3,
+        add_async_copy,
+        exists_on=lambda target: not target.is_amd or bool(target.direct_load_bytes),
+        is_asynchronous=True,
+    ),
+    "tma": _Operation(3, add_tma, exists_on=lambda target: target.has_tma, is_asynchronous=True),
+    "tmem": _Operation(
+        8,
+        add_tmem,
+        exists_on=lambda target: target.has_tmem,
+        in_clusters=False,
+        warps=range(4, 17),
+        has_room=has_room_in_tmem,
+        is_asynchronous=True,
+    ),
+    "pipeline": _Operation(
+        2, add_pipeline, exists_on=lambda target: target.has_tma, in_clusters=False, is_asynchronous=True
+    ),
 }
 OPERATIONS = tuple(_OPERATIONS)
 _DEFAULT_CONTENTS = ("convert", "shared", "reduce")  # for calls and loops, when nothing else is asked for
 
 
-def choose_operations(names: Iterable[str] | None, target: Target) -> tuple[str, ...]:
+def choose_operations(
+    names: Iterable[str] | None, target: Target, sanitizer: Sanitizer | None = None
+) -> tuple[str, ...]:
     """In the table's order, so that the order in which they were named changes no case."""
     offered = [name for name, operation in _OPERATIONS.items() if operation.exists_on(target)]
-    wanted = offered if names is None else [name.strip().lower() for name in names]
+    usable = [name for name in offered if _OPERATIONS[name].is_asynchronous] if sanitizer else offered
+    if sanitizer and target.is_amd:
+        raise BadInput(f"layoutfuzz tests {sanitizer} only on NVIDIA targets, not on {target.name}")
+    wanted = usable if names is None else [name.strip().lower() for name in names]
     for name in wanted or [""]:
+        if name in offered and name not in usable:
+            raise BadInput(f"{name} gives {sanitizer} nothing to check; choose from {', '.join(usable)}")
         if name in _OPERATIONS and name not in offered:
             having = ", ".join(each.name for each in TARGETS.values() if _OPERATIONS[name].exists_on(each))
             raise BadInput(f"{target.name} lacks the operation {name}; it is on {having}")
@@ -74,20 +105,24 @@ def choose_operations(names: Iterable[str] | None, target: Target) -> tuple[str,
     return tuple(name for name in offered if name in wanted)
 
 
-def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...]) -> Case:
-    num_warps = choose.weighted({count: weight for count, weight in _WARPS.items() if count <= target.max_warps})
+def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...], sanitizer: Sanitizer | None = None) -> Case:
+    counts = {count for name in operations for count in _OPERATIONS[name].warps if count <= target.max_warps}
+    num_warps = choose.weighted(
+        {count: weight for count, weight in (_SANITIZED_WARPS if sanitizer else _WARPS).items() if count in counts}
+    )
     in_clusters = tuple(name for name in operations if _OPERATIONS[name].in_clusters)
-    most_ctas = target.max_ctas if in_clusters else 1
+    most_ctas = target.max_ctas if in_clusters and not sanitizer else 1
     num_ctas = choose.weighted({count: weight for count, weight in _CTAS.items() if count <= most_ctas})
     operations = in_clusters if num_ctas > 1 else operations
-    length = choose.weighted(_LENGTHS)
+    length = choose.weighted(_SANITIZED_LENGTHS if sanitizer else _LENGTHS)
     overflow_checks = not {"reduce", "scan"}.isdisjoint(operations) and choose.chance(12 if length < 4 else 3)
-    large = length == 1 and choose.chance(LARGE_PERCENT)
+    large = length == 1 and not sanitizer and choose.chance(LARGE_PERCENT)
     builder = Builder(choose, target, Scope(num_warps, num_ctas), overflow_checks=overflow_checks, large=large)
     plain = tuple(name for name in operations if _OPERATIONS[name].move) or _DEFAULT_CONTENTS
 
     def add(names: tuple[str, ...]) -> None:
-        operation = _OPERATIONS[choose.weighted({name: _OPERATIONS[name].weight for name in names})]
+        possible = [name for name in names if _OPERATIONS[name].has_room(builder)] or ["convert"]
+        operation = _OPERATIONS[choose.weighted({name: _OPERATIONS[name].weight for name in possible})]
         if operation.move:
             operation.move(builder)
         elif operation.around:
@@ -103,4 +138,4 @@ def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...]) -> C
             add(operations)
     read_back_since(builder, set())
     inspect_buffers(builder)
-    return Case(tuple(builder.block.steps), num_warps, num_ctas, choose.below(1 << 16), overflow_checks)
+    return Case(tuple(builder.block.steps), num_warps, num_ctas, choose.below(1 << 16), overflow_checks, sanitizer)

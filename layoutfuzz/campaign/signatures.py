@@ -10,7 +10,7 @@ from layoutfuzz.program.traits import INCIDENTAL
 # Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
 _CONTEXTS = ("call", "loop", "view")
 _SCRATCH_USERS = {"convert", "shared", "view"}  # the shrinker's plainest ways to touch shared memory
-_BUFFER_USERS = {"mma", "async-copy", "tma", "pipeline"}
+_BUFFER_USERS = {"mma", "async-copy", "tma", "tmem", "pipeline"}
 _NAMED_CHECKS = ("assertion `", "LLVM ERROR", "invalid IR", "device assertion")
 _INTERPLAY = "several operations"
 
@@ -57,6 +57,8 @@ class Signature:
 def _own_operations(case: Case) -> set[str]:
     """An operation that works on buffers cannot do without the steps that make, fill and read them."""
     operations = set(case.operations)
+    if operations & {"mma", "pipeline"}:
+        operations.discard("tmem")
     return operations - {"shared", "view"} if operations & _BUFFER_USERS else operations
 
 

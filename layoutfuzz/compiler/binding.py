@@ -26,6 +26,7 @@ def bind_and_compile(kernel: Any, target: Target, arguments: Sequence[Any], keyw
         raise TypeError(f"emulate takes a function decorated with @gluon.jit, not {type(kernel).__name__}")
     backend = make_backend(gpu_target(target))
     keywords = {**keywords, "debug": keywords.get("debug", kernel.debug) or knobs.runtime.debug}
+    keywords["instrumentation_mode"] = knobs.compilation.instrumentation_mode
     bind = create_function_from_signature(kernel.signature, kernel.params, backend)
     named, specialisation, rest = bind(*arguments, **keywords)
     options, signature, constants, attributes = kernel._pack_args(backend, keywords, named, specialisation, rest)

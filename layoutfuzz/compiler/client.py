@@ -21,7 +21,9 @@ def start_server(folder: str | None) -> Server:
 
 def request_for(case: Case, module: str, target: Target, until: Stage) -> Request:
     signature = {name: f"*{port.element.storage}" for name, port in case.scope.ports.items()}
-    return Request(module, signature, target, case.num_warps, case.num_ctas, case.overflow_checks, until)
+    return Request(
+        module, signature, target, case.num_warps, case.num_ctas, case.overflow_checks, until, str(case.sanitizer or "")
+    )
 
 
 class Compiler:

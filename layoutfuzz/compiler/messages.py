@@ -23,6 +23,7 @@ class Request:
     num_ctas: int = 1
     overflow_checks: bool = False
     until: Stage = Stage.BINARY
+    sanitizer: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Binary:
     assembly: str
     code: bytes | None = field(repr=False)  # None unless the assembler ran
     scratch_bytes: int = 0  # of global memory, for each CTA
+    profile_bytes: int = 0  # likewise, for instrumentation
 
 
 @dataclass(frozen=True)

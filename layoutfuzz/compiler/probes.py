@@ -46,6 +46,9 @@ _PROBES = {
         under_test=False,
     ),
     Feature.SHARED_GATHER: _Probe(1, ('gl.static_assert(hasattr(gl.shared_memory_descriptor, "gather"))',)),
+    Feature.CLUSTER_TMA: _Probe(
+        2, ('gl.static_assert(hasattr(getattr(gl.nvidia.hopper, "cluster", gl.int32), "barrier"))',)
+    ),
     Feature.SHORT_OPERANDS: _Probe(
         1,
         (

@@ -49,17 +49,20 @@ def start(folder: str | None) -> Handler:
 def compile_request(request: Request) -> Binary | Rejection | Crash | str:
     take_log()
     kernel = _load(request.module)
+    from triton import knobs
     from triton.experimental.gluon._runtime import GluonASTSource
 
     # A real launch says that pointers are 16-byte aligned; without it no access is vectorised.
     aligned = {(index,): [["tt.divisibility", 16]] for index in range(len(request.signature))}
     source = GluonASTSource(kernel, request.signature, attrs=aligned)
-    options = {
+    options: dict[str, Any] = {
         "num_warps": request.num_warps,
         "num_ctas": request.num_ctas,
         "debug": request.overflow_checks,
         "sanitize_overflow": request.overflow_checks,
     }
+    # Releases differ in which of the two they heed.
+    options["instrumentation_mode"] = knobs.compilation.instrumentation_mode = request.sanitizer
     products: dict[str, Any] = {}
     try:
         metadata = compile_stages(source, request.target, options, request.until, products, _announce)

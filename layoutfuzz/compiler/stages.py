@@ -69,4 +69,5 @@ def to_binary(target: Target, metadata: dict[str, Any], products: dict[str, Any]
         assembly=products[assembly],
         code=products.get(binary),
         scratch_bytes=metadata.get("global_scratch_size") or 0,
+        profile_bytes=metadata.get("profile_scratch_size") or 0,
     )

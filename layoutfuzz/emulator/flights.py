@@ -1,10 +1,11 @@
-"""Asynchronous accesses to shared memory.
+"""Asynchronous accesses to shared or tensor memory.
 
 Their data moves when they are issued. But they stay *in flight* until a wait covers them, and a thread that touches
 their bytes must know of that wait, by having made it or through a barrier.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -14,9 +15,8 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.ordering import Ordering
-from layoutfuzz.emulator.races import History
+from layoutfuzz.emulator.races import History, race_between
 from layoutfuzz.emulator.threads import Threads
-from layoutfuzz.errors import KernelFault
 
 IN_FLIGHT = "no wait for an asynchronous access"
 UNFENCED = "no proxy fence before an asynchronous access"
@@ -28,6 +28,12 @@ class Queue(StrEnum):
     COPY = "cp.async"
     BULK = "bulk copy"
     PRODUCT = "wgmma"
+    DIRECT = "direct-to-shared load"
+    TENSOR_LOAD = "tcgen05.ld"
+    TENSOR_STORE = "tcgen05.st"
+
+
+_OF_THREADS = (Queue.COPY, Queue.DIRECT, Queue.TENSOR_LOAD, Queue.TENSOR_STORE)  # not of the asynchronous proxy
 
 
 @dataclass(eq=False)
@@ -49,6 +55,9 @@ class Flight:
     def see(self, threads: Array, now: int) -> None:
         self.seen_at[threads[self.seen_at[threads] == 0]] = now
         self.over_at = self.over_at or now
+
+
+Exemption = Callable[[Flight], bool]  # whether an access may overlap this one
 
 
 @dataclass(frozen=True)
@@ -73,7 +82,7 @@ class Flights:
         groups = self._committed[queue][issuers]
         never = np.zeros_like(groups), np.zeros(self._threads.count, np.int32)
         flight = Flight(history.operation, writes, places.ravel(), issuers, queue, groups, *never)
-        if writes and queue is not Queue.COPY:
+        if writes and queue not in _OF_THREADS:
             self.needs_no_fence()
         self.open.append(flight)
         return flight
@@ -85,6 +94,9 @@ class Flights:
     def commit(self, queue: Queue, threads: Array) -> None:
         self._committed[queue][threads] += 1
 
+    def is_uncommitted(self, flight: Flight) -> bool:
+        return bool((flight.groups == self._committed[flight.queue][flight.issuers]).all())
+
     def wait(self, queue: Queue, active: Array, left: int) -> None:
         """Each active thread waits for all but its last `left` groups."""
         now = self._ordering.tick()
@@ -93,13 +105,13 @@ class Flights:
             flight.waited_at[active[flight.issuers] & old_enough & (flight.waited_at == 0)] = now
             flight.over_at = now if flight.waited_at.all() else 0
 
-    def check(self, places: Array, threads: Array, writes: bool) -> None:
+    def check(self, places: Array, threads: Array, writes: bool, exempt: Exemption | None = None) -> None:
         """`threads` are about to access a row of `places` each."""
         settled = self._ordering.settled
         self.open = [each for each in self.open if not 0 < each.over_at <= settled]
         low, high = int(places.min()), int(places.max())
         near = (flight for flight in self.open if flight.bounds[0] <= high and low <= flight.bounds[1])
-        rivals = [flight for flight in near if writes or flight.writes]
+        rivals = [flight for flight in near if (writes or flight.writes) and not (exempt and exempt(flight))]
         if self._history.race or not rivals:
             return
         users = self._history.users_of(places.ravel(), np.repeat(threads, places.shape[1]))
@@ -138,18 +150,18 @@ class Flights:
                 f"{name(writers[row, column])} wrote it, and no `fence.proxy.async` lies between that and `{now.text}`"
             )
             detail = f"{self._history.byte_name(places[row, column])}: {said} by {name(threads[row])}"
-            self._history.race = KernelFault("race", UNFENCED, detail, (now.line,))
+            self._history.race = race_between(UNFENCED, detail, self._history.writes[times[row, column]], now)
 
     def check_exit(self) -> None:
         """TMA goes on using the memory of a CTA that has gone."""
         for flight in self.open:
-            if flight.queue is not Queue.COPY and not flight.over_at and not self._history.race:
+            if flight.queue not in _OF_THREADS and not flight.over_at and not self._history.race:
                 detail = f"the kernel can end before `{flight.operation.text}` is over"
-                self._history.race = KernelFault("race", IN_FLIGHT, detail, (flight.operation.line,))
+                self._history.race = race_between(IN_FLIGHT, detail, flight.operation)
 
     def _report_early(self, flight: Flight, index: int, thread: int, writes: bool) -> None:
         name, now = self._threads.name, self._history.operation
         early = f"the {'write' if writes else 'read'} `{now.text}` by {name(thread)}"
         pending = f"`{flight.operation.text}` by {name(flight.issuers[index])} may still be in flight"
         detail = f"{self._history.byte_name(flight.places[index])}: {pending} at {early}"
-        self._history.race = KernelFault("race", IN_FLIGHT, detail, (flight.operation.line, now.line))
+        self._history.race = race_between(IN_FLIGHT, detail, flight.operation, now)

@@ -72,7 +72,7 @@ class Kernel:
                 machine = Machine(self._code, self._threads, memory, self._shared_bytes, garbage, position[::-1], grid)
                 self._code.bind(machine, arguments)
                 machine.run()
-                race, shared = race or machine.history.race, machine.shared.data
+                race, shared = race or machine.race, machine.shared.data
                 trace += machine.trace
         return _Pass(shared.reshape(self._threads.ctas, len(shared) // self._threads.ctas), race, trace)
 

@@ -15,6 +15,7 @@ from layoutfuzz.emulator.mbarriers import Mbarrier
 from layoutfuzz.emulator.memory import GlobalMemory, SharedMemory
 from layoutfuzz.emulator.ordering import Ordering
 from layoutfuzz.emulator.races import History
+from layoutfuzz.emulator.tensor_memory import TensorMemory
 from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import KernelFault
 
@@ -37,12 +38,13 @@ class Machine:
         self.position, self.grid = position, grid  # both in clusters
         self.garbage = garbage
         self.ordering = Ordering(threads)
-        self.history = History(threads, self.ordering, shared_bytes)
+        self.history = History(threads, self.ordering, shared_bytes, "shared byte {}".format)
         self.barriers = Barriers(threads, self.ordering)
         self.flights = Flights(threads, self.ordering, self.history)
         self.mbarriers: dict[int, Mbarrier] = {}  # by shared address
         self.shared = SharedMemory(threads, shared_bytes, code.shared_base, self.history, self.flights, garbage)
         self.memory = memory
+        self._tensor: TensorMemory | None = None
         self.registers: dict[Any, Any] = {}  # the decoder's to use
         self.everyone = np.ones(threads.count, bool)
         self.exited = ~self.everyone
@@ -52,6 +54,17 @@ class Machine:
         self._groups = {0: self.everyone}  # by program counter
         self._leaving: tuple[Array, int] | None = None
         self._jumps = 0
+
+    @property
+    def tensor(self) -> TensorMemory:
+        """Made when first used, so that other kernels pay nothing for it."""
+        self._tensor = self._tensor or TensorMemory(self.threads, self.ordering, self.garbage)
+        self._tensor.history.operation = self.history.operation
+        return self._tensor
+
+    @property
+    def race(self) -> KernelFault | None:
+        return (self._tensor.history.race if self._tensor else None) or self.history.race
 
     def active_threads(self) -> Array:
         return self.threads.index if self.active is self.everyone else np.flatnonzero(self.active)
@@ -79,6 +92,8 @@ class Machine:
                 raise self._deadlock()
         self.history.check_exits()
         self.flights.check_exit()
+        if self._tensor:
+            self._tensor.check_exit()
 
     def _advance(self, start: int) -> bool:
         """Runs a group until it jumps, meets another or has to wait. False if it could not move at all."""

@@ -39,6 +39,10 @@ class Mbarrier:
         self._landing.append(flight)
         self._release(flight.issuers[:1])
 
+    def cover(self, flights: list[Flight]) -> None:
+        """These are over once the current phase is."""
+        self._landing += flights
+
     def _release(self, threads: Array) -> None:
         self._released.append(self._ordering.release(threads, self._ordering.now))
         if not self._pending and not self._bytes:

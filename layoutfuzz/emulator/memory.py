@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Flights
+from layoutfuzz.emulator.flights import Exemption, Flight, Flights, Queue
 from layoutfuzz.emulator.garbage import Garbage
 from layoutfuzz.emulator.races import History, Mode
 from layoutfuzz.emulator.threads import Threads
@@ -120,18 +120,42 @@ def _for_rows(update: Update, rows: Array) -> Update:
     return lambda old, among: update(old, rows[among])
 
 
-class SharedMemory:
+class WatchedMemory:
+    """Memory of a cluster, whose accesses are checked for races."""
+
+    def __init__(self, data: Array, history: History, flights: Flights, garbage: Garbage) -> None:
+        self.data = data
+        self.history = history
+        self.flights = flights
+        self._garbage = garbage
+        self._written = np.zeros(len(data), bool)
+
+    def read(self, places: Array, threads: Array, exempt: Exemption | None = None) -> Array:
+        if self.flights.open:
+            self.flights.check(places, threads, False, exempt)
+        self.history.read(places, threads)
+        self._garbage.used |= not self._written[places].all()
+        return np.asarray(self.data[places])
+
+    def write(self, places: Array, threads: Array, values: Array, exempt: Exemption | None = None) -> None:
+        if self.flights.open:
+            self.flights.check(places, threads, True, exempt)
+        self.history.write(places, threads, (self.data[places] != values) | ~self._written[places])
+        self.data[places], self._written[places] = values, True
+        if (lost := self.data[places] != values).any():
+            row, column = np.argwhere(lost)[0]
+            winner = np.argwhere(places == places[row, column])[-1][0]
+            self.history.clash(places[row, column], threads[row], threads[winner])
+
+
+class SharedMemory(WatchedMemory):
     def __init__(
         self, threads: Threads, size: int, base: int, history: History, flights: Flights, garbage: Garbage
     ) -> None:
-        self._flights = flights
+        super().__init__(garbage.fill(size * threads.ctas), history, flights, garbage)
         self._threads = threads
         self._size = size
         self._base = base
-        self._history = history
-        self._garbage = garbage
-        self.data = garbage.fill(size * threads.ctas)
-        self._written = np.zeros(len(self.data), bool)
 
     def own_base(self) -> Array:
         """For each thread, the address of its CTA's first byte."""
@@ -151,36 +175,24 @@ class SharedMemory:
         _require(reachable & (offsets >= 0) & (offsets + size <= self._size), "out-of-bounds access", say)
         return np.asarray(cta * self._size + offsets)
 
-    def rows(self, addresses: Array, size: int, threads: Array) -> Array:
+    def rows(self, addresses: Array, size: int, threads: Array, any_cta: bool = False) -> Array:
         """For each thread, the places of the `size` bytes at each address in its row of `addresses`."""
-        starts = self.locate(addresses.ravel(), size, np.repeat(threads, addresses.shape[1]))
+        starts = self.locate(addresses.ravel(), size, np.repeat(threads, addresses.shape[1]), any_cta=any_cta)
         return np.asarray(starts[:, None] + np.arange(size)).reshape(len(threads), -1)
 
-    def read(self, places: Array, threads: Array) -> Array:
-        if self._flights.open:
-            self._flights.check(places, threads, writes=False)
-        self._history.read(places, threads)
-        self._garbage.used |= not self._written[places].all()
-        return np.asarray(self.data[places])
-
-    def write(self, places: Array, threads: Array, values: Array, *, repeats: bool = False) -> None:
-        """With `repeats`, an asynchronous copy may bring what one in flight has already brought."""
-        if self._flights.open and not (repeats and (self.data[places] == values).all()):
-            self._flights.check(places, threads, writes=True)
-        self._history.write(places, threads, (self.data[places] != values) | ~self._written[places])
-        self.data[places], self._written[places] = values, True
-        if (lost := self.data[places] != values).any():
-            row, column = np.argwhere(lost)[0]
-            winner = np.argwhere(places == places[row, column])[-1][0]
-            self._history.clash(places[row, column], threads[row], threads[winner])
+    def copy_in(self, places: Array, threads: Array, values: Array, queue: Queue) -> Flight:
+        """A layout that repeats elements brings each again, which one commit group may do."""
+        repeats = (self.data[places] == values).all()
+        self.write(places, threads, values, self.flights.is_uncommitted if repeats else None)
+        return self.flights.launch(places, threads, True, queue)
 
     def atomic(self, starts: Array, threads: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
         places = starts[:, None] + np.arange(dtype.itemsize)
-        if self._flights.open:
-            self._flights.check(places, threads, writes=True)
+        if self.flights.open:
+            self.flights.check(places, threads, writes=True)
         before = self.data[places]
         self._garbage.used |= not self._written[places].all()
         old = apply_atomically(self.data, starts, dtype, update)
-        self._history.write(places, threads, self.data[places] != before, Mode.ATOMIC)
+        self.history.write(places, threads, self.data[places] != before, Mode.ATOMIC)
         self._written[places] = True
         return old

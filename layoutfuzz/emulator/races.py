@@ -4,6 +4,7 @@ A race is two accesses to one byte, one of them a write, that nothing orders. A 
 races only with reads of an older value, and a read is safe once it follows any one write of the value that it sees.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -32,15 +33,23 @@ class _Access:
     remote: bool
 
 
+def race_between(symptom: str, detail: str, *operations: Operation) -> KernelFault:
+    lines, texts = zip(*((operation.line, operation.text) for operation in operations), strict=True)
+    return KernelFault("race", symptom, detail, lines, texts)
+
+
 class History:
     operation: Operation  # the one under way
 
-    def __init__(self, threads: Threads, ordering: Ordering, size: int) -> None:
+    def __init__(self, threads: Threads, ordering: Ordering, size: int, name: Callable[[int], str]) -> None:
+        """`size` counts the places of one CTA, and `name` names one."""
+        self._name = name
         self._threads = threads
         self._ordering = ordering
         self._size = size
         self._log: list[_Access] = []  # of accesses that may still race
         self._last_remote = 0
+        self.writes: dict[int, Operation] = {}  # by time
         total = size * threads.ctas
         self._touched_at, self._changed_at, self._changer = (np.zeros(total, np.int32) for _ in range(3))
         self._changed_atomically = np.zeros(total, bool)
@@ -70,6 +79,7 @@ class History:
             rivals = {Mode.READ, Mode.WRITE} if mode is Mode.ATOMIC else set(Mode)
             self._check_against(rivals, floor, access, places[recent], threads[recent])
         self._changed_at[places], self._changer[places] = access.time, threads
+        self.writes[access.time] = access.operation
         self._changed_atomically[places] = mode is Mode.ATOMIC
         self._end(access)
 
@@ -102,9 +112,7 @@ class History:
                 index = int(safe.argmin())
                 said = f"CTA {owners[index]} can exit before the {self._describe(access, access.threads[index])}"
                 detail = f"{self.byte_name(access.places[index])}: {said}"
-                self.race = KernelFault(
-                    "race", "a CTA exits while a peer uses its memory", detail, (access.operation.line,)
-                )
+                self.race = race_between("a CTA exits while a peer uses its memory", detail, access.operation)
 
     def _begin(self, mode: Mode, places: Array, threads: Array) -> tuple[_Access, int]:
         """Also gives the time up to which nothing can race with this access."""
@@ -178,11 +186,11 @@ class History:
         symptom = "no barrier between CTAs" if between == "CTAs" else "no barrier within a CTA"
         if earlier is later:
             symptom = "one store writes two values to one place"
-        self.race = self.race or KernelFault("race", symptom, detail, (earlier.operation.line, later.operation.line))
+        self.race = self.race or race_between(symptom, detail, earlier.operation, later.operation)
 
     def _describe(self, access: _Access, thread: int) -> str:
         return f"{access.mode} `{access.operation.text}` by {self._threads.name(thread)}"
 
     def byte_name(self, place: int) -> str:
         cta, offset = divmod(int(place), self._size)
-        return f"shared byte {offset}" + (f" of CTA {cta}" if self._threads.ctas > 1 else "")
+        return self._name(offset) + (f" of CTA {cta}" if self._threads.ctas > 1 else "")

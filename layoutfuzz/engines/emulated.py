@@ -23,11 +23,13 @@ def pointer(address: int) -> bytes:
     return address.to_bytes(8, "little")
 
 
-def scratch_region(binary: Binary, clusters: int = 1) -> Region:
-    """Triton passes a pointer to this after the kernel's own arguments."""
-    return Region(
-        "scratch memory", _SCRATCH_ADDRESS, np.zeros(binary.scratch_bytes * binary.num_ctas * clusters, np.uint8)
-    )
+def scratch_regions(binary: Binary, clusters: int = 1) -> list[Region]:
+    """Triton passes pointers to these after the kernel's own arguments."""
+    sizes = {"scratch memory": binary.scratch_bytes, "instrumentation's scratch memory": binary.profile_bytes}
+    return [
+        Region(name, _SCRATCH_ADDRESS + index * _SPACING, np.zeros(size * binary.num_ctas * clusters, np.uint8))
+        for index, (name, size) in enumerate(sizes.items())
+    ]
 
 
 def run_emulated(binary: Binary, rounds: Sequence[Memory], reruns: int = 1) -> list[Run]:
@@ -38,7 +40,7 @@ def run_emulated(binary: Binary, rounds: Sequence[Memory], reruns: int = 1) -> l
         regions = [
             Region(name, _FIRST_ADDRESS + index * _SPACING, data) for index, (name, data) in enumerate(memory.items())
         ]
-        regions.append(scratch_region(binary))
+        regions += scratch_regions(binary)
         try:
             result = kernel.run([pointer(region.address) for region in regions], regions, reruns=reruns)
         except KernelFault as fault:

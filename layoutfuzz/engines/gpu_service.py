@@ -86,11 +86,13 @@ def _launch(torch: Any, launch: Launch) -> list[Run] | str:
     """A string says why the driver would not run the kernel at all."""
     binary, arena = launch.binary, Arena(launch.rounds)
     on_device = torch.from_numpy(arena.data).cuda()
-    scratch = torch.from_numpy(np.zeros(binary.scratch_bytes * binary.num_ctas, np.uint8)).cuda()
+    sizes = (binary.scratch_bytes, binary.profile_bytes)
+    scratch = [torch.from_numpy(np.zeros(size * binary.num_ctas, np.uint8)).cuda() for size in sizes]
+    extra = [each.data_ptr() for each in scratch]
     rounds = [[on_device.data_ptr() + place.start for place in places.values()] for places in arena.places]
     try:
-        # After the kernel's own, Triton adds pointers to its scratch memory and to its profiler's.
-        driver_for(binary.target.backend).run(binary, [[*pointers, scratch.data_ptr(), 0] for pointers in rounds])
+        # After the kernel's own, Triton adds pointers to its scratch memory and to that of its instrumentation.
+        driver_for(binary.target.backend).run(binary, [[*pointers, *extra] for pointers in rounds])
     except DriverError as error:
         if not error.symptom:
             return f"the driver says {error}"

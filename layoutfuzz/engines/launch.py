@@ -13,7 +13,7 @@ from numpy.lib.array_utils import byte_bounds
 from layoutfuzz.compiler.binding import bind_and_compile
 from layoutfuzz.elements import Array, Element
 from layoutfuzz.emulator.memory import Region
-from layoutfuzz.engines.emulated import load_kernel, pointer, scratch_region
+from layoutfuzz.engines.emulated import load_kernel, pointer, scratch_regions
 from layoutfuzz.errors import BadInput, Unsupported
 from layoutfuzz.targets import find_target
 
@@ -66,10 +66,10 @@ def emulate(
         needs = f"{bound.binary.shared_bytes} bytes of shared memory"
         raise BadInput(f"the kernel needs {needs}, and {chosen.name} has {chosen.shared_bytes}")
     sizes = _grid_sizes(grid(bound.named) if callable(grid) else grid)
-    scratch = scratch_region(bound.binary, prod(sizes))
-    encoded = [*(_encode(*each) for each in bound.arguments), pointer(scratch.address)]
+    scratch = scratch_regions(bound.binary, prod(sizes))
+    encoded = [*(_encode(*each) for each in bound.arguments), *(pointer(each.address) for each in scratch)]
     regions = _regions([(name, value) for name, kind, value in bound.arguments if kind.startswith("*")])
-    result = load_kernel(bound.binary).run(encoded, [*regions, scratch], (*sizes, 1, 1)[:3])
+    result = load_kernel(bound.binary).run(encoded, [*regions, *scratch], (*sizes, 1, 1)[:3])
     if result.hazard:
         raise result.hazard
     return Emulation(bound.binary.assembly, result.shared)

@@ -15,6 +15,7 @@ from layoutfuzz.layouts.bases import Bases, Basis, Shape
 from layoutfuzz.layouts.distributed import Blocked, DotOperand, MatrixParent, Slice
 from layoutfuzz.layouts.nvidia import NVMMA, NVMMAShared
 from layoutfuzz.layouts.shared import Padded, SharedLinear, Swizzled
+from layoutfuzz.layouts.tensor_memory import TensorMemory, TensorScales, Tiling
 
 __all__ = [
     "AMDMFMA",
@@ -35,4 +36,7 @@ __all__ = [
     "SharedLinear",
     "Slice",
     "Swizzled",
+    "TensorMemory",
+    "TensorScales",
+    "Tiling",
 ]

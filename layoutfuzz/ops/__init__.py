@@ -1,6 +1,6 @@
 """One file for each kind of step: its fields, its Gluon lines and its reference result."""
 
-from layoutfuzz.ops.async_copy import AsyncCopy, AsyncWait
+from layoutfuzz.ops.async_copy import AsyncCopy, AsyncWait, DirectLoad
 from layoutfuzz.ops.buffer import BufferLoad, BufferStore
 from layoutfuzz.ops.call import Barrier, Call
 from layoutfuzz.ops.combiners import Combiner
@@ -11,12 +11,16 @@ from layoutfuzz.ops.histogram import Histogram
 from layoutfuzz.ops.loop import Branch, Loop
 from layoutfuzz.ops.mma import Mma
 from layoutfuzz.ops.pipeline import Pairing, Pipeline
+from layoutfuzz.ops.product_pipeline import ProductToThreads, TmaToProduct
 from layoutfuzz.ops.reduce import Reduce
 from layoutfuzz.ops.reshape import Broadcast, ExpandDims, Join, Permute, Reshape, Split
 from layoutfuzz.ops.scan import Scan
 from layoutfuzz.ops.shared import Allocate, Inspect, SharedLoad, SharedStore
 from layoutfuzz.ops.shared_gather import SharedGather, SharedScatter
+from layoutfuzz.ops.tcgen05 import TensorMma
 from layoutfuzz.ops.tma import TmaLoad, TmaStore
+from layoutfuzz.ops.tma_rows import TmaGather, TmaScatter
+from layoutfuzz.ops.tmem import TmemAllocate, TmemCopy, TmemIndex, TmemLoad, TmemSlice, TmemStore
 from layoutfuzz.ops.view import IndexView, PermuteView, Reinterpret, ReshapeView, SliceView
 
 __all__ = [
@@ -32,6 +36,7 @@ __all__ = [
     "Call",
     "Combiner",
     "Convert",
+    "DirectLoad",
     "ExpandDims",
     "Gather",
     "Histogram",
@@ -47,6 +52,7 @@ __all__ = [
     "Permute",
     "PermuteView",
     "Pipeline",
+    "ProductToThreads",
     "Reduce",
     "Reinterpret",
     "Reshape",
@@ -59,7 +65,17 @@ __all__ = [
     "SliceView",
     "Split",
     "Store",
+    "TensorMma",
+    "TmaGather",
     "TmaLoad",
+    "TmaScatter",
     "TmaStore",
+    "TmaToProduct",
+    "TmemAllocate",
+    "TmemCopy",
+    "TmemIndex",
+    "TmemLoad",
+    "TmemSlice",
+    "TmemStore",
     "Update",
 ]

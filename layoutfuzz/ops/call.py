@@ -25,7 +25,7 @@ class Call(Step, tag="call"):
     def infer(self, scope: Scope) -> None:
         for name in self.captured:
             scope.buffer(name)
-        with scope.nested():
+        with scope.nested(is_call=True):
             scope.add_all(self.body, "body")
 
     def emit(self, kernel: KernelWriter) -> None:

@@ -1,6 +1,6 @@
 """Matrix products on tensor cores. The accumulator's layout says which instruction makes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,8 +10,9 @@ from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand, Layout, NVMMAShared
 from layoutfuzz.ops.asynchronous import HOPPER, fence_for_async_proxy
 from layoutfuzz.program.features import Feature
+from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Result, Step
+from layoutfuzz.program.step import Name, Result, Step, Synchronised
 from layoutfuzz.program.traits import element_traits
 from layoutfuzz.program.types import BufferType, TensorType
 from layoutfuzz.program.values import Values
@@ -29,15 +30,29 @@ ACCUMULATORS = {
     Element.FP32: (Element.FP32,),
     Element.I8: (Element.I32,),
 }
+MAX_TIMES = 4
+_TIMES_RULE = f"it must be 1, or up to {MAX_TIMES} with a separate wait"
 _WMMA_HOMES = {1: "rdna3", 2: "rdna4", 3: "gfx1250"}
 
 
-def _is_wgmma(layout: Layout) -> bool:
+def is_wgmma_layout(layout: Layout) -> bool:
     return isinstance(layout, NVMMA) and layout.is_hopper
 
 
+def shared_operand(scope: Scope, name: str, index: int) -> BufferType:
+    """A buffer, or each stage of one, that tensor cores can read as their first or second matrix."""
+    buffer, key = scope.buffer(name), ("left", "right")[index]
+    matrix = buffer.offsets[0] if buffer.stages else buffer.offsets
+    suits = isinstance(buffer.layout, NVMMAShared) and matrix.ndim == 2 and min(matrix.shape) > 1
+    require(suits, key, name, "it must be a matrix in a tensor-core layout")
+    # WarpGroupDotOp::verify: only 16-bit operands may have anything but K contiguous.
+    along_k = matrix[(0, 1) if index == 0 else (1, 0)] - matrix[0, 0] == 1
+    require(along_k or buffer.element.bits == 16, key, name, "K must be contiguous in it")
+    return buffer
+
+
 @dataclass(frozen=True)
-class Mma(Step, tag="mma"):
+class Mma(Synchronised, tag="mma"):
     """`left @ right + accumulator`. For wgmma `right` is a shared buffer, and `left` may be one."""
 
     operation = "mma"
@@ -47,6 +62,7 @@ class Mma(Step, tag="mma"):
     right: Name
     accumulator: Name
     is_async: bool = False  # wgmma only: issued, and then waited for
+    times: int = 1  # how often it is issued, with the wait after the last
 
     def infer(self, scope: Scope) -> None:
         total = scope.tensor(self.accumulator)
@@ -58,19 +74,15 @@ class Mma(Step, tag="mma"):
         require(summable, "accumulator", total.element, f"it cannot sum {left.element} times {right.element}")
         widths = {each.layout.k_width for each in (left, right) if isinstance(each.layout, DotOperand)}
         require(len(widths) < 2, "right", self.right, "both operands must have one k_width")
-        require(_is_wgmma(total.layout) or not self.is_async, "is_async", "true", "only wgmma can be")
-        _check_instruction(total, left, min(widths, default=0))
+        require(is_wgmma_layout(total.layout) or not self.is_async, "is_async", "true", "only wgmma can be")
+        require(self.times == 1 or (self.is_async and 1 < self.times <= MAX_TIMES), "times", self.times, _TIMES_RULE)
+        check_instruction(total, left, min(widths, default=0))
         scope.define(self.result, total)
 
     def _operand(self, scope: Scope, name: str, index: int) -> TensorType | BufferType:
         parent, key = scope.tensor(self.accumulator).layout, ("left", "right")[index]
-        if _is_wgmma(parent) and (index or isinstance(scope.lookup(name), BufferType)):
-            buffer = scope.buffer(name)
-            require(isinstance(buffer.layout, NVMMAShared), key, name, "it must have a tensor-core layout")
-            # WarpGroupDotOp::verify: only 16-bit operands may have anything but K contiguous.
-            along_k = buffer.offsets[(0, 1) if index == 0 else (1, 0)] - buffer.offsets.flat[0] == 1
-            require(along_k or buffer.element.bits == 16, key, name, "K must be contiguous in it")
-            return buffer
+        if is_wgmma_layout(parent) and (index or isinstance(scope.lookup(name), BufferType)):
+            return shared_operand(scope, name, index)
         tensor = scope.tensor(name)
         suits = isinstance(tensor.layout, DotOperand) and (tensor.layout.operand, tensor.layout.parent) == (
             index,
@@ -85,24 +97,26 @@ class Mma(Step, tag="mma"):
             kernel.assign(self.result, "gl.amd.cdna3.mfma", *operands)
         elif isinstance(layout, AMDWMMA):
             kernel.assign(self.result, f"gl.amd.{_WMMA_HOMES[layout.version]}.wmma", *operands)
-        elif not _is_wgmma(layout):
+        elif not is_wgmma_layout(layout):
             kernel.assign(self.result, f"{HOPPER}.mma_v2", *operands)
         else:
-            fence_for_async_proxy(kernel)
-            kernel.assign(self.result, f"{HOPPER}.warpgroup_mma", *operands, is_async=self.is_async)
+            fence_for_async_proxy(kernel, self.flaw)
+            for start in (self.accumulator, *[self.result] * (self.times - 1)):
+                kernel.assign(self.result, f"{HOPPER}.warpgroup_mma", *operands[:2], start, is_async=self.is_async)
         if self.is_async:
-            kernel.assign(
-                self.result, f"{HOPPER}.warpgroup_mma_wait", 0, f"[{', '.join((self.result, *operands[:2]))}]"
+            alive = ", ".join((self.result, *operands[:2]))
+            kernel.line(
+                f"{self.result} = {HOPPER}.warpgroup_mma_wait({int(self.flaw is Flaw.HIGH_COUNT)}, [{alive}])[0]"
             )
-            kernel.line(f"{self.result} = {self.result}[0]")
 
     def evaluate(self, values: Values) -> None:
-        left, right, start = (_whole_numbers(values, name) for name in self.operands)
+        left, right, start = (held(values, name) for name in self.operands)
         element = values.scope.tensor(self.accumulator).element
-        small = max(np.abs(left).max(), np.abs(right).max()) <= MAX_FACTOR
-        if not small or (np.abs(left) @ np.abs(right) + np.abs(start)).max() > element.exact_range[1]:
-            raise Invalid("multiplies numbers whose sum could round; give their loads a narrower span")
-        values[self.result] = (left @ right + start).astype(element.dtype)
+        values[self.result] = exact_product([left] * self.times, right, start, element)
+
+    def flaws(self, scope: Scope) -> tuple[Flaw, ...]:
+        is_wgmma = is_wgmma_layout(scope.tensor(self.accumulator).layout)
+        return (Flaw.NO_FENCE,) * is_wgmma + (Flaw.HIGH_COUNT,) * self.is_async
 
     def needs(self, scope: Scope) -> Feature | None:
         return Feature.SHORT_OPERANDS if self._is_short(scope) else None
@@ -118,11 +132,11 @@ class Mma(Step, tag="mma"):
         layout = scope.tensor(self.accumulator).layout
         if isinstance(layout, AMDMFMA | AMDWMMA):
             return None if layout.version == target.matrix_version else f"version {layout.version} of {layout.tag}"
-        return "wgmma" if _is_wgmma(layout) and not target.has_wgmma else None
+        return "wgmma" if is_wgmma_layout(layout) and not target.has_wgmma else None
 
     def traits(self, scope: Scope) -> Iterator[str]:
         total = scope.tensor(self.accumulator)
-        yield "wgmma" if _is_wgmma(total.layout) else f"product in {total.layout.tag}"
+        yield "wgmma" if is_wgmma_layout(total.layout) else f"product in {total.layout.tag}"
         yield from element_traits(total.element)
         if self._is_short(scope):
             yield "a K shorter than the operands' tile"
@@ -130,14 +144,16 @@ class Mma(Step, tag="mma"):
             yield "a separate wait"
 
     def plainer(self) -> Iterator[Step]:
-        if self.is_async:
+        if self.times > 1:
+            yield replace(self, times=1)
+        elif self.is_async:
             yield replace(self, is_async=False)
 
     def describe(self, scope: Scope) -> str:
         return f"product of {scope.types[self.left]} and {scope.types[self.right]}"
 
 
-def _check_instruction(total: TensorType, left: TensorType | BufferType, k_width: int) -> None:
+def check_instruction(total: TensorType, left: TensorType | BufferType, k_width: int) -> None:
     """The operands must fill the K of one instruction, and each thread hold at least its share of that."""
     layout, depth = total.layout, left.shape[-1]
     if isinstance(layout, NVMMA):
@@ -159,9 +175,16 @@ def _check_instruction(total: TensorType, left: TensorType | BufferType, k_width
         require(matches, "accumulator", layout, f"its K and the k_width must be those of {left.element}")
 
 
-def _whole_numbers(values: Values, name: str) -> Array:
-    held = values.buffers[name].read() if name in values.buffers else values[name]
-    numbers = held.astype(np.float64)
-    if not np.isfinite(numbers).all() or (numbers % 1).any():
-        raise Invalid(f"multiplies {name}, which holds more than whole numbers; give its load a span")
-    return numbers
+def held(values: Values, name: str) -> Array:
+    return values.buffers[name].read() if name in values.buffers else values[name]
+
+
+def exact_product(lefts: Sequence[Array], right: Array, start: Array, element: Element) -> Array:
+    """`start` plus each of `lefts` times `right`. Refuses data whose sum would depend on the order of adding."""
+    left, right, start = (np.asarray(each).astype(np.float64) for each in (lefts, right, start))
+    if not all(np.isfinite(each).all() and not (each % 1).any() for each in (left, right, start)):
+        raise Invalid("multiplies more than whole numbers; give the operands' loads a span")
+    small = max(np.abs(left).max(), np.abs(right).max()) <= MAX_FACTOR
+    if not small or (np.abs(left).sum(0) @ np.abs(right) + np.abs(start)).max() > element.exact_range[1]:
+        raise Invalid("has a product that could round; give the operands' loads a narrower span")
+    return np.asarray(left.sum(0) @ right + start + 0.0).astype(element.dtype)

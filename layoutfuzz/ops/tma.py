@@ -6,19 +6,16 @@ from math import prod
 
 import numpy as np
 
+from layoutfuzz.elements import Array
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import NVMMAShared, Shape
-from layoutfuzz.layouts.bases import replaced
-from layoutfuzz.ops.asynchronous import (
-    MBARRIER,
-    TMA,
-    allocate_mbarriers,
-    fence_for_async_proxy,
-    invalidate_mbarriers,
-)
+from layoutfuzz.layouts.bases import replaced, split_over_ctas
+from layoutfuzz.ops.asynchronous import HOPPER, MBARRIER, MBARRIER_FLAWS, TMA, awaited, fence_for_async_proxy
 from layoutfuzz.ops.view import IndexView
+from layoutfuzz.program.features import Feature
+from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Step
+from layoutfuzz.program.step import Name, Step, Synchronised
 from layoutfuzz.program.types import BufferType, describe
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
@@ -32,38 +29,54 @@ MAX_SIDE = 1 << 18
 def check_block(scope: Scope, name: str) -> BufferType:
     """One whole stage, in a layout that a descriptor can hold."""
     buffer = scope.buffer(name)
-    layout, block = buffer.layout, buffer.shape[buffer.stages :]
+    layout = buffer.layout
     suits = isinstance(layout, NVMMAShared) and not layout.transposed and layout.element_bits == buffer.element.bits
-    require(suits and scope.num_ctas == 1, "buffer", name, "it needs an untransposed tensor-core layout, in one CTA")
+    require(suits, "buffer", name, "it needs an untransposed tensor-core layout")
     require(set(buffer.views) <= {IndexView.tag}, "buffer", name, "it must be a whole buffer, or one of its stages")
     require(buffer.element.storage is buffer.element, "buffer", name, f"TMA is not tried on {buffer.element}")
-    size = buffer.element.bytes
-    wide = block[-1] * size >= ROW_ALIGNMENT and prod(block) * size >= BLOCK_ALIGNMENT
+    wide = _part(buffer)[-1] * buffer.element.bytes >= ROW_ALIGNMENT and _part_bytes(buffer) >= BLOCK_ALIGNMENT
     require(wide, "buffer", name, f"it needs {BLOCK_ALIGNMENT} bytes, in rows of {ROW_ALIGNMENT} or more")
     return buffer
 
 
-def make_descriptor(kernel: KernelWriter, base: str, shape: Shape, buffer: BufferType) -> str:
+def _part(buffer: BufferType) -> Shape:
+    """What one CTA holds of one stage."""
+    assert isinstance(buffer.layout, NVMMAShared)
+    return split_over_ctas(buffer.shape[buffer.stages :], buffer.layout.cga)[0]
+
+
+def _part_bytes(buffer: BufferType) -> int:
+    return prod(_part(buffer)) * buffer.element.bytes
+
+
+def make_descriptor(kernel: KernelWriter, base: str, shape: Shape, buffer: BufferType, block: Shape = ()) -> str:
     name, strides = kernel.fresh("descriptor"), tuple(prod(shape[dim + 1 :]) for dim in range(len(shape)))
-    block = buffer.shape[buffer.stages :]
+    block = block or buffer.shape[buffer.stages :]
     kernel.assign(name, f"{TMA}.make_tensor_descriptor", base, shape, strides, block, buffer.layout)
     return name
 
 
-def emit_load(kernel: KernelWriter, descriptor: str, start: object, barrier: str, stage: str, size: int) -> None:
+def expect_block(kernel: KernelWriter, barrier: str, buffer: BufferType) -> None:
+    kernel.line(f"{MBARRIER}.expect({barrier}, {_part_bytes(buffer)})")
+
+
+def emit_load(kernel: KernelWriter, *arguments: object, **options: object) -> None:
     load = kernel.renamed(TMA, "async_load", "async_copy_global_to_shared", alias="tma_load")
-    kernel.line(f"{MBARRIER}.expect({barrier}, {size})")
-    kernel.line(kernel.call(load, descriptor, start, barrier, stage))
+    kernel.line(kernel.call(load, *arguments, **options))
 
 
-def emit_store(kernel: KernelWriter, descriptor: str, start: object, stage: str) -> None:
+def emit_store(kernel: KernelWriter, *arguments: object) -> None:
     store = kernel.renamed(TMA, "async_store", "async_copy_shared_to_global", alias="tma_store")
-    kernel.line(kernel.call(store, descriptor, start, stage))
-    kernel.line(f"{TMA}.store_wait(0)")
+    kernel.line(kernel.call(store, *arguments))
+
+
+def wait_for_stores(kernel: KernelWriter, flaw: Flaw | None) -> None:
+    if flaw is not Flaw.NO_WAIT:
+        kernel.line(f"{TMA}.store_wait({int(flaw is Flaw.HIGH_COUNT)})")
 
 
 @dataclass(frozen=True)
-class _Transfer(Step):
+class Transfer(Synchronised):
     """The block has the buffer's shape, starts at `start` in a tensor of `extent`, and may overhang it."""
 
     operation = "tma"
@@ -99,8 +112,14 @@ class _Transfer(Step):
         )
         return tuple(in_block), tuple(slice(*each) for each in ends)
 
+    def descriptor(self, kernel: KernelWriter) -> str:
+        return make_descriptor(kernel, kernel.base(self.port), self.extent, kernel.scope.buffer(self.buffer))
+
     def lacked_by(self, target: Target, scope: Scope) -> str | None:
         return None if target.has_tma else "TMA"
+
+    def needs(self, scope: Scope) -> Feature | None:
+        return Feature.CLUSTER_TMA if scope.num_ctas > 1 else None
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield self.tag
@@ -121,35 +140,57 @@ class _Transfer(Step):
 
 
 @dataclass(frozen=True)
-class TmaLoad(_Transfer, tag="tma-load"):
+class TmaLoad(Transfer, tag="tma-load"):
     """Elements outside the tensor become 0."""
 
     fenced: bool = False  # which the author owes if threads have used this very buffer
+    multicast: bool = False  # one CTA loads for all that hold the same part
 
     def infer(self, scope: Scope) -> None:
-        scope.input(self.port, self.checked(scope, -MAX_SIDE).element, self.extent)
+        buffer = self.checked(scope, -MAX_SIDE)
+        require(not self.multicast or 0 in buffer.block, "multicast", "true", "no two CTAs hold the same part")
+        scope.input(self.port, buffer.element, self.extent)
 
     def emit(self, kernel: KernelWriter) -> None:
-        buffer = kernel.scope.buffer(self.buffer)
-        descriptor = make_descriptor(kernel, kernel.base(self.port), self.extent, buffer)
-        barriers = allocate_mbarriers(kernel, "landed", 1)
-        if self.fenced:
-            fence_for_async_proxy(kernel)
-        size = prod(buffer.shape) * buffer.element.bytes
-        emit_load(kernel, descriptor, self.start, f"{barriers}.index(0)", self.buffer, size)
-        kernel.line(f"{MBARRIER}.wait({barriers}.index(0), 0, deps=[{self.buffer}])")
-        invalidate_mbarriers(kernel, barriers, 1)
+        descriptor = self.descriptor(kernel)
+        with awaited(kernel, [self.buffer], self.flaw) as barrier:
+            if self.fenced:
+                fence_for_async_proxy(kernel, self.flaw)
+            if self.multicast:
+                # Every peer must have made its mbarrier, and be done with the buffer.
+                kernel.line(f"{HOPPER}.cluster.barrier()")
+            expect_block(kernel, barrier, kernel.scope.buffer(self.buffer))
+            self.emit_transfer(kernel, descriptor, barrier)
+
+    def emit_transfer(self, kernel: KernelWriter, descriptor: str, barrier: str) -> None:
+        emit_load(kernel, descriptor, self.start, barrier, self.buffer, **{"multicast": True} if self.multicast else {})
 
     def evaluate(self, values: Values) -> None:
         buffer = values.buffers[self.buffer]
         require(self.fenced or not buffer.written.any(), "fenced", "false", "the buffer has been used before")
-        block, (inside, part) = np.zeros(buffer.offsets.shape, buffer.dtype), self.overlap(buffer.offsets.shape)
+        buffer.write(self.loaded(values, np.zeros(buffer.offsets.shape, buffer.dtype)))
+
+    def loaded(self, values: Values, block: Array) -> Array:
+        inside, part = self.overlap(block.shape)
         block[inside] = values.input(self.port)[part]
-        buffer.write(block)
+        return block
+
+    def flaws(self, scope: Scope) -> tuple[Flaw, ...]:
+        return MBARRIER_FLAWS + (Flaw.NO_FENCE,) * self.fenced
+
+    def traits(self, scope: Scope) -> Iterator[str]:
+        yield from super().traits(scope)
+        if self.multicast:
+            yield "multicast"
+
+    def plainer(self) -> Iterator[Step]:
+        yield from super().plainer()
+        if self.multicast:
+            yield replace(self, multicast=False)
 
 
 @dataclass(frozen=True)
-class TmaStore(_Transfer, tag="tma-store"):
+class TmaStore(Transfer, tag="tma-store"):
     """Elements outside the tensor are dropped, and the rest of the tensor must stay untouched."""
 
     def infer(self, scope: Scope) -> None:
@@ -157,12 +198,19 @@ class TmaStore(_Transfer, tag="tma-store"):
         scope.plain_output(self.port, self.checked(scope, 0).element, self.extent)
 
     def emit(self, kernel: KernelWriter) -> None:
-        descriptor = make_descriptor(kernel, kernel.base(self.port), self.extent, kernel.scope.buffer(self.buffer))
-        fence_for_async_proxy(kernel)
-        emit_store(kernel, descriptor, self.start, self.buffer)
+        descriptor = self.descriptor(kernel)
+        fence_for_async_proxy(kernel, self.flaw)
+        self.emit_transfer(kernel, descriptor)
+        wait_for_stores(kernel, self.flaw)
         kernel.line(f"{self.buffer}._keep_alive()")
+
+    def emit_transfer(self, kernel: KernelWriter, descriptor: str) -> None:
+        emit_store(kernel, descriptor, self.start, self.buffer)
 
     def evaluate(self, values: Values) -> None:
         block = values.buffers[self.buffer].read()
         inside, part = self.overlap(block.shape)
         values.output(self.port)[part] = block[inside]
+
+    def flaws(self, scope: Scope) -> tuple[Flaw, ...]:
+        return Flaw.NO_WAIT, Flaw.HIGH_COUNT, Flaw.NO_FENCE

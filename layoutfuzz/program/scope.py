@@ -12,8 +12,8 @@ from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import Linear, Shape
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, check_sizes
 from layoutfuzz.program.data import Data
-from layoutfuzz.program.step import Program, Step
-from layoutfuzz.program.types import BufferType, ScalarType, TensorType, ValueType
+from layoutfuzz.program.step import Program, Step, Synchronised
+from layoutfuzz.program.types import BufferType, MemoryType, ScalarType, TensorType, TmemType, ValueType
 
 MAX_REGISTERS = 4096  # for one tensor in one thread
 MAX_PORT_ELEMENTS = 1 << 22
@@ -53,6 +53,8 @@ class Scope:
         self.definitions: dict[str, Step] = {}
         self.ports: dict[str, Port] = {}
         self.depth = 0
+        self.calls = 0  # that enclose the step being checked
+        self.tensor_columns = 0  # of tensor memory, if none is ever reused
         self.in_flight: list[str] = []  # the buffers of copies that nothing has waited for, oldest first
         self._visible: set[str] = set()
         self.trips = 1
@@ -61,6 +63,8 @@ class Scope:
     def add(self, step: Step) -> None:
         self._steps.append(step)
         step.infer(self)
+        if isinstance(step, Synchronised) and step.flaw:
+            require(step.flaw in step.flaws(self), "flaw", step.flaw, "this step cannot have it")
         self._steps.pop()
 
     def add_all(self, program: Program, path: str) -> None:
@@ -77,13 +81,13 @@ class Scope:
             raise Invalid(f"does not wait for the copy to {self.in_flight[0]} before a body starts or ends")
 
     @contextmanager
-    def nested(self, trips: int = 1) -> Iterator[None]:
+    def nested(self, trips: int = 1, *, is_call: bool = False) -> Iterator[None]:
         """Names defined inside are not seen outside."""
         self._require_nothing_in_flight()
-        outside = set(self._visible), self.trips, self.depth
-        self.trips, self.depth = self.trips * trips, self.depth + 1
+        outside = set(self._visible), self.trips, self.depth, self.calls
+        self.trips, self.depth, self.calls = self.trips * trips, self.depth + 1, self.calls + is_call
         yield
-        self._visible, self.trips, self.depth = outside
+        self._visible, self.trips, self.depth, self.calls = outside
 
     def sees(self, name: str) -> bool:
         return name in self._visible
@@ -105,6 +109,9 @@ class Scope:
 
     def buffer(self, name: str) -> BufferType:
         return self._typed(name, BufferType, "a shared buffer")
+
+    def tmem(self, name: str) -> TmemType:
+        return self._typed(name, TmemType, "tensor memory")
 
     def define(self, name: str, value: ValueType) -> None:
         if name in self.types:
@@ -144,7 +151,7 @@ class Scope:
     def output(self, name: str, source: str, *, copies: bool = False, direction: Direction = Direction.OUT) -> None:
         """Room for the value `source`. A wrong output is blamed on this step if it counts, else on the source's."""
         value, step = self.lookup(source), self._steps[-1]
-        if isinstance(value, BufferType):
+        if isinstance(value, MemoryType):
             raise Invalid(f"uses {source}, which is not a tensor")
         layout = self.scalar_layout() if isinstance(value, ScalarType) else value.linear
         shape = (self.trips, *(layout.with_copies() if copies else layout).shape)

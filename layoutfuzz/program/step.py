@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from layoutfuzz.program.features import Feature
+from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.serial import Tagged, field_types
 
 if TYPE_CHECKING:
@@ -87,6 +88,17 @@ class Step(Tagged, ABC):
     def _names(self, role: object) -> tuple[str, ...]:
         values = (getattr(self, key) for key in _fields_of(type(self), role))
         return tuple(name for value in values if value for name in (value if isinstance(value, tuple) else (value,)))
+
+
+@dataclass(frozen=True)
+class Synchronised(Step):
+    """A step that writes waits and fences of its own. A `flaw` changes its Gluon lines, not its reference result."""
+
+    flaw: Flaw | None = field(default=None, kw_only=True)
+
+    @abstractmethod
+    def flaws(self, scope: Scope) -> tuple[Flaw, ...]:
+        """Those that it can have."""
 
 
 Program = tuple[Step, ...]

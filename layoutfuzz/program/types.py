@@ -5,7 +5,7 @@ from functools import cached_property
 from math import prod
 
 from layoutfuzz.elements import Array, Element
-from layoutfuzz.layouts import Distributed, Linear, Shape, Shared
+from layoutfuzz.layouts import Distributed, Linear, Shape, Shared, Tiling
 
 
 def describe(shape: Shape, element: Element) -> str:
@@ -51,4 +51,22 @@ class BufferType:
         return f"{describe(self.shape, self.element)} in {self.layout}"
 
 
-ValueType = TensorType | ScalarType | BufferType
+@dataclass(frozen=True)
+class TmemType:
+    """Some tensor memory, or a view of it."""
+
+    element: Element
+    shape: Shape
+    tiling: Tiling
+    allocated: Shape  # of one whole stage
+
+    @property
+    def stages(self) -> int:
+        return len(self.shape) - 2
+
+    def __str__(self) -> str:
+        return f"{describe(self.shape, self.element)} in {self.tiling}"
+
+
+MemoryType = BufferType | TmemType
+ValueType = TensorType | ScalarType | MemoryType

@@ -44,7 +44,7 @@ class KernelWriter:
         self.scope = scope
         self.features = features
         self.trip = ""  # the variable that counts through all enclosing loops, if any
-        self.in_flight: list[str] = []  # as in `Scope`, at the line being written
+        self.in_flight: list[str] = []  # for each copy in flight at the line being written, its Gluon module
         self._constants: dict[str, str] = {}
         self._layouts: dict[Layout, str] = {}
         self._functions: dict[str, list[_Line]] = {}

@@ -4,22 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from layoutfuzz.layouts import Blocked, Shared, Swizzled
-from layoutfuzz.layouts.bases import cga_for, row_major
-from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait
+from layoutfuzz.layouts import Blocked, Linear, Padded, Shared, Swizzled
+from layoutfuzz.layouts.bases import cga_for, identity, log2, row_major
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, DirectLoad
 from layoutfuzz.ops.async_copy import MIN_COPY_BYTES, copies_whole_words
 from layoutfuzz.ops.shared import buffer_type
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_blocked
 from layoutfuzz.strategies.moves.convert import add_convert
 from layoutfuzz.strategies.moves.shared import load_from, most_buffer_bits
+from layoutfuzz.strategies.shapes import split_bits
 from layoutfuzz.strategies.shared import Shelf, draw_shared
 
 _MAX_COPY_BYTES = 16
 
 
 def add_async_copy(builder: Builder) -> None:
-    buffers = [_start_copy(builder) for _ in range(builder.choose.weighted({1: 5, 2: 3, 3: 1}))]
+    start = _start_direct_load if builder.target.is_amd else _start_copy
+    buffers = [start(builder) for _ in range(builder.choose.weighted({1: 5, 2: 3, 3: 1}))]
     if builder.choose.chance(30):
         add_convert(builder)
     for name in buffers:
@@ -57,4 +59,31 @@ def _start_copy(builder: Builder) -> str:
     builder.shared_left -= int(shared.pad(np.array(tensor.size))) * element.bytes
     builder.add(Allocate(name, element, shape, shared))
     builder.add(AsyncCopy(name, source, masked))
+    return name
+
+
+def _start_direct_load(builder: Builder) -> str:
+    """canLoadDirectToLDS: each wave fills one run of shared memory, lane after lane."""
+    choose, name, size = builder.choose, builder.name("s"), builder.choose.one_of(builder.target.direct_load_bytes)
+    element = builder.element(lambda each: each.storage is each and each.bytes <= size)
+    run, lanes, warps = log2(size // element.bytes), log2(builder.target.lanes), log2(builder.scope.num_warps)
+    bits = choose.between(run + lanes, max(run + lanes, min(builder.most_bits, most_buffer_bits(builder) + 2)))
+    row_bits = choose.between(run, bits)
+    shape = (*split_bits(choose, bits - row_bits, choose.weighted({1: 4, 2: 1})), 1 << row_bits)
+    order, wave = row_major(len(shape)), run + lanes
+    offset = identity(shape, order)
+    shared: Shared
+    if choose.chance(40):
+        offset = (*offset[:run], *choose.shuffled(offset[run:]))
+        shared = Padded(((choose.power_of_two(1, 4) << wave, choose.power_of_two(1, 4) << run),), offset, (), shape)
+    else:
+        vec = choose.power_of_two(1, 4) << run
+        phases = choose.power_of_two(1, max(1, (1 << min(wave, row_bits)) // vec))
+        shared = Swizzled(vec, choose.power_of_two(1, 4), phases, order)
+    rest = list(choose.shuffled(offset[wave:]))
+    warp = tuple(rest.pop() if rest else (0,) * len(shape) for _ in range(warps))
+    source = builder.load(element, shape, Linear((*offset[:run], *rest), offset[run:wave], warp, (), shape))
+    builder.shared_left -= int(shared.pad(np.array(1 << bits))) * element.bytes
+    builder.add(Allocate(name, element, shape, shared))
+    builder.add(DirectLoad(name, source, not run and choose.chance(50), choose.chance(50)))
     return name

@@ -13,7 +13,7 @@ def add_call(builder: Builder, inner: Move) -> None:
     """The neighbours matter as much as the body, since caller and callee share one scratch memory."""
     if builder.choose.chance(60):
         inner(builder)
-    with builder.nested(sees_tensors=False) as body:
+    with builder.nested(is_call=True) as body:
         _fill(builder, inner)
     builder.adopt(Call(tuple(body.steps)))
     if builder.choose.chance(50):

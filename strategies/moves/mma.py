@@ -3,17 +3,21 @@
 from math import prod
 
 from layoutfuzz.elements import Element
-from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand, MatrixParent, NVMMAShared, Shape
+from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand, MatrixParent, NVMMAShared, Shape, TensorMemory
 from layoutfuzz.layouts.amd import MFMA_LANES, WMMA_SIDE
 from layoutfuzz.layouts.bases import log2, replaced
-from layoutfuzz.ops import Allocate, Convert, IndexView, Mma, PermuteView, SharedStore, SliceView
+from layoutfuzz.ops import Allocate, Convert, IndexView, Mma, PermuteView, SharedStore, SliceView, TensorMma
 from layoutfuzz.ops.mma import ACCUMULATORS, DEPTH_BITS, WARPGROUP
+from layoutfuzz.ops.tcgen05 import MIN_COLUMNS
 from layoutfuzz.program.data import Span
 from layoutfuzz.strategies.builder import Builder
+from layoutfuzz.strategies.moves.shared import overwrite
+from layoutfuzz.strategies.moves.tmem import allocate_tmem, has_room_in_tmem, load_from_tmem
 from layoutfuzz.strategies.shapes import split_bits
+from layoutfuzz.strategies.tensor_memory import draw_tiling
 
 # Small enough for a sum of 200 products to be exact in fp16.
-_FACTORS, _START = Span(-3, 3), Span(-99, 99)
+FACTORS, START = Span(-3, 3), Span(-99, 99)
 _ELEMENTS = {Element.FP16: 5, Element.BF16: 2, Element.I8: 2, Element.FP32: 2}
 _WGMMA_BYTES = 64 << 10  # the most that the buffers of one product take
 _MAX_WGMMA_WARPS = 8
@@ -28,10 +32,11 @@ _WMMA = {1: (16, 16), 2: (16, 8), 3: (32, 8)}  # by version, K and k_width for 1
 
 
 def add_mma(builder: Builder) -> None:
-    target, scope = builder.target, builder.scope
-    fits = WARPGROUP <= scope.num_warps <= _MAX_WGMMA_WARPS and builder.shared_left >= _WGMMA_BYTES
-    if target.has_wgmma and fits and scope.num_ctas == 1 and builder.choose.chance(70):
+    target = builder.target
+    if has_room_for_wgmma(builder) and builder.choose.chance(70):
         _add_wgmma(builder)
+    elif has_room_in_tmem(builder) and builder.choose.chance(80):
+        _add_tcgen05(builder)
     else:
         (_add_mma_v2 if not target.is_amd else _add_mfma if target.lanes == MFMA_LANES else _add_wmma)(builder)
 
@@ -84,41 +89,76 @@ def _add_from_registers(
     rows, columns, depth = tile[0] * down, tile[1] * across, tile[2] * choose.weighted({1: 3, 2: 1})
     left = _tensor(builder, element, (*batch, rows, depth), DotOperand(0, layout, k_width))
     right = _tensor(builder, element, (*batch, depth, columns), DotOperand(1, layout, k_width))
-    builder.add_checked(Mma(builder.name(), left, right, builder.load(summed, (*batch, rows, columns), layout, _START)))
+    builder.add_checked(Mma(builder.name(), left, right, builder.load(summed, (*batch, rows, columns), layout, START)))
 
 
 def _tensor(builder: Builder, element: Element, shape: Shape, layout: DotOperand) -> str:
     if log2(prod(shape)) > builder.most_bits or not builder.choose.chance(25):
-        return builder.load(element, shape, layout, _FACTORS)
-    source = builder.load(element, shape, builder.layout(shape, layout.linear(shape).block), _FACTORS)
+        return builder.load(element, shape, layout, FACTORS)
+    source = builder.load(element, shape, builder.layout(shape, layout.linear(shape).block), FACTORS)
     builder.add(Convert(result := builder.name(), source, layout))
     return result
 
 
-def _add_wgmma(builder: Builder) -> None:
+def has_room_for_wgmma(builder: Builder) -> bool:
+    fits = WARPGROUP <= builder.scope.num_warps <= _MAX_WGMMA_WARPS and builder.shared_left >= _WGMMA_BYTES
+    return builder.target.has_wgmma and fits and builder.scope.num_ctas == 1
+
+
+def draw_factor(builder: Builder) -> tuple[Element, int]:
+    """The operands' element type, and K."""
+    element = builder.choose.weighted(_ELEMENTS)
+    own_depth = DEPTH_BITS // element.bits
+    return element, builder.choose.power_of_two(max(16, own_depth), 4 * own_depth)
+
+
+def wgmma_accumulator(builder: Builder, element: Element) -> str:
     choose, groups = builder.choose, builder.scope.num_warps // WARPGROUP
-    element, across = choose.weighted(_ELEMENTS), choose.power_of_two(1, groups)
-    warps, width, own_depth = (
-        (WARPGROUP * groups // across, across),
-        choose.power_of_two(8, 64),
-        DEPTH_BITS // element.bits,
-    )
-    layout = NVMMA((3, 0), warps, (16, width, own_depth))
-    rows, columns = (
-        16 * warps[0] * choose.weighted({1: 5, 2: width < 64 and groups == 1}),
-        width * across * choose.weighted({1: 3, 2: width < 32}),
-    )
-    depth = choose.power_of_two(max(16, own_depth), 4 * own_depth)
+    across, width = choose.power_of_two(1, groups), choose.power_of_two(8, 64)
+    layout = NVMMA((3, 0), (WARPGROUP * groups // across, across), (16, width, DEPTH_BITS // element.bits))
+    rows = 16 * layout.warps_per_cta[0] * choose.weighted({1: 5, 2: width < 64 and groups == 1})
+    columns = width * across * choose.weighted({1: 3, 2: width < 32})
+    return builder.load(choose.one_of(ACCUMULATORS[element]), (rows, columns), layout, START)
+
+
+def _add_wgmma(builder: Builder) -> None:
+    choose, (element, depth) = builder.choose, draw_factor(builder)
+    total = builder.scope.tensor(start := wgmma_accumulator(builder, element))
+    rows, columns = total.shape
     if choose.chance(35):
-        left = _tensor(builder, element, (rows, depth), DotOperand(0, layout, 32 // element.bits))
+        left = _tensor(builder, element, (rows, depth), DotOperand(0, total.layout, 32 // element.bits))
     else:
-        left = _buffer(builder, element, (rows, depth), k_dim=1)
-    right = _buffer(builder, element, (depth, columns), k_dim=0)
-    start = builder.load(choose.one_of(ACCUMULATORS[element]), (rows, columns), layout, _START)
-    builder.add_checked(Mma(builder.name(), left, right, start, choose.chance(50)))
+        left = operand_buffer(builder, element, (rows, depth), k_dim=1)
+    right, is_async = operand_buffer(builder, element, (depth, columns), k_dim=0), choose.chance(50)
+    times = 2 if is_async and choose.chance(30) else 1
+    builder.add_checked(Mma(builder.name(), left, right, start, is_async, times))
+    if choose.chance(30):
+        overwrite(builder, right)
 
 
-def _buffer(builder: Builder, element: Element, shape: Shape, k_dim: int) -> str:
+def draw_tcgen05_accumulator(builder: Builder, element: Element) -> tuple[Element, Shape, TensorMemory]:
+    choose, summed = builder.choose, builder.choose.one_of(ACCUMULATORS[element])
+    shape = choose.weighted({128: 3, 64: 2}), choose.power_of_two(MIN_COLUMNS, 32)
+    return summed, shape, draw_tiling(choose, shape, MIN_COLUMNS, 32 // summed.bits)
+
+
+def _add_tcgen05(builder: Builder) -> None:
+    choose, (element, depth) = builder.choose, draw_factor(builder)
+    (summed, (rows, columns), tiling), overwrites = draw_tcgen05_accumulator(builder, element), choose.chance(30)
+    total = allocate_tmem(builder, summed, (rows, columns), tiling, filled=not overwrites, span=START)
+    if tiling.block[0] == 128 and choose.chance(40):
+        own = TensorMemory((128, choose.power_of_two(DEPTH_BITS // element.bits, depth)))
+        left = allocate_tmem(builder, element, (rows, depth), own, span=FACTORS)
+    else:
+        left = operand_buffer(builder, element, (rows, depth), k_dim=1)
+    right = operand_buffer(builder, element, (depth, columns), k_dim=0)
+    builder.add(TensorMma(left, right, total, overwrites, choose.chance(50)))
+    if choose.chance(30):
+        overwrite(builder, right)
+    load_from_tmem(builder, total)
+
+
+def operand_buffer(builder: Builder, element: Element, shape: Shape, k_dim: int) -> str:
     """A buffer of `shape`: as allocated, a stage, a half of one twice the size, or the transpose of one."""
     choose, name = builder.choose, builder.name("s")
     contiguous = 1 - k_dim if element.bits == 16 and shape[1 - k_dim] >= 16 and choose.chance(40) else k_dim
@@ -127,7 +167,7 @@ def _buffer(builder: Builder, element: Element, shape: Shape, k_dim: int) -> str
     stored = shape[::-1] if permuted else shape if doubled is None else replaced(shape, doubled, 2 * shape[doubled])
     swizzles = [width for width in (128, 64, 32) if width <= shape[contiguous] * element.bytes]
     layout = NVMMAShared(choose.one_of(swizzles), element.bits, 2, (contiguous == 0) != permuted)
-    source = builder.load(element, stored, builder.layout(stored), _FACTORS)
+    source = builder.load(element, stored, builder.layout(stored), FACTORS)
     builder.shared_left -= prod(stored) * element.bytes * (1 + staged)
     if staged:
         builder.add(Allocate(name, element, (2, *stored), layout))

@@ -93,6 +93,12 @@ def store_to(builder: Builder, view: str) -> None:
     builder.add(SharedStore(view, source))
 
 
+def overwrite(builder: Builder, view: str) -> None:
+    """After an asynchronous read, which must be over by then. Nothing else will use this memory."""
+    builder.add(SharedStore(view, _fresh_tensor(builder, builder.scope.buffer(view))))
+    load_from(builder, view)
+
+
 def prepare_to_write(builder: Builder, view: str) -> None:
     """Reads back first whatever the write could cover before anything has checked it."""
     root = builder.roots[view]

@@ -62,4 +62,6 @@ def wgmma(swizzle=64, transposed=False, is_async=False):
 
 def pipeline(pairing, workers=0, stages=2, tiles=5):
     ring = Allocate("s", Element.I32, (stages, *TILE), SWIZZLED)
-    return case(load("x", TILE, layout=COLUMNS), ring, Pipeline("s", "x", tiles, pairing, workers), warps=4)
+    return case(
+        load("x", TILE, layout=COLUMNS), ring, Pipeline("s", "x", pairing, tiles=tiles, workers=workers), warps=4
+    )

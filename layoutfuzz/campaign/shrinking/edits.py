@@ -6,10 +6,10 @@ from itertools import count, islice
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Convert, Load, Store
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Convert, Load, Store, TmemAllocate
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.step import Program, Step, walk
-from layoutfuzz.program.types import BufferType, TensorType
+from layoutfuzz.program.types import MemoryType, TensorType
 
 Candidate = Callable[[], Case]  # made only when its turn comes; it may raise `Invalid`
 Rewrite = Callable[[int, Step], Iterable[Step]]  # from a step's place in `all_steps`, and the step
@@ -75,7 +75,7 @@ def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Cas
     dropped = set(places)
     lost: set[str] = set()
     for place, step in enumerate(case.all_steps):
-        buffers = (name for name in step.operands if isinstance(case.scope.types[name], BufferType))
+        buffers = (name for name in step.operands if isinstance(case.scope.types[name], MemoryType))
         if place in dropped or (not step.bodies and not lost.isdisjoint(buffers)):
             dropped.add(place)
             lost.update(step.defined)
@@ -83,7 +83,7 @@ def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Cas
     def rewrite(place: int, step: Step) -> list[Step]:
         if place not in dropped:
             return [] if isinstance(step, Store) and step.source in lost and not keep_stores else [step]
-        if isinstance(step, Allocate) and step.source:
+        if isinstance(step, Allocate | TmemAllocate) and step.source:
             return []
         types = ((name, case.scope.types[name]) for name in step.defined)
         # What a conversion gives is as narrow as what it takes, and a later sum may need that.

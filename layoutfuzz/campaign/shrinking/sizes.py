@@ -140,7 +140,7 @@ def _with_element(case: Case, old: Element, new: Element) -> Case:
         if getattr(step, "element", None) is not old:
             return step  # type: ignore[no-any-return]
         changes: dict[str, Any] = {"element": new}
-        if isinstance(step.layout, NVMMAShared):
+        if isinstance(getattr(step, "layout", None), NVMMAShared):
             changes["layout"] = replace(step.layout, element_bits=new.bits)
             if not changes["layout"].fits(shape := step.shape[-step.layout.rank :]):
                 changes["layout"] = SharedLinear(*step.layout.bases(shape))

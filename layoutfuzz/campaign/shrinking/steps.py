@@ -10,7 +10,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.ops import Branch, Call, Load, Loop, Store
 from layoutfuzz.ops.view import Reinterpret, View
 from layoutfuzz.program.step import Program, Step
-from layoutfuzz.program.types import BufferType
+from layoutfuzz.program.types import MemoryType
 
 
 def _droppable(case: Case) -> list[int]:
@@ -44,7 +44,7 @@ def keep_only(case: Case, wanted: Sequence[Step]) -> Case:
     kept = {step for step in flat.all_steps if step in wanted or marks.intersection(step.defined)}
 
     def buffers(step: Step) -> set[str]:
-        return {name for name in (*step.operands, *step.defined) if isinstance(flat.scope.types[name], BufferType)}
+        return {name for name in (*step.operands, *step.defined) if isinstance(flat.scope.types[name], MemoryType)}
 
     size = -1
     while size != (size := len(kept)):

@@ -32,7 +32,7 @@ _SHADOW = "undefined bits of shared memory"  # its key among the machine's regis
 _DWORD = 4
 
 
-class _Access:
+class Access:
     """The addresses of some threads, and the memory that they lie in."""
 
     def __init__(self, machine: Machine, addresses: Array, space: int, alignment: int, threads: Array) -> None:
@@ -43,7 +43,7 @@ class _Access:
         note(machine, self.addresses)
 
     @classmethod
-    def at(cls, machine: Machine, pointer: Value, kind: Type, alignment: int) -> "_Access":
+    def at(cls, machine: Machine, pointer: Value, kind: Type, alignment: int) -> "Access":
         addresses = require_defined(machine, pointer, "an address")[:, 0]
         return cls(machine, addresses, kind.space, alignment, machine.active_threads())
 
@@ -94,12 +94,12 @@ class _Access:
 
 @effect("load")
 def load(this: Statement, machine: Machine, pointer: Value) -> Value:
-    return _Access.at(machine, pointer, this.source, this.alignment).load(this.type)
+    return Access.at(machine, pointer, this.source, this.alignment).load(this.type)
 
 
 @effect("store")
 def store(this: Statement, machine: Machine, value: Value, pointer: Value) -> None:
-    _Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source)
+    Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source)
 
 
 def _on_floats(combine: np.ufunc) -> Callable[[Array, Array, Type], Array]:
@@ -125,7 +125,7 @@ _UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
 
 @effect("atomicrmw")
 def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> Value:
-    access, kind = _Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
+    access, kind = Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
     new, combine = access.defined(value, "an atomic update")[access.threads], _UPDATES[this.flags[0]]
     word = np.dtype(f"u{kind.size}")
 
@@ -149,7 +149,7 @@ def make_buffer(_: Statement, base: Value, stride: Value, length: Value, flags: 
     return moved(side_by_side, base, length)
 
 
-def _in_buffer(machine: Machine, kind: Type, resource: Value, offset: Value, scalar_offset: Value) -> _Access:
+def in_buffer(machine: Machine, kind: Type, resource: Value, offset: Value, scalar_offset: Value) -> Access:
     """Only threads whose offset lies within the buffer's length take part."""
     base, length = require_defined(machine, resource, "an address").T
     start, extra = (require_defined(machine, each, "an address")[:, 0] for each in (offset, scalar_offset))
@@ -157,18 +157,18 @@ def _in_buffer(machine: Machine, kind: Type, resource: Value, offset: Value, sca
     if (inside & (start + extra + kind.size > length) & machine.active).any():
         raise Unsupported("a buffer access that lies partly beyond the buffer's length")
     threads = np.flatnonzero(inside & machine.active)
-    return _Access(machine, base + start + extra, 1, min(kind.size, _DWORD), threads)
+    return Access(machine, base + start + extra, 1, min(kind.size, _DWORD), threads)
 
 
 @effect("llvm.amdgcn.raw.ptr.buffer.load")
 def load_from_buffer(this: Statement, machine: Machine, resource: Value, offset: Value, *rest: Value) -> Value:
-    access = _in_buffer(machine, this.type, resource, offset, rest[0])
+    access = in_buffer(machine, this.type, resource, offset, rest[0])
     return access.load(this.type) if len(access.threads) else Value(np.zeros((1, this.type.count), np.uint64))
 
 
 @effect("llvm.amdgcn.raw.ptr.buffer.store")
 def store_to_buffer(this: Statement, machine: Machine, value: Value, resource: Value, *rest: Value) -> None:
-    access = _in_buffer(machine, this.source, resource, *rest[:2])
+    access = in_buffer(machine, this.source, resource, *rest[:2])
     if len(access.threads):
         access.store(value, this.source)
 
@@ -190,5 +190,5 @@ def load_transposed(this: Statement, machine: Machine, pointer: Value) -> Value:
     run = Type(f"i{bits}", bits, this.type.size * 8 // bits)
     lane = threads.lane[:, None]
     sources = threads.index[:, None] - lane + supplier(lane, np.arange(run.count))
-    loaded = _Access.at(machine, pointer, this.source, run.size).load(run)
+    loaded = Access.at(machine, pointer, this.source, run.size).load(run)
     return moved(lambda each: from_bytes(to_bytes(each[sources, lane % run.count], run), this.type), loaded)

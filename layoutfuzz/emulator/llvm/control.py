@@ -98,7 +98,7 @@ def trap(_: Statement, machine: Machine) -> None:
     raise KernelFault("fault", "trap", f"{_first_active(machine)} traps")
 
 
-@instruction("fence", "llvm.amdgcn.s.waitcnt", "llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.wave.barrier")
+@instruction("fence", "llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.wave.barrier")
 @instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.s.setprio")
 @instruction("llvm.assume", "llvm.experimental.noalias.scope.decl", BARRIER_WAIT)
 def nothing(_: Statement, *__: Value) -> None:

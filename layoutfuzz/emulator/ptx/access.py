@@ -1,6 +1,8 @@
 """Loads, stores and atomics."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -42,16 +44,29 @@ def scatter_bytes(machine: Machine, operand: Operand, kind: Type, threads: Array
 class Access:
     """The active threads' addresses, and the memory that they lie in."""
 
-    def __init__(self, this: Instruction, machine: Machine, address: Operand, threads: Array | None = None) -> None:
+    def __init__(
+        self,
+        this: Instruction,
+        machine: Machine,
+        address: Operand,
+        threads: Array | None = None,
+        space: str | None = None,
+    ) -> None:
         self.machine = machine
         self.threads = machine.active_threads() if threads is None else threads
-        space = this.choice((*SHARED_SPACES, "global"))
+        space = space or this.choice((*SHARED_SPACES, "global"))
         self.is_shared = space in SHARED_SPACES
         self.addresses = address.read(machine, U32 if self.is_shared else U64)[self.threads]
         machine.note(this, self.addresses)
         if space is None and (self.addresses >> 32 == SHARED_WINDOW >> 32).all():
             self.is_shared, self.addresses = True, self.addresses - SHARED_WINDOW
         self._any_cta = space in (None, "shared::cluster")
+
+    def in_cta(self, rank: int) -> Self:
+        """The same places in the shared memory of another CTA."""
+        moved = copy(self)
+        moved.addresses = self.addresses % CTA_WINDOW + rank * CTA_WINDOW
+        return moved
 
     def name(self, row: int) -> str:
         return self.machine.threads.name(self.threads[row])

@@ -31,8 +31,7 @@ def copy(this: Instruction, machine: Machine) -> None:
             raise KernelFault("fault", "illegal instruction", f"{access.name(among[0])} reads {count} of {size} bytes")
         rows[among, :count] = machine.memory.load(addresses[among], count, _namer(machine, threads[among]), size)
     places = access.shared_starts(size)[:, None] + np.arange(size)
-    machine.shared.write(places, threads, rows, repeats=True)
-    machine.flights.launch(places, threads, True, Queue.COPY)
+    machine.shared.copy_in(places, threads, rows, Queue.COPY)
 
 
 def _namer(machine: Machine, threads: Array) -> Namer:
@@ -59,6 +58,6 @@ def fence_proxy(_: Instruction, machine: Machine) -> None:
     machine.flights.fence(machine.active_threads())
 
 
-@effect("wgmma.fence.sync.aligned", "fence.proxy.tensormap::generic.acquire.gpu")
+@effect("wgmma.fence.sync.aligned", "fence.proxy.tensormap::generic.acquire.gpu", "fence.mbarrier_init.release.cluster")
 def fence_elsewhere(this: Instruction, machine: Machine) -> None:
-    """These order registers and global memory, in which races are not looked for."""
+    """These order registers and global memory, in which races are not looked for, or add to a cluster's barrier."""

@@ -31,7 +31,7 @@ from layoutfuzz.emulator.ptx.operands import (
 from layoutfuzz.emulator.ptx.table import Instruction
 from layoutfuzz.errors import Unsupported
 
-_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tensor_maps", "products")
+_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tensor_maps", "products", "tensor_access", "tcgen05")
 for _family in ("integers", "floats", "comparisons", "conversions", "access", "warp", "matrices", *_ASYNCHRONOUS):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 

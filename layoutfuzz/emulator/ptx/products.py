@@ -7,20 +7,16 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.flights import Queue
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.memory import CTA_WINDOW
 from layoutfuzz.emulator.ptx.access import gather_bytes, scatter_bytes
 from layoutfuzz.emulator.ptx.asynchronous import constant
-from layoutfuzz.emulator.ptx.operands import PRED, U32, U64, Operand, Vector
+from layoutfuzz.emulator.ptx.descriptors import CORE_ROWS, read_matrix
+from layoutfuzz.emulator.ptx.operands import PRED, U32, Operand, Vector
 from layoutfuzz.emulator.ptx.table import Instruction, effect
-from layoutfuzz.emulator.ptx.tensor_maps import CHUNK, SWIZZLE_BYTES, swizzled
 from layoutfuzz.emulator.ptx.warp import LANES, warp_present
-from layoutfuzz.errors import Unsupported
 
 ROWS = 16  # of one warp's part
-DEPTH_BYTES = 32  # of K
-CORE_ROWS = 8
 _TYPES = ("f32", "f16", "bf16", "s32", "s8", "u8")
-_TF32_BITS = 0xFFFFE000
+TF32_BITS = 0xFFFFE000
 _WIDE_SHAPES = [f"m64n{width}k{depth}" for width in range(8, 257, 8) for depth in (8, 16, 32)]
 
 
@@ -36,7 +32,7 @@ def _factors(this: Instruction, data: Array, position: int) -> Array:
     """The bytes of operand 1 or 2, as numbers. The low bits of a tf32 are ignored."""
     data = np.ascontiguousarray(data)
     if "tf32" in this.modifiers:
-        return (data.view(np.uint32) & _TF32_BITS).view(np.float32).astype(np.float64)
+        return (data.view(np.uint32) & TF32_BITS).view(np.float32).astype(np.float64)
     return data.view(this.types[position].dtype).astype(np.float64)
 
 
@@ -101,29 +97,7 @@ def _from_shared(
     this: Instruction, machine: Machine, operand: Operand, position: int, rows: Array, transposed: bool
 ) -> Array:
     """For each warp, the K of each of its `rows`: those of the first matrix, or columns of the second."""
-    leaders = machine.active_threads()[::LANES]
-    descriptors = operand.read(machine, U64)[leaders]
-    machine.note(this, descriptors)
-    size = 2 if transposed else CHUNK
-    addresses = np.stack([_addresses(int(each), own, transposed) for each, own in zip(descriptors, rows, strict=True)])
-    places = machine.shared.rows(addresses + machine.threads.cta[leaders, None] * CTA_WINDOW, size, leaders)
-    data = machine.shared.read(places, leaders)
-    machine.flights.check_fenced(places, leaders)
-    machine.flights.launch(places, leaders, False, Queue.PRODUCT)
-    return _factors(this, data, position).reshape(*rows.shape, -1)
-
-
-def _addresses(descriptor: int, rows: Array, transposed: bool) -> Array:
-    """Of each row's two chunks along K, or, in a transposed matrix, of each of its 16-bit elements."""
-    start, leading, stride = ((descriptor >> shift & 0x3FFF) * CHUNK for shift in (0, 16, 32))
-    width = SWIZZLE_BYTES[-(descriptor >> 62)]
-    if descriptor >> 49 & 7:
-        raise Unsupported("a matrix descriptor with a base offset")
-    if transposed:
-        run, across, along = (width, leading, stride) if width else (CHUNK, stride, leading)
-        byte, k = 2 * rows[:, None], np.arange(DEPTH_BYTES // 2)
-        offsets = byte % run + byte // run * across + k % CORE_ROWS * run + k // CORE_ROWS * along
-    else:
-        chunks = np.arange(2) * (CHUNK if width else leading)
-        offsets = rows[:, None] // CORE_ROWS * stride + rows[:, None] % CORE_ROWS * (width or CHUNK) + chunks
-    return swizzled(start + offsets.ravel(), width)
+    data, _ = read_matrix(
+        this, machine, operand, machine.active_threads()[::LANES], rows, 2 * transposed, Queue.PRODUCT
+    )
+    return _factors(this, data, position)

@@ -20,6 +20,7 @@ CHUNK = 16  # bytes that a swizzle moves together, and to which global memory mu
 BOX_ALIGNMENT = 128
 MAX_BOX_SIDE = 256
 _RANKS = ("1d", "2d", "3d", "4d", "5d")
+_BY_ROWS = ("tile::gather4", "tile::scatter4")
 # A map is opaque, so this arrangement is the emulator's own. The fields are named as in `tensormap.replace`.
 _FIELDS = np.dtype(
     [
@@ -72,7 +73,8 @@ class _Box:
 
 def _box(this: Instruction, machine: Machine, tensor: Operand, shared: Access, stores: bool) -> _Box:
     assert isinstance(tensor, Tensor)
-    (thread,), rank = shared.threads, len(tensor.coordinates.parts)
+    (thread,), by_rows = shared.threads, this.choice(_BY_ROWS)
+    rank = 2 if by_rows else len(tensor.coordinates.parts)
     (fields,) = machine.memory.load(tensor.tensor_map.read(machine, U64)[[thread]], MAP_BYTES, shared.name)[0].view(
         _FIELDS
     )
@@ -89,17 +91,21 @@ def _box(this: Instruction, machine: Machine, tensor: Operand, shared: Access, s
             np.array([base, row, start[0] * size, *strides[1:]]) % CHUNK
         ).any(),
         "rows that are longer than the swizzle": row <= (width or row),
+        "a box of several rows for a gather or a scatter": not by_rows or sides[1] == 1,
         "a negative coordinate for a store": not stores or (start >= 0).all(),
     }
     if broken := next((rule for rule, kept in rules.items() if not kept), None):
         raise KernelFault("fault", "illegal instruction", f"{shared.name(0)} gives TMA {broken}")
     if row < width:
         raise Unsupported("a TMA box whose rows are shorter than its swizzle")
-    where = np.indices(sides[::-1]).reshape(rank, -1)[::-1].T + start
+    # A gather or a scatter has one column, and then 4 rows.
+    corners = np.stack(np.broadcast_arrays(start[0], start[1:]), axis=1) if by_rows else start[None]
+    where = (corners[:, None] + np.indices(sides[::-1]).reshape(rank, -1)[::-1].T).reshape(-1, rank)
     inside = ((where >= 0) & (where < fields["global_dim"][:rank])).all(axis=1)
     shared.shared_starts(len(where) * size, BOX_ALIGNMENT)
     moved = swizzled(int(shared.addresses[0]) + np.arange(0, len(where) * size, CHUNK), width)
-    return _Box(size, machine.shared.rows(moved[None], CHUNK, shared.threads), inside, base + where[inside] @ strides)
+    places = machine.shared.rows(moved[None], CHUNK, shared.threads, any_cta=True)
+    return _Box(size, places, inside, base + where[inside] @ strides)
 
 
 def _element_bytes(fields: Array, rank: int) -> int:
@@ -114,23 +120,37 @@ def _each_issuer(this: Instruction, machine: Machine, address: Operand) -> list[
     return [Access(this, machine, address, np.array([thread])) for thread in machine.active_threads()]
 
 
-@effect("cp.async.bulk.tensor.global.mbarrier::complete_tx::bytes", allow=[*_RANKS, "shared::cta", "shared::cluster"])
+@effect(
+    "cp.async.bulk.tensor.global.mbarrier::complete_tx::bytes",
+    allow=[*_RANKS, "shared::cta", "shared::cluster", "multicast::cluster", "tile::gather4"],
+)
 def load_box(this: Instruction, machine: Machine) -> None:
-    """Elements outside the tensor are 0, and count among the bytes that land."""
-    target, tensor, mbarrier = this.operands
+    """A multicast goes to the same places, and the same mbarrier, in each CTA that its mask names."""
+    target, tensor, mbarrier, *mask = this.operands
     for shared in _each_issuer(this, machine, target):
-        box = _box(this, machine, tensor, shared, stores=False)
-        data = np.zeros((len(box.inside), box.size), np.uint8)
-        if box.inside.any():
-            data[box.inside] = machine.memory.load(box.addresses, box.size, lambda _: "TMA")
-        machine.flights.check_fenced(box.places, shared.threads)
-        machine.shared.write(box.places, shared.threads, data.reshape(1, -1))
-        flight = machine.flights.launch(box.places, shared.threads, True, None)
-        for barrier, _ in barriers_at(Access(this, machine, mbarrier, shared.threads)):
-            barrier.land(flight)
+        signal = Access(this, machine, mbarrier, shared.threads)
+        if not mask:
+            _land(this, machine, tensor, shared, signal)
+            continue
+        named = int(mask[0].read(machine, TYPES["u16"])[shared.threads[0]])
+        for rank in (bit for bit in range(named.bit_length()) if named >> bit & 1):
+            _land(this, machine, tensor, shared.in_cta(rank), signal.in_cta(rank))
 
 
-@effect("cp.async.bulk.tensor.global.shared::cta.bulk_group", allow=_RANKS)
+def _land(this: Instruction, machine: Machine, tensor: Operand, shared: Access, signal: Access) -> None:
+    """Elements outside the tensor are 0, and count among the bytes that land."""
+    box = _box(this, machine, tensor, shared, stores=False)
+    data = np.zeros((len(box.inside), box.size), np.uint8)
+    if box.inside.any():
+        data[box.inside] = machine.memory.load(box.addresses, box.size, lambda _: "TMA")
+    machine.flights.check_fenced(box.places, shared.threads)
+    machine.shared.write(box.places, shared.threads, data.reshape(1, -1))
+    flight = machine.flights.launch(box.places, shared.threads, True, None)
+    for barrier, _ in barriers_at(signal):
+        barrier.land(flight)
+
+
+@effect("cp.async.bulk.tensor.global.shared::cta.bulk_group", allow=[*_RANKS, "tile::scatter4"])
 def store_box(this: Instruction, machine: Machine) -> None:
     tensor, source = this.operands
     for shared in _each_issuer(this, machine, source):

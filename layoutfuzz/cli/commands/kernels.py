@@ -1,0 +1,5 @@
+"""Running a user's own kernels."""
+
+import click
+
+commands = click.Group()

@@ -1,0 +1,5 @@
+"""Checking a user's own layouts."""
+
+import click
+
+commands = click.Group()

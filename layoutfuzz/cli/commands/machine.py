@@ -1,0 +1,5 @@
+"""What this machine can run."""
+
+import click
+
+commands = click.Group()

@@ -1,0 +1,5 @@
+"""Pictures of layouts and findings."""
+
+import click
+
+commands = click.Group()

@@ -1,0 +1,70 @@
+"""Loads from global straight into shared memory, and the waits for them.
+
+Hardware counts ordinary accesses among those outstanding too, which can only make a wait cover more. LLVM may move
+those, so here a wait covers only what it would without them.
+"""
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.flights import Queue
+from layoutfuzz.emulator.llvm.access import Access, in_buffer
+from layoutfuzz.emulator.llvm.table import Statement, effect, immediate
+from layoutfuzz.emulator.llvm.types import SHARED, Type
+from layoutfuzz.emulator.llvm.values import Value, require_defined, rows
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.errors import Unsupported
+
+_SIZES = (4, 16)
+
+
+def _checked_size(size: Value, offset: Value) -> int:
+    if immediate(size) not in _SIZES or immediate(offset):
+        raise Unsupported("a direct-to-shared load with an offset, or of other than 4 or 16 bytes")
+    return immediate(size)
+
+
+def _deposit(this: Statement, machine: Machine, target: Value, source: Access, size: int) -> None:
+    """The first active lane names a run for the whole wave. A lane whose source is out of range writes zeros."""
+    threads, active = machine.threads, machine.active_threads()
+    data: Array = np.zeros((threads.count, size), np.uint8)
+    if len(source.threads):
+        data[source.threads] = machine.memory.load(source.addresses, size, source.name, min(size, 4))
+    named = rows(require_defined(machine, target, "an address"), threads.count)[:, 0].astype(np.int64)
+    starts = threads.read_lanes(named, np.repeat(threads.by_warp(machine.active).argmax(axis=1), threads.lanes))
+    places = Access(machine, starts + threads.lane * size, SHARED, min(size, 4), active).places(size)
+    is_marked = ".async." in this.name
+    machine.shared.copy_in(places, active, data[active], Queue.COPY if is_marked else Queue.DIRECT)
+    if not is_marked:
+        # The counter is the wave's, whichever lanes took part.
+        machine.flights.commit(Queue.DIRECT, np.flatnonzero(threads.ballot(machine.active)))
+
+
+@effect("llvm.amdgcn.global.load.lds", "llvm.amdgcn.global.load.async.lds")
+def load_from_pointers(this: Statement, machine: Machine, pointer: Value, target: Value, *rest: Value) -> None:
+    size = _checked_size(*rest[:2])
+    _deposit(this, machine, target, Access.at(machine, pointer, this.source, size), size)
+
+
+@effect("llvm.amdgcn.raw.ptr.buffer.load.lds", "llvm.amdgcn.raw.ptr.buffer.load.async.lds")
+def load_from_buffer(this: Statement, machine: Machine, resource: Value, target: Value, *rest: Value) -> None:
+    size = _checked_size(rest[0], rest[3])
+    _deposit(this, machine, target, in_buffer(machine, Type("i8", 8, size), resource, *rest[1:3]), size)
+
+
+@effect("llvm.amdgcn.s.waitcnt")
+def wait_for_count(_: Statement, machine: Machine, counts: Value) -> None:
+    """On gfx9 the count of vector memory operations lies in bits 0 to 3, 14 and 15."""
+    if machine.flights.open:
+        bits = immediate(counts)
+        machine.flights.wait(Queue.DIRECT, machine.active, bits & 0xF | bits >> 10 & 0x30)
+
+
+@effect("llvm.amdgcn.asyncmark")
+def mark(_: Statement, machine: Machine) -> None:
+    machine.flights.commit(Queue.COPY, machine.active_threads())
+
+
+@effect("llvm.amdgcn.wait.asyncmark")
+def wait_for_mark(_: Statement, machine: Machine, left: Value) -> None:
+    machine.flights.wait(Queue.COPY, machine.active, immediate(left))

@@ -1,0 +1,54 @@
+"""Matrix descriptors, through which wgmma and tcgen05 read shared memory."""
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.flights import Flight, Queue
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.memory import CTA_WINDOW
+from layoutfuzz.emulator.ptx.operands import U64, Operand
+from layoutfuzz.emulator.ptx.table import Instruction
+from layoutfuzz.emulator.ptx.tensor_maps import CHUNK, SWIZZLE_BYTES, swizzled
+from layoutfuzz.errors import Unsupported
+
+DEPTH_BYTES = 32  # of K
+CORE_ROWS = 8
+
+
+def read_matrix(
+    this: Instruction,
+    machine: Machine,
+    operand: Operand,
+    issuers: Array,
+    rows: Array,
+    transposed_size: int,
+    queue: Queue | None,
+    depth: int = DEPTH_BYTES,
+) -> tuple[Array, Flight]:
+    """For each issuer, `depth` bytes of each of its `rows`. `transposed_size` is 0, or the size of an element."""
+    descriptors = operand.read(machine, U64)[issuers]
+    machine.note(this, descriptors)
+    addresses = np.stack(
+        [_addresses(int(each), own, transposed_size, depth) for each, own in zip(descriptors, rows, strict=True)]
+    )
+    addresses += machine.threads.cta[issuers, None] * CTA_WINDOW
+    places = machine.shared.rows(addresses, transposed_size or CHUNK, issuers)
+    data = machine.shared.read(places, issuers)
+    machine.flights.check_fenced(places, issuers)
+    return data.reshape(*rows.shape, depth), machine.flights.launch(places, issuers, False, queue)
+
+
+def _addresses(descriptor: int, rows: Array, transposed_size: int, depth: int) -> Array:
+    """Of each row's chunks along K, or, in a transposed matrix, of each of its elements."""
+    start, leading, stride = ((descriptor >> shift & 0x3FFF) * CHUNK for shift in (0, 16, 32))
+    width = SWIZZLE_BYTES[-(descriptor >> 62)]
+    if descriptor >> 49 & 0xF or descriptor >> 61 & 1:
+        raise Unsupported("a matrix descriptor with a base offset, an absolute stride or a swizzle of 32-byte pieces")
+    if transposed_size:
+        run, across, along = (width, leading, stride) if width else (CHUNK, stride, leading)
+        byte, k = transposed_size * rows[:, None], np.arange(depth // transposed_size)
+        offsets = byte % run + byte // run * across + k % CORE_ROWS * run + k // CORE_ROWS * along
+    else:
+        chunks = np.arange(depth // CHUNK) * (CHUNK if width else leading)
+        offsets = rows[:, None] // CORE_ROWS * stride + rows[:, None] % CORE_ROWS * (width or CHUNK) + chunks
+    return swizzled(start + offsets.ravel(), width)
