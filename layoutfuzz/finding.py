@@ -21,6 +21,8 @@ class Kind(StrEnum):
     CRASH = "crash"
     HANG = "hang"
     DISAGREEMENT = "disagreement"
+    FALSE_ALARM = "false-alarm"
+    MISSED_RACE = "missed-race"
 
 
 COMPILER, EMULATOR, GPU = "compile", "emulator", "gpu"
@@ -48,7 +50,7 @@ class Failure:
 @dataclass(frozen=True)
 class Outcome:
     verdict: Verdict
-    message: str = ""  # why it was rejected or is unsupported
+    message: str = ""  # why it was rejected or is unsupported, or what became of a twin
     failure: Failure | None = None
     comparison: str | None = None  # what the emulator and the GPU each made of it, where both ran
 

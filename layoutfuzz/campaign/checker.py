@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from layoutfuzz.campaign import sanitizing
 from layoutfuzz.campaign.comparison import initial_memory
 from layoutfuzz.campaign.verdicts import compare_verdicts, judge, reconcile
 from layoutfuzz.case import Case
@@ -46,9 +47,27 @@ class Checker:
         if missing := case.needs - rig.features:
             return Outcome(Verdict.UNSUPPORTED, f"this Triton lacks {min(missing)}")
         engines = (EMULATOR,) if spare_gpu and EMULATOR in rig.engines else rig.engines
-        until = Stage.BINARY if assemble or engines != (EMULATOR,) else Stage.ASSEMBLY
         text = case.kernel(rig.features)
-        result = self._compiler.compile(request_for(case, text.module, rig.target, until))
+        if case.sanitizer and engines != (COMPILER,):
+            if case.flaws:
+                return self._check_twin(case, text, engines, assemble)
+            # Only a program that the emulator finds correct can have a false alarm.
+            plain = self._check(replace(case, sanitizer=None), text, (EMULATOR,), assemble=False)
+            if plain.verdict is not Verdict.PASSED:
+                return plain
+            outcome = self._check(case, text, engines, assemble)
+            return replace(outcome, failure=outcome.failure and sanitizing.as_false_alarm(outcome.failure))
+        return self._check(case, text, engines, assemble)
+
+    def _check(self, case: Case, text: KernelText, engines: tuple[str, ...], assemble: bool) -> Outcome:
+        binary = self._compile(case, text, assemble or engines != (EMULATOR,))
+        if isinstance(binary, Outcome):
+            return binary
+        return Outcome(Verdict.COMPILED) if engines == (COMPILER,) else self._run(case, text, binary, engines)
+
+    def _compile(self, case: Case, text: KernelText, assemble: bool) -> Binary | Outcome:
+        until = Stage.BINARY if assemble else Stage.ASSEMBLY
+        result = self._compiler.compile(request_for(case, text.module, self.rig.target, until))
         if isinstance(result, Rejection):
             return Outcome(Verdict.REJECTED, result.message)
         if isinstance(result, Crash):
@@ -56,11 +75,27 @@ class Checker:
             kind = Kind.HANG if result.hung else Kind.CRASH
             assembled = result.in_assembler or result.hung
             return Outcome.failed(Failure(kind, result.symptom, result.detail, (COMPILER,), steps, assembled=assembled))
-        if result.shared_bytes > rig.target.shared_bytes:
+        if result.shared_bytes > self.rig.target.shared_bytes:
             return Outcome(Verdict.REJECTED, "out of resources: shared memory")
-        if engines == (COMPILER,):
-            return Outcome(Verdict.COMPILED)
-        return self._run(case, text, result, engines)
+        return result
+
+    def _check_twin(self, case: Case, text: KernelText, engines: tuple[str, ...], assemble: bool) -> Outcome:
+        """The emulator always runs, since only it can say that the twin is racy and will end."""
+        memories = [initial_memory(case.rounds[0])]
+        try:
+            binary = self._compile(replace(case, sanitizer=None), text, assemble=False)
+            if isinstance(binary, Outcome):
+                return binary
+            if fate := sanitizing.fate_before(case, run_emulated(binary, memories, reruns=0)[0], text.steps):
+                return Outcome(Verdict.PASSED, fate)
+            if isinstance(binary := self._compile(case, text, assemble or GPU in engines), Outcome):
+                return binary
+            runs = {EMULATOR: run_emulated(binary, memories, reruns=0)[0]}
+            if self._gpu and GPU in engines and sanitizing.ends(runs[EMULATOR]):
+                runs[GPU] = self._gpu.run_once(binary, memories)[0]
+        except Unsupported as error:
+            return Outcome(Verdict.UNSUPPORTED, str(error))
+        return sanitizing.judge_twin(case, binary, runs, text.steps)
 
     def ttgir(self, case: Case) -> str:
         return self._compiler.ttgir(

@@ -82,6 +82,15 @@ class Gpu:
             raise Unsupported(runs)
         return runs
 
+    def run_once(self, binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
+        """For a kernel that is meant to go wrong: one try, with a short limit."""
+        runs = self._try(Launch(self._device, replace(binary, assembly=""), rounds), self._limits[0])
+        if isinstance(runs, str) or runs[-1].fault:
+            self._replace()
+        if isinstance(runs, str):
+            raise Unsupported(runs)
+        return runs
+
     def _replace(self) -> None:
         """Does not wait: the new worker gets ready while the caller compiles and emulates."""
         self._worker.replace()

@@ -20,7 +20,8 @@ from layoutfuzz.ops.shared_gather import SharedGather, SharedScatter
 from layoutfuzz.ops.tcgen05 import TensorMma
 from layoutfuzz.ops.tma import TmaLoad, TmaStore
 from layoutfuzz.ops.tma_rows import TmaGather, TmaScatter
-from layoutfuzz.ops.tmem import TmemAllocate, TmemCopy, TmemIndex, TmemLoad, TmemSlice, TmemStore
+from layoutfuzz.ops.tmem import TmemAllocate, TmemCopy, TmemLoad, TmemStore
+from layoutfuzz.ops.tmem_view import TmemCells, TmemIndex, TmemSlice
 from layoutfuzz.ops.view import IndexView, PermuteView, Reinterpret, ReshapeView, SliceView
 
 __all__ = [
@@ -72,6 +73,7 @@ __all__ = [
     "TmaStore",
     "TmaToProduct",
     "TmemAllocate",
+    "TmemCells",
     "TmemCopy",
     "TmemIndex",
     "TmemLoad",

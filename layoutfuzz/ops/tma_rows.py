@@ -28,6 +28,7 @@ class _ByRows(Transfer):
         buffer, rows = scope.buffer(self.buffer), scope.tensor(self.rows)
         swizzled = isinstance(buffer.layout, NVMMAShared) and buffer.layout.swizzle_bytes and len(buffer.shape) == 2
         require(swizzled and not buffer.block, "buffer", self.buffer, "it must be a swizzled matrix, in one CTA")
+        require(buffer.element.bits <= 32, "buffer", self.buffer, "its elements may have at most 32 bits")
         require(self.start[:1] == (0,), "start", self.start, "its first number must be 0")
         fits = (rows.shape, rows.element) == (buffer.shape[:1], Element.I32) and rows.size >= MIN_ROWS
         require(fits, "rows", self.rows, f"it needs an i32 for each row of the buffer, and {MIN_ROWS} or more")

@@ -9,7 +9,7 @@ import numpy as np
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import Distributed, NVMMAShared, Shape, TensorMemory, TensorScales, Tiling
-from layoutfuzz.layouts.bases import check_power_of_two, check_sizes
+from layoutfuzz.layouts.bases import check_sizes
 from layoutfuzz.layouts.tensor_memory import TENSOR_COLUMNS, Cells, reaches
 from layoutfuzz.ops.asynchronous import BLACKWELL, MBARRIER_FLAWS, awaited, fence_for_async_proxy
 from layoutfuzz.ops.shared import MAX_STAGES
@@ -19,7 +19,7 @@ from layoutfuzz.program.step import Name, Result, Step, Synchronised
 from layoutfuzz.program.traits import element_traits
 from layoutfuzz.program.types import BufferType, TensorType, TmemType
 from layoutfuzz.program.values import Buffer, Values
-from layoutfuzz.program.writer import RUNTIME_ZERO, KernelWriter
+from layoutfuzz.program.writer import KernelWriter
 from layoutfuzz.targets import Target
 
 TMEM_WARPS = 4  # it takes so many to reach all the rows
@@ -30,6 +30,7 @@ def cells_of(memory: TmemType) -> Cells:
 
 
 def check_reach(memory: TmemType, tensor: TensorType) -> None:
+    require(isinstance(memory.tiling, TensorMemory), "memory", memory, "scales are reached only as their cells")
     alike = (memory.shape[-2:], memory.element) == (tensor.shape, tensor.element)
     require(alike and reaches(cells_of(memory), tensor.linear), "memory", memory, f"no warp reaches it as {tensor}")
 
@@ -66,6 +67,7 @@ class TmemAllocate(TmemStep, tag="tmem-allocate"):
         require(
             len(stack) < 2 and 1 <= prod(stack) <= MAX_STAGES, "shape", self.shape, f"the limit is {MAX_STAGES} stages"
         )
+        require(not stack or isinstance(self.tiling, TensorMemory), "shape", self.shape, "scales have no stages")
         widths = (8,) if isinstance(self.tiling, TensorScales) else (16,) if _is_strided(self.tiling) else (8, 16, 32)
         require(bits in widths, "element", self.element, f"its width must be among {list(widths)}")
         scope.tensor_columns += prod(stack) * self.tiling.columns(tile, bits)
@@ -148,71 +150,6 @@ class TmemLoad(TmemStep, tag="tmem-load"):
 
     def describe(self, scope: Scope) -> str:
         return f"load of {scope.types[self.memory]} as {self.layout}"
-
-
-@dataclass(frozen=True)
-class TmemSlice(TmemStep, tag="tmem-slice"):
-    """Some of the columns."""
-
-    result: Result
-    memory: Name
-    start: int
-    length: int
-
-    def infer(self, scope: Scope) -> None:
-        memory = one_stage(scope, self.memory)
-        require(isinstance(memory.tiling, TensorMemory), "memory", self.memory, "scales cannot be sliced")
-        rows, columns = memory.shape
-        check_power_of_two("length", self.length, columns)
-        require(self.length * memory.element.bits >= 32, "length", self.length, "it must fill a column")
-        aligned = self.start in range(0, columns, self.length)
-        require(aligned, "start", self.start, f"it must be a multiple of the length, within {columns}")
-        scope.define(self.result, replace(memory, shape=(rows, self.length)))
-
-    def emit(self, kernel: KernelWriter) -> None:
-        kernel.assign(self.result, f"{self.memory}.slice", self.start, self.length)
-
-    def evaluate(self, values: Values) -> None:
-        memory = values.buffers[self.memory]
-        values.buffers[self.result] = memory.viewed(memory.offsets[:, self.start : self.start + self.length])
-
-    def traits(self, scope: Scope) -> Iterator[str]:
-        yield self.tag
-
-    def plainer(self) -> Iterator[Step]:
-        if self.start:
-            yield replace(self, start=0)
-
-
-@dataclass(frozen=True)
-class TmemIndex(TmemStep, tag="tmem-index"):
-    """One stage. A `dynamic` index is one that the compiler cannot see."""
-
-    result: Result
-    memory: Name
-    index: int
-    dynamic: bool = False
-
-    def infer(self, scope: Scope) -> None:
-        memory = scope.tmem(self.memory)
-        require(memory.stages and 0 <= self.index < memory.shape[0], "index", self.index, "there is no such stage")
-        scope.define(self.result, replace(memory, shape=memory.shape[1:]))
-
-    def emit(self, kernel: KernelWriter) -> None:
-        kernel.assign(
-            self.result, f"{self.memory}.index", f"{RUNTIME_ZERO} + {self.index}" if self.dynamic else self.index
-        )
-
-    def evaluate(self, values: Values) -> None:
-        memory = values.buffers[self.memory]
-        values.buffers[self.result] = memory.viewed(memory.offsets[self.index])
-
-    def traits(self, scope: Scope) -> Iterator[str]:
-        yield self.tag
-
-    def plainer(self) -> Iterator[Step]:
-        if self.dynamic or self.index:
-            yield replace(self, dynamic=False, index=self.index * self.dynamic)
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,9 @@ class Feature(StrEnum):
     CLUSTER_SLICE = "slices of buffers in a cluster"
     SHORT_OPERANDS = "products whose K is shorter than their operands' tile"
     CLUSTER_TMA = "TMA in a cluster"
-    SANITIZED_FENCES = "a sanitizer that checks proxy fences"
     CTA_COPIES = "a way to store each CTA's own copy"
 
 
 Features = frozenset[Feature]
 # No program is refused for want of these; only our checks are written another way.
-CHECKING_AIDS = frozenset({Feature.REPEATED_REGISTERS, Feature.CTA_COPIES, Feature.SANITIZED_FENCES})
+CHECKING_AIDS = frozenset({Feature.REPEATED_REGISTERS, Feature.CTA_COPIES})

@@ -15,6 +15,7 @@ def describe(case: Case) -> str:
     steps = case.tested_steps or case.all_steps[:1]
     more = f", then {len(steps) - _MAX_DESCRIBED} more steps" if len(steps) > _MAX_DESCRIBED else ""
     launch = [f"{case.num_ctas} CTAs"] * (case.num_ctas > 1) + ["overflow checks on"] * case.overflow_checks
+    launch += [*case.flaws, *[f"under {case.sanitizer}"] * bool(case.sanitizer)]
     return (
         ", then ".join(step.describe(case.scope) for step in steps[:_MAX_DESCRIBED])
         + more

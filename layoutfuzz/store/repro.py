@@ -22,12 +22,36 @@ from layoutfuzz.targets import Target
 _SIGNS = (
     r"Assertion `|LLVM ERROR|UNREACHABLE|A signal was caught|PTXASError|inferred type|error: '(llvm|nvvm|rocdl|arith)\."
 )
-# A kernel that makes a tensor descriptor keeps it in memory that the launcher must be given.
+# Tensor descriptors made in a kernel, and a sanitizer's state, lie in memory that the launcher must be given.
 _ALLOCATOR = """\
     import triton
 
     triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
 """
+
+
+_SANITIZER = """\
+from triton import knobs  # noqa: E402
+
+knobs.compilation.instrumentation_mode = "{}"
+
+"""
+
+
+_ALARM = """
+
+def judge_alarm(message):
+    print(message)
+    sys.exit(0 if "assert" in str(message) else 1 if str(message).startswith("race") else 2)
+"""
+_SILENCE = """\
+        fail(f"{engine.__name__}, the kernel has a race, and the sanitizer raised no alarm on {list(results)}")"""
+_COMPARISON = """\
+        for name, expected in EXPECTED.items():
+            if (got := results[name].tolist()) != expected:
+                fail(f"{engine.__name__}, {name} is wrong\\ngot      {got}\\nexpected {expected}")
+        print(f"{engine.__name__}, all is right")
+        return 0"""
 
 
 def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, features: Features) -> str:
@@ -39,10 +63,12 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
         "title": f"{failure.kind} on Triton {finding.build}, {target.name}",
         "summary": textwrap.fill(said, 116),
         "imports": textwrap.indent(IMPORTS.rstrip(), "    "),
-        "kernel": case.kernel(features).body.strip(),
+        "kernel": (_SANITIZER.format(case.sanitizer) if case.sanitizer else "") + case.kernel(features).body.strip(),
         "options": repr(options).replace("'", '"'),
     }
     if failure.engines == (COMPILER,):
+        if case.sanitizer:
+            fields["options"] = fields["options"][:-1] + f', "instrumentation_mode": "{case.sanitizer}"}}'
         signature = ", ".join(f'"{name}": "*{port.element.storage}"' for name, port in case.scope.ports.items())
         gpu_target = repr((target.backend, target.arch, target.lanes)).replace("'", '"')
         return _template("crash").substitute(fields, signature=signature, gpu_target=gpu_target, signs=_signs(failure))
@@ -60,7 +86,10 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
         architecture='torch.cuda.get_device_properties().gcnArchName.partition(":")[0]'
         if target.backend == "hip"
         else '"sm{}{}".format(*torch.cuda.get_device_capability())',
-        allocator=_ALLOCATOR if "make_tensor_descriptor" in fields["kernel"] else "",
+        allocator=_ALLOCATOR if case.sanitizer or "make_tensor_descriptor" in fields["kernel"] else "",
+        on_fault="judge_alarm" if failure.kind is Kind.MISSED_RACE else "fail",
+        alarm=_ALARM if failure.kind is Kind.MISSED_RACE else "",
+        verdict=_SILENCE if failure.kind is Kind.MISSED_RACE else _COMPARISON,
         keep="done = " if failure.in_shared else "",
         placement=_placement(values) if failure.in_shared else "",
     )

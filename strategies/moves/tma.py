@@ -68,7 +68,7 @@ def _draw_transfer(builder: Builder, name: str, *, loads: bool, used: bool) -> S
     size, start = _draw_window(builder, buffer.element, buffer.shape, before=loads)
     assert isinstance(buffer.layout, NVMMAShared)
     matrix = len(buffer.shape) == 2 and buffer.layout.swizzle_bytes and buffer.shape[0] <= _MAX_ROWS
-    if builder.target.has_tmem and matrix and not buffer.block and choose.chance(60):
+    if builder.target.has_tmem and matrix and buffer.element.bits <= 32 and not buffer.block and choose.chance(60):
         rows = _draw_rows(builder, buffer.shape[0], size[0], loads=loads)
         where = len(builder.scope.ports), name, size, (0, start[1])
         return TmaGather(*where, fenced=used, rows=rows) if loads else TmaScatter(*where, rows=rows)

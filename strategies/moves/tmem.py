@@ -5,7 +5,7 @@ from math import prod
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Linear, NVMMAShared, Shape, Shared, SharedLinear, TensorScales, Tiling
 from layoutfuzz.layouts.tensor_memory import TENSOR_COLUMNS
-from layoutfuzz.ops import Allocate, TmemAllocate, TmemCopy, TmemIndex, TmemLoad, TmemSlice, TmemStore
+from layoutfuzz.ops import Allocate, TmemAllocate, TmemCells, TmemCopy, TmemIndex, TmemLoad, TmemSlice, TmemStore
 from layoutfuzz.ops.tmem import TMEM_WARPS, cells_of
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.types import TmemType
@@ -38,6 +38,11 @@ def store_to_tmem(builder: Builder, name: str, span: Span | None = None) -> None
 
 
 def load_from_tmem(builder: Builder, name: str) -> None:
+    """A store and a load through one wrong mapping would cancel out, so some read the cells."""
+    must = isinstance(builder.scope.tmem(name).tiling, TensorScales)
+    if must or (TmemCells.allows(builder.scope, name) and builder.choose.chance(30)):
+        builder.add(TmemCells(cells := builder.name("t"), name))
+        name = cells
     builder.add_checked(TmemLoad(builder.name(), name, reader_of(builder, builder.scope.tmem(name))))
 
 
@@ -46,7 +51,7 @@ def allocate_tmem(
 ) -> str:
     """A matrix of its own, or one stage of a stack."""
     choose, name = builder.choose, builder.name("t")
-    if choose.chance(20):
+    if not isinstance(tiling, TensorScales) and choose.chance(20):
         builder.add(TmemAllocate(name, element, (2, *shape), tiling))
         builder.add(TmemIndex(stage := builder.name("t"), name, choose.below(2), choose.chance(40)))
         name = stage
@@ -91,9 +96,9 @@ def _add_copy(builder: Builder) -> None:
 
 def _add_scales(builder: Builder) -> None:
     choose, tiling = builder.choose, TensorScales()
-    shape = choose.power_of_two(64, 256), choose.power_of_two(8, 16)
-    rows, columns = tiling.bases(shape)
-    layout = SharedLinear((*columns[:4], *rows[:5], *choose.shuffled(columns[4:])))
+    shape = (rows := choose.power_of_two(64, 256)), choose.power_of_two(max(4, 512 // rows), 2048 // rows)
+    down, across = tiling.bases(shape)
+    layout = SharedLinear((*across[:4], *down[:5], *choose.shuffled(across[4:])))
     _copy(builder, builder.element(lambda each: each.bits == 8), shape, layout, tiling)
 
 

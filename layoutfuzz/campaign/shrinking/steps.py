@@ -84,6 +84,8 @@ def drop_steps(case: Case) -> Iterator[Candidate]:
 def drop_options(case: Case) -> Iterator[Candidate]:
     if case.overflow_checks:
         yield partial(replace, case, overflow_checks=False)
+    if case.sanitizer and not case.flaws:
+        yield partial(replace, case, sanitizer=None)
     for place, step in enumerate(case.all_steps):
         if isinstance(step, Store):
             yield partial(without, case, [place])

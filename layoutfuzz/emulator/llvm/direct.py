@@ -16,6 +16,7 @@ from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import Unsupported
 
 _SIZES = (4, 16)
+_NOWHERE = 0x7FFFFFFF  # hardware drops a write out of range, and Triton switches a wave off with this address
 
 
 def _checked_size(size: Value, offset: Value) -> int:
@@ -26,15 +27,15 @@ def _checked_size(size: Value, offset: Value) -> int:
 
 def _deposit(this: Statement, machine: Machine, target: Value, source: Access, size: int) -> None:
     """The first active lane names a run for the whole wave. A lane whose source is out of range writes zeros."""
-    threads, active = machine.threads, machine.active_threads()
+    threads, is_marked = machine.threads, ".async." in this.name
     data: Array = np.zeros((threads.count, size), np.uint8)
     if len(source.threads):
         data[source.threads] = machine.memory.load(source.addresses, size, source.name, min(size, 4))
     named = rows(require_defined(machine, target, "an address"), threads.count)[:, 0].astype(np.int64)
     starts = threads.read_lanes(named, np.repeat(threads.by_warp(machine.active).argmax(axis=1), threads.lanes))
-    places = Access(machine, starts + threads.lane * size, SHARED, min(size, 4), active).places(size)
-    is_marked = ".async." in this.name
-    machine.shared.copy_in(places, active, data[active], Queue.COPY if is_marked else Queue.DIRECT)
+    if len(writers := np.flatnonzero(machine.active & (starts != _NOWHERE))):
+        places = Access(machine, starts + threads.lane * size, SHARED, min(size, 4), writers).places(size)
+        machine.shared.copy_in(places, writers, data[writers], Queue.COPY if is_marked else Queue.DIRECT)
     if not is_marked:
         # The counter is the wave's, whichever lanes took part.
         machine.flights.commit(Queue.DIRECT, np.flatnonzero(threads.ballot(machine.active)))
