@@ -1,6 +1,6 @@
 """What is tried: a short program, and how it is launched. Plain data, which means the same on every release."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 from zlib import crc32
@@ -47,8 +47,8 @@ class Case:
         self.scope  # noqa: B018
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # What is cached stays behind.
-        return Case, (self.steps, self.num_warps, self.num_ctas, self.seed, self.overflow_checks, self.sanitizer)
+        # What is cached stays behind, and what was checked once is not checked again.
+        return object.__new__, (Case,), {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def all_steps(self) -> list[Step]:

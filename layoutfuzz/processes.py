@@ -173,7 +173,7 @@ def serve(listener_descriptor: int) -> None:
     try:
         handler = resolve_name(service)(*arguments)
     except Exception as error:
-        handler = _always(_sendable(error))
+        handler = _always(sendable(error))
     children: dict[int, _Child] = {}
     with selectors.PollSelector() as selector:
         selector.register(sys.stdin, selectors.EVENT_READ)
@@ -230,7 +230,7 @@ def _fork(
             try:
                 response = handler(request)
             except Exception as error:
-                response = _sendable(error)
+                response = sendable(error)
             connection.send(response)
     except (EOFError, ConnectionError):
         os._exit(0)
@@ -239,7 +239,7 @@ def _fork(
         os._exit(1)
 
 
-def _sendable(error: Exception) -> Exception:
+def sendable(error: Exception) -> Exception:
     if isinstance(error, BadInput | ToolError):
         return error
     return ToolError("internal error in a worker:\n" + "".join(traceback.format_exception(error)).rstrip())

@@ -4,7 +4,7 @@ Hypothesis shrinks integers towards 0, so the simplest option always comes first
 `fuzz_one_input` ignores those of Hypothesis's own strategies.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TypeVar
 
@@ -48,3 +48,8 @@ class Chooser:
     def shuffled(self, items: Iterable[T]) -> tuple[T, ...]:
         left = list(items)
         return tuple(left.pop(self.below(len(left))) for _ in range(len(left)))
+
+
+@st.composite
+def drawn(draw: st.DrawFn, make: Callable[[Chooser], T]) -> T:
+    return make(Chooser(draw))

@@ -1,7 +1,6 @@
 """The strategies that other projects' tests can use. Each checks its arguments at once, and not at the first draw."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 from hypothesis import strategies as st
 
@@ -10,20 +9,13 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import require, unknown
 from layoutfuzz.layouts import Distributed, Shape, Shared
 from layoutfuzz.layouts.bases import check_power_of_two, check_sizes, log2
-from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.choices import Chooser, drawn
 from layoutfuzz.strategies.distributed import Room, draw_distributed
 from layoutfuzz.strategies.programs import choose_operations, draw_case
 from layoutfuzz.strategies.related import draw_partner
 from layoutfuzz.strategies.shapes import RANKS, draw_shape
 from layoutfuzz.strategies.shared import Shelf, draw_shared
 from layoutfuzz.targets import find_target
-
-T = TypeVar("T")
-
-
-@st.composite
-def _drawn(draw: st.DrawFn, make: Callable[[Chooser], T]) -> T:
-    return make(Chooser(draw))
 
 
 def _checked(shape: Sequence[int]) -> Shape:
@@ -40,7 +32,7 @@ def shapes(*, rank: int | None = None, max_elements: int = 1024) -> st.SearchStr
     """Powers of two, of rank 1 to 4 unless `rank` is given. Dimensions of 1 are common."""
     require(rank is None or rank in RANKS, "rank", rank, f"it must be 1 to {max(RANKS)}")
     require(max_elements >= 1, "max_elements", max_elements, "it must be at least 1")
-    return _drawn(lambda choose: draw_shape(choose, log2(max_elements), rank))
+    return drawn(lambda choose: draw_shape(choose, log2(max_elements), rank))
 
 
 def distributed_layouts(
@@ -48,7 +40,7 @@ def distributed_layouts(
 ) -> st.SearchStrategy[Distributed]:
     """Layouts of every family that `target` has, for a tensor of `shape` in one CTA."""
     room = _room(shape, num_warps, target)
-    return _drawn(lambda choose: draw_distributed(choose, room))
+    return drawn(lambda choose: draw_distributed(choose, room))
 
 
 def layout_pairs(
@@ -61,7 +53,7 @@ def layout_pairs(
         source = draw_distributed(choose, room)
         return source, draw_partner(choose, room, source)
 
-    return _drawn(draw_pair)
+    return drawn(draw_pair)
 
 
 def shared_layouts(shape: Sequence[int], *, element: str = "fp16", target: str = "sm90") -> st.SearchStrategy[Shared]:
@@ -70,11 +62,11 @@ def shared_layouts(shape: Sequence[int], *, element: str = "fp16", target: str =
     if element not in storable:
         raise unknown("element", element, storable)
     shelf = Shelf(find_target(target), Element(element), _checked(shape))
-    return _drawn(lambda choose: draw_shared(choose, shelf))
+    return drawn(lambda choose: draw_shared(choose, shelf))
 
 
 def cases(target: str = "sm90", operations: Iterable[str] | None = None) -> st.SearchStrategy[Case]:
     """The programs that `layoutfuzz run` tries."""
     found = find_target(target)
     chosen = choose_operations(operations, found)
-    return _drawn(lambda choose: draw_case(choose, found, chosen))
+    return drawn(lambda choose: draw_case(choose, found, chosen))

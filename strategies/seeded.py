@@ -6,6 +6,7 @@ give varied cases, and the same one in any process.
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from random import Random
 from typing import Any
 
@@ -15,7 +16,10 @@ from hypothesis.errors import HypothesisException
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import ToolError
-from layoutfuzz.strategies.public import cases
+from layoutfuzz.program.flaws import Sanitizer
+from layoutfuzz.strategies.choices import Chooser, drawn
+from layoutfuzz.strategies.programs import draw_case
+from layoutfuzz.targets import Target
 
 _BYTES = 1 << 14  # several times what the longest program draws
 
@@ -24,9 +28,21 @@ class _StillFails(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class Recipe:
+    """All but the seed that a run's cases depend on."""
+
+    target: Target
+    operations: tuple[str, ...]
+    sanitizer: Sanitizer | None = None
+
+    def draw(self, choose: Chooser) -> Case:
+        return draw_case(choose, self.target, self.operations, self.sanitizer)
+
+
 class CaseSource:
-    def __init__(self, target: str, operations: tuple[str, ...], seed: int) -> None:
-        self._strategy = cases(target, operations)
+    def __init__(self, recipe: Recipe, seed: int) -> None:
+        self._strategy = drawn(recipe.draw)
         self._seed = seed
         self._drawn: list[Case] = []
         self._draw = self._test(self._drawn.append, None).hypothesis.fuzz_one_input

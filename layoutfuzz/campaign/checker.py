@@ -6,13 +6,14 @@ import numpy as np
 
 from layoutfuzz.campaign import sanitizing
 from layoutfuzz.campaign.comparison import initial_memory
+from layoutfuzz.campaign.stopwatch import timed
 from layoutfuzz.campaign.verdicts import compare_verdicts, judge, reconcile
 from layoutfuzz.case import Case
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.compiler.client import Compiler, request_for
 from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Stage
 from layoutfuzz.engines.emulated import run_emulated
-from layoutfuzz.engines.gpu import Gpu
+from layoutfuzz.engines.gpu import GpuSource, Launcher
 from layoutfuzz.errors import Unsupported
 from layoutfuzz.finding import COMPILER, EMULATOR, GPU, Failure, Kind, Outcome, Verdict
 from layoutfuzz.program.features import Features
@@ -31,12 +32,12 @@ class Rig:
     features: Features
     engines: tuple[str, ...]
     compiler: bytes
-    gpu: bytes | None = None
-    devices: tuple[int, ...] = ()
+    gpus: GpuSource | None = None
+    wanted: str | None = None  # the build as `--triton` named it, for another machine to find
 
 
 class Checker:
-    def __init__(self, rig: Rig, compiler: Compiler, gpu: Gpu | None) -> None:
+    def __init__(self, rig: Rig, compiler: Compiler, gpu: Launcher | None) -> None:
         self.rig = rig
         self._compiler = compiler
         self._gpu = gpu
@@ -67,7 +68,8 @@ class Checker:
 
     def _compile(self, case: Case, text: KernelText, assemble: bool) -> Binary | Outcome:
         until = Stage.BINARY if assemble else Stage.ASSEMBLY
-        result = self._compiler.compile(request_for(case, text.module, self.rig.target, until))
+        with timed(COMPILER):
+            result = self._compiler.compile(request_for(case, text.module, self.rig.target, until))
         if isinstance(result, Rejection):
             return Outcome(Verdict.REJECTED, result.message)
         if isinstance(result, Crash):
@@ -98,9 +100,9 @@ class Checker:
         return sanitizing.judge_twin(case, binary, runs, text.steps)
 
     def ttgir(self, case: Case) -> str:
-        return self._compiler.ttgir(
-            request_for(case, case.kernel(self.rig.features).module, self.rig.target, Stage.TTGIR)
-        )
+        request = request_for(case, case.kernel(self.rig.features).module, self.rig.target, Stage.TTGIR)
+        with timed(COMPILER):
+            return self._compiler.ttgir(request)
 
     def _run(self, case: Case, text: KernelText, binary: Binary, engines: tuple[str, ...]) -> Outcome:
         memories = [initial_memory(values) for values in case.rounds]
@@ -109,10 +111,11 @@ class Checker:
         for engine in sorted(engines, key=lambda each: each != EMULATOR):
             predicted = failures.get(EMULATOR)
             try:
-                if engine == EMULATOR:
-                    runs[engine] = run_emulated(binary, memories)
-                elif self._gpu and not (predicted and predicted.kind is Kind.HANG):
-                    runs[engine] = self._gpu.run(binary, memories, expect_fault=predicted is not None)
+                with timed(engine):
+                    if engine == EMULATOR:
+                        runs[engine] = run_emulated(binary, memories)
+                    elif self._gpu and not (predicted and predicted.kind is Kind.HANG):
+                        runs[engine] = self._gpu.run(binary, memories, expect_fault=predicted is not None)
             except Unsupported as error:
                 refusal = f"{engine}: {error}"
             if engine in runs:

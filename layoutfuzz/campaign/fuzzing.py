@@ -2,6 +2,7 @@
 
 import math
 import signal
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 from layoutfuzz.campaign.ledger import Cause, Job, Ledger
 from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tally import Tally
-from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCase
+from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
 
 TICK_SECONDS = 0.2
 SAMPLE_SHARE = 0.15  # of the workers' time, at most, for shrinking failures that a cause already explains
@@ -23,7 +24,16 @@ _RETURN_SECONDS = 0.7  # for a shrink that is out of time to hand in its best
 @dataclass(frozen=True)
 class Budget:
     seconds: float | None
-    cases: int | None
+    cases: int | None  # in all the shards together
+    shard: tuple[int, int] = (1, 1)  # which, of how many
+
+    @property
+    def indices(self) -> range:
+        return range(self.shard[0] - 1, self.cases or sys.maxsize, self.shard[1])
+
+    @property
+    def own_cases(self) -> int | None:
+        return self.cases and len(self.indices)
 
 
 class Campaign:
@@ -35,40 +45,48 @@ class Campaign:
         self.old: Counter[tuple[str, str]] = Counter()  # failures that the baseline shares, by kind and operation
         self.newly_rejected: list[tuple[int, str, str]] = []  # the case's number, what it is, and the message
         self.interrupted = False
-        self._pool = pool
-        self._started = time.monotonic()
+        self.driver_seconds = 0.0  # of this process's CPU
+        self.first_checked: float | None = None  # by the wall clock
+        self.pool = pool
+        self.started = time.monotonic()
         self._ended: float | None = None
-        self._deadline = self._started + (budget.seconds or math.inf)
-        self._drawn = 0
+        self._deadline = self.started + (budget.seconds or math.inf)
+        self._undrawn = budget.indices
         self._sampling_seconds = 0.0
         self._shrinking: dict[int, tuple[Job, list[Cause], float]] = {}  # by the identity of the task
 
     @property
     def seconds(self) -> float:
-        return (self._ended or time.monotonic()) - self._started
+        return (self._ended or time.monotonic()) - self.started
 
     @property
     def shrinking(self) -> int:
         return len(self._shrinking)
 
     def run(self, on_tick: Callable[[], None]) -> None:
+        next_tick, cpu = 0.0, time.process_time()
         with self._stopping_on_signals():
             while not self.interrupted and (left := self._deadline - time.monotonic()) > 0:
-                while self._pool.has_room and (task := self._next_task()):
-                    self._pool.submit(task)
-                if not self._pool.running:
+                while self.pool.has_room and (following := self._next_task()):
+                    self.pool.submit(following)
+                if not self.pool.running:
                     break
-                for task, result in self._pool.collect(min(TICK_SECONDS, left)):
-                    if isinstance(task, TryCase):
-                        self._file(task.index, result)
+                for task, result in self.pool.collect(min(TICK_SECONDS, left)):
+                    if isinstance(task, TryCases):
+                        for tried in result:
+                            self._file(tried)
                     else:
                         job, earlier, since = self._shrinking.pop(id(task))
                         self._sampling_seconds += (time.monotonic() - since) * job.is_sample
                         self.ledger.settle(job, result, earlier)
-                on_tick()
-            self._ended = time.monotonic()
-            self._pool.close()
+                if time.monotonic() >= next_tick:
+                    next_tick = time.monotonic() + TICK_SECONDS
+                    on_tick()
+            on_tick()
+            self._ended, self.driver_seconds = time.monotonic(), time.process_time() - cpu
+            self.pool.close()
             self._shrinking.clear()
+            self.ledger.restore()
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -84,39 +102,43 @@ class Campaign:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def _next_task(self) -> TryCase | Shrink | None:
+    def _next_task(self) -> TryCases | Shrink | None:
         left, ledger = self._deadline - time.monotonic(), self.ledger
         wrap_up = min(WRAP_UP_SHARE * (self.budget.seconds or 0), MAX_WRAP_UP_SECONDS)
-        may_draw = self._drawn != self.budget.cases and not (left < wrap_up and ledger.urgent)
+        may_draw = bool(self._undrawn) and not (left < wrap_up and ledger.urgent)
         if left > _RETURN_SECONDS:
-            if ledger.urgent and (not may_draw or self.shrinking < math.ceil(self._pool.size / 2)):
+            if ledger.urgent and (not may_draw or self.shrinking < math.ceil(self.pool.size / 2)):
                 return self._shrink(ledger.urgent.popleft())
             if ledger.samples and (not may_draw or self._may_sample(ledger.samples[0])):
                 return self._shrink(ledger.samples.popleft())
         if not may_draw:
             return None
-        self._drawn += 1
-        return TryCase(self.plan, self._drawn - 1, ledger.met)
+        # Batches shrink towards the end, so that no worker is left with a long one.
+        count = max(1, min(self.pool.batch, len(self._undrawn) // self.pool.size))
+        indices, self._undrawn = self._undrawn[:count], self._undrawn[count:]
+        return TryCases(self.plan, indices, ledger.met, left - _RETURN_SECONDS)
 
     def _may_sample(self, job: Job) -> bool:
-        within_share = self._sampling_seconds <= SAMPLE_SHARE * self.seconds * self._pool.size
-        return self.shrinking < math.ceil(self._pool.size / 2) and (within_share or job.cause.example is job.specimen)
+        within_share = self._sampling_seconds <= SAMPLE_SHARE * self.seconds * self.pool.size
+        return self.shrinking < math.ceil(self.pool.size / 2) and (within_share or job.cause.example is job.specimen)
 
     def _shrink(self, job: Job) -> Shrink:
         earlier = self.ledger.earlier_like(job.specimen)
         saved = tuple(cause.saved.entry.case for cause in earlier)
         goal = job.cause.form_of(job.specimen.signature) if job.is_sample else None
-        task = Shrink(self.plan, job.specimen, self._deadline - _RETURN_SECONDS, saved, goal)
+        task = Shrink(self.plan, job.specimen, self._deadline - time.monotonic() - _RETURN_SECONDS, saved, goal)
         self._shrinking[id(task)] = job, earlier, time.monotonic()
         return task
 
-    def _file(self, index: int, tried: Tried) -> None:
+    def _file(self, tried: Tried) -> None:
+        self.first_checked = self.first_checked or time.time()
         specimen = tried.specimen
         self.tally.add(tried.outcome, tried.operations, tried.steps, specimen.op if specimen else None)
         self.tally.skipped.update(tried.skipped)
+        self.tally.twins.update(tried.twins)
         if tried.newly_rejected:
-            self.newly_rejected.append((index, tried.newly_rejected, tried.outcome.message))
+            self.newly_rejected.append((tried.index, tried.newly_rejected, tried.outcome.message))
         if specimen and tried.old:
             self.old[specimen.failure.kind, specimen.op] += 1
         elif specimen:
-            self.ledger.file(specimen)
+            self.ledger.file(specimen.stamped(self.seconds))

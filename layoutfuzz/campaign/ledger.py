@@ -4,6 +4,7 @@ A failure that has every trait of a shrunk case, and its symptom, is counted und
 once and shrunk. Samples of each cause's failures are shrunk as well, in case another bug hides among them.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -32,6 +33,7 @@ class Cause:
     is_new: bool = False  # whether this run wrote its entry
     pending: bool = False  # whether its first shrink is yet to come
     cases: int = 0
+    found_at: float = math.inf  # when the first failure that proved to be its own was seen
     engines: set[str] = field(default_factory=set)
     example: Specimen | None = None
     waiting: list[Specimen] = field(default_factory=list)
@@ -123,6 +125,7 @@ class Ledger:
             home = old if job.is_sample else self._covering(specimen.signature)
         if home:
             home.count(specimen, moved)
+            home.found_at = min(home.found_at, specimen.found_at)
             home.example = home.example if home.is_new or home.forms else specimen
         elif job.is_sample or result.finished:
             home = self._add(specimen, self._new_id(specimen) if job.is_sample else old.saved.entry.id, shrunk=True)
@@ -141,6 +144,14 @@ class Ledger:
             for waiting in old.waiting:
                 self.file(waiting)
 
+    def restore(self) -> None:
+        """Writes again any entry that a run beside this one, in the same folder, has replaced with its own."""
+        for cause in self.findings:
+            if cause.example and not cause.known and not cause.saved.file.exists():
+                shrunk = bool(cause.forms)
+                files = entry_files(cause.saved.entry.id, cause.example, self._rig, shrunk=shrunk)
+                cause.saved = corpus.add(self._folder, *files)
+
     def _covering(self, signature: Signature) -> Cause | None:
         covering = (cause for cause in self._causes if not cause.pending and cause.form_of(signature))
         return min(covering, key=lambda cause: (-len(cause.signature.traits), cause.known), default=None)
@@ -156,6 +167,7 @@ class Ledger:
                 corpus.remove(other.saved)
                 cause.cases += other.cases
                 cause.engines |= other.engines
+                cause.found_at = min(cause.found_at, other.found_at)
                 cause.add_forms(other.forms)
                 self.samples = deque(job for job in self.samples if job.cause is not other)
 
@@ -173,7 +185,7 @@ class Ledger:
 
     def _add(self, specimen: Specimen, identifier: str, *, shrunk: bool) -> Cause:
         saved = corpus.add(self._folder, *entry_files(identifier, specimen, self._rig, shrunk=shrunk))
-        cause = Cause(specimen.signature, saved, is_new=True)
+        cause = Cause(specimen.signature, saved, is_new=True, found_at=specimen.found_at)
         cause.count(specimen)
         self._causes.append(cause)
         if shrunk:

@@ -1,49 +1,54 @@
-"""Runs tasks on worker processes, one at a time on each."""
+"""Runs tasks on workers, one at a time on each: the interface, and the workers of this machine."""
 
+from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from multiprocessing.connection import wait
 from typing import Any
 
+from layoutfuzz.campaign.tasks import Done, Task
 from layoutfuzz.errors import ToolError
 from layoutfuzz.processes import Died, Worker
 
-_TRIES = 3
+TRIES = 3
 
 
-class Pool:
-    def __init__(self, address: bytes, size: int) -> None:
-        self.size = size
-        self._idle = [Worker(address) for _ in range(size)]
-        self._busy: dict[Worker, tuple[Any, int]] = {}  # the task, and which try this is
+class Pool(ABC):
+    """A task whose worker is lost runs again."""
+
+    size: int
+    batch = 1  # how many cases are worth one message
+
+    def __init__(self) -> None:
+        self.spent: dict[str, float] = defaultdict(float)  # by all workers, in each part of their work
 
     @property
-    def has_room(self) -> bool:
-        return bool(self._idle)
+    @abstractmethod
+    def has_room(self) -> bool: ...
 
     @property
-    def running(self) -> list[Any]:
-        return [task for task, _ in self._busy.values()]
+    @abstractmethod
+    def running(self) -> int: ...
 
-    def submit(self, task: Any, attempt: int = 1) -> None:
-        worker = self._idle.pop()
-        self._busy[worker] = task, attempt
-        worker.send(task)
+    @abstractmethod
+    def submit(self, task: Task) -> None: ...
 
-    def collect(self, seconds: float | None) -> list[tuple[Any, Any]]:
-        """The tasks that finish within `seconds`, with their results. One whose worker is killed runs again."""
-        ready, finished = wait([worker.connection for worker in self._busy], seconds), []
-        for worker in [worker for worker in self._busy if worker.connection in ready]:
-            task, attempt = self._busy.pop(worker)
-            self._idle.append(worker)
-            try:
-                finished.append((task, worker.receive()))
-            except Died as death:
-                if attempt == _TRIES:
-                    raise ToolError(f"a worker died {_TRIES} times on one task ({death}): {death.log[-500:]}") from None
-                self.submit(task, attempt + 1)
-        return finished
+    @abstractmethod
+    def _wait(self, seconds: float | None) -> list[tuple[Task, Done]]: ...
 
-    def map(self, tasks: Iterable[Any]) -> Iterator[Any]:
+    @abstractmethod
+    def close(self) -> None:
+        """Stops whatever is running."""
+
+    def collect(self, seconds: float | None) -> list[tuple[Task, Any]]:
+        """The tasks that finish within `seconds`, with their results."""
+        finished = self._wait(seconds)
+        for _, done in finished:
+            for part, spent in done.spent.items():
+                self.spent[part] += spent
+        return [(task, done.result) for task, done in finished]
+
+    def map(self, tasks: Iterable[Task]) -> Iterator[Any]:
         """Results in the order of the tasks."""
         waiting = list(tasks)
         results: dict[int, Any] = {}
@@ -55,7 +60,42 @@ class Pool:
                 results |= {id(done): result for done, result in self.collect(None)}
             yield results.pop(id(task))
 
+
+class LocalPool(Pool):
+    def __init__(self, address: bytes, size: int) -> None:
+        super().__init__()
+        self.size = size
+        self._seats = {Worker(address): seat for seat in range(size)}
+        self._idle = list(self._seats)[::-1]
+        self._busy: dict[Worker, tuple[Task, int]] = {}  # the task, and which try this is
+
+    @property
+    def has_room(self) -> bool:
+        return bool(self._idle)
+
+    @property
+    def running(self) -> int:
+        return len(self._busy)
+
+    def submit(self, task: Task, attempt: int = 1) -> None:
+        worker = self._idle.pop()
+        self._busy[worker] = task, attempt
+        worker.send((self._seats[worker], task))
+
+    def _wait(self, seconds: float | None) -> list[tuple[Task, Done]]:
+        ready, finished = wait([worker.connection for worker in self._busy], seconds), []
+        for worker in [worker for worker in self._busy if worker.connection in ready]:
+            task, attempt = self._busy.pop(worker)
+            self._idle.append(worker)
+            try:
+                finished.append((task, worker.receive()))
+            except Died as death:
+                if attempt == TRIES:
+                    raise ToolError(f"a worker died {TRIES} times on one task ({death}): {death.log[-500:]}") from None
+                self.submit(task, attempt + 1)
+        return finished
+
     def close(self) -> None:
-        for worker in (*self._idle, *self._busy):
+        for worker in self._seats:
             worker.replace()
-        self._idle, self._busy = [*self._idle, *self._busy], {}
+        self._idle, self._busy = list(self._seats)[::-1], {}

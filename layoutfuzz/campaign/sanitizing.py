@@ -31,6 +31,9 @@ class Fate(StrEnum):
     HARMLESS = "no race on the emulator"
 
 
+SANITIZED = (Fate.CAUGHT, Fate.MISSED, Fate.UNDECIDED)
+
+
 def twins(case: Case) -> Iterator[Case]:
     for place, step in enumerate(case.all_steps):
         for flaw in step.flaws(case.scope) if isinstance(step, Synchronised) else ():
@@ -95,7 +98,7 @@ def judge_twin(case: Case, binary: Binary, runs: dict[str, Run], steps: dict[int
         said = [
             "an alarm" if each in alarmed else "silence" if each in silent else "no end" for each in (EMULATOR, GPU)
         ]
-        comparison = "twin: emulator {}, gpu {}".format(*said)
+        comparison = "emulator {}, gpu {}".format(*said)
     race = runs[EMULATOR].hazard
     if alarmed or len(silent) < len(runs) or not race or not _is_claimed(case, race, steps):
         return Outcome(Verdict.PASSED, Fate.CAUGHT if alarmed else Fate.UNDECIDED, comparison=comparison)

@@ -1,12 +1,17 @@
 """The messages that a campaign sends to its workers, and what a worker does with each."""
 
 import math
-import os
+import time
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from random import Random
+from typing import Any, Protocol
+from zlib import crc32
 
+from layoutfuzz.campaign import stopwatch
 from layoutfuzz.campaign.checker import Checker, Rig
-from layoutfuzz.campaign.shrinking.edits import within_features
+from layoutfuzz.campaign.fitting import within_features
+from layoutfuzz.campaign.sanitizing import SANITIZED, Fate, twins
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.campaign.triage import (
     Specimen,
@@ -19,43 +24,69 @@ from layoutfuzz.campaign.triage import (
 )
 from layoutfuzz.case import Case
 from layoutfuzz.compiler.client import Compiler
-from layoutfuzz.engines.gpu import Gpu
+from layoutfuzz.engines.gpu import GpuSource, Launcher
 from layoutfuzz.errors import Invalid, ToolError
 from layoutfuzz.finding import Outcome, Verdict
 from layoutfuzz.processes import Handler
 from layoutfuzz.store.report import describe
-from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
 _ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
 _SHORT_PROGRAM = 3  # operations; from a longer one Hypothesis would spend its budget on dropping steps
+SANITIZED_TWINS = 2  # of each program
+
+
+class Task(Protocol):
+    def perform(self) -> Any: ...
+
+
+@dataclass(frozen=True)
+class Done:
+    result: Any
+    spent: dict[str, float]
+
+
+_seat = 0  # this worker's number
+
+
+def perform(message: tuple[int, Task]) -> Done:
+    global _seat
+    _seat, task = message
+    with stopwatch.timed(stopwatch.ALL):
+        result = task.perform()
+    return Done(result, stopwatch.take())
 
 
 def start() -> Handler:
-    return lambda task: task.perform()
+    return perform
 
 
 _compiler = cache(Compiler)
-_gpu = cache(Gpu)
 _source = cache(CaseSource)
 
 
 @cache
+def _launcher(gpus: GpuSource) -> Launcher:
+    return gpus.open(_seat)
+
+
+@cache
 def _checker(rig: Rig) -> Checker:
-    gpu = _gpu(rig.gpu, rig.devices[os.getpid() % len(rig.devices)]) if rig.gpu and rig.devices else None
-    return Checker(rig, _compiler(rig.compiler), gpu)
+    return Checker(rig, _compiler(rig.compiler), _launcher(rig.gpus) if rig.gpus else None)
 
 
 @dataclass(frozen=True)
 class Plan:
     rig: Rig
     baseline: Rig | None = None
-    operations: tuple[str, ...] = ()
+    recipe: Recipe | None = None
     seed: int = 0
 
     @property
     def source(self) -> CaseSource:
-        return _source(self.rig.target.name, self.operations, self.seed)
+        assert self.recipe
+        return _source(self.recipe, self.seed)
 
     @property
     def checkers(self) -> tuple[Checker, Checker | None]:
@@ -64,33 +95,48 @@ class Plan:
 
 @dataclass(frozen=True)
 class Tried:
+    index: int
     outcome: Outcome
     operations: tuple[str, ...]
     steps: int  # the layout operations in it
     skipped: tuple[str, ...]  # for each step that was left out, the feature that this Triton lacks
+    twins: tuple[str, ...] = ()  # what became of each
     specimen: Specimen | None = None
     old: bool = False  # the baseline fails it with the same kind
     newly_rejected: str | None = None  # what the case is, if the baseline passes it
 
 
 @dataclass(frozen=True)
-class TryCase:
+class TryCases:
     plan: Plan
-    index: int
+    indices: range
     met: tuple[Signature, ...] = ()  # the causes that this run has met and shrunk
+    seconds: float = math.inf  # after which it starts no further case
 
-    def perform(self) -> Tried:
+    def perform(self) -> list[Tried]:
+        deadline, results = time.monotonic() + self.seconds, []
+        for index in self.indices:
+            results.append(self._try(index))
+            if time.monotonic() > deadline:
+                break
+        return results
+
+    def _try(self, index: int) -> Tried:
         checker, baseline = self.plan.checkers
         try:
-            case, skipped = within_features(self.plan.source.case(self.index), self.plan.rig.features)
+            case, skipped = within_features(self.plan.source.case(index), self.plan.rig.features)
             case.rounds  # noqa: B018
         except Invalid as error:
-            which = f"number {self.index} of seed {self.plan.seed}"
-            raise ToolError(f"layoutfuzz made an invalid case, {which}: {error}") from None
-        outcome = checker.check(case, assemble=self.index % ASSEMBLE_EVERY == 0)
-        tried = Tried(outcome, case.operations, len(case.tested_steps), skipped)
-        if outcome.failure:
-            return self._triaged(tried, Specimen(case, outcome.failure, index=self.index))
+            raise ToolError(
+                f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
+            ) from None
+        # By a hash, so that each shard has its share.
+        outcome = checker.check(case, assemble=crc32(str(index).encode()) % ASSEMBLE_EVERY == 0)
+        tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped)
+        if case.sanitizer and outcome.verdict is Verdict.PASSED:
+            case, tried = _with_twins(checker, case, tried)
+        if tried.outcome.failure:
+            return self._triaged(tried, Specimen(case, tried.outcome.failure, index=None if case.flaws else index))
         if baseline and outcome.verdict is Verdict.REJECTED and baseline.check(case).verdict in _ACCEPTED:
             return replace(tried, newly_rejected=describe(case))
         return tried
@@ -109,6 +155,22 @@ class TryCase:
         return replace(tried, specimen=specimen)
 
 
+def _with_twins(checker: Checker, case: Case, tried: Tried) -> tuple[Case, Tried]:
+    """Goes through the twins in a random order, until enough have been racy. One that fails stands for the case."""
+    broken = list(twins(case))
+    Random(case.seed).shuffle(broken)
+    fates: list[str] = []
+    for twin in broken:
+        outcome = checker.check(twin, assemble=False)
+        said = outcome.message if outcome.message in list(Fate) else str(outcome.verdict)
+        fates.append(said + (f" ({outcome.comparison})" if outcome.comparison else ""))
+        if outcome.failure:
+            return twin, replace(tried, outcome=replace(outcome, comparison=None), twins=tuple(fates))
+        if sum(fate.startswith(SANITIZED) for fate in fates) == SANITIZED_TWINS:
+            break
+    return case, replace(tried, twins=tuple(fates))
+
+
 @dataclass(frozen=True)
 class Shrunk:
     specimen: Specimen
@@ -121,21 +183,22 @@ class Shrunk:
 class Shrink:
     plan: Plan
     specimen: Specimen
-    deadline: float = math.inf
+    seconds: float = math.inf
     saved: tuple[Case, ...] = ()
     goal: Signature | None = None
 
     def perform(self) -> Shrunk:
         (checker, baseline), index, hypothesis = self.plan.checkers, self.specimen.index, None
+        deadline = time.monotonic() + self.seconds
         if index is not None and not self.goal:
             drawn = self.plan.source.case(index)
             if len(drawn.tested_steps) <= _SHORT_PROGRAM and drawn.traits == self.specimen.case.traits:
                 hypothesis = partial(self.plan.source.shrink, index)
         start = isolate(checker, baseline, self.specimen) if self.specimen.presumed else self.specimen
-        specimen, finished = shrink_specimen(checker, baseline, start, self.deadline, hypothesis, self.goal)
+        specimen, finished = shrink_specimen(checker, baseline, start, deadline, hypothesis, self.goal)
         form = specimen.signature
         if finished and not (self.goal and form.matches(self.goal)):
-            specimen = plainest_crash(checker, baseline, specimen, self.deadline)
+            specimen = plainest_crash(checker, baseline, specimen, deadline)
         return Shrunk(specimen, finished, first_match(checker, specimen, self.saved), form)
 
 

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
@@ -32,15 +33,26 @@ class Specimen:
     ttgir: str = ""
     index: int | None = None  # of the generated case that it came from
     presumed: Signature | None = None  # the cause that it is counted under without having been isolated
+    found_at: float = math.inf  # seconds into the run
 
     @cached_property
     def signature(self) -> Signature:
         return self.presumed or Signature.of(self.case, self.failure.kind, self.failure.symptom)
 
-    @property
+    @cached_property
     def op(self) -> str:
         among = self.presumed.operations if self.presumed else None
         return blamed_operation(self.case, self.failure.steps, among)
+
+    def stamped(self, seconds: float) -> "Specimen":
+        """Unlike `replace`, this keeps what has been worked out."""
+        stamped = copy(self)
+        object.__setattr__(stamped, "found_at", seconds)
+        return stamped
+
+    def __getstate__(self) -> dict[str, object]:
+        # Worked out before it is sent, since one process files the failures of all.
+        return self.__dict__ | {"signature": self.signature, "op": self.op}
 
 
 @dataclass

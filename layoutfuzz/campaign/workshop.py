@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 from functools import cached_property
 
 from layoutfuzz.campaign.checker import Rig
-from layoutfuzz.campaign.pool import Pool
+from layoutfuzz.campaign.pool import LocalPool, Pool
 from layoutfuzz.compiler import builds, client
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.compiler.probes import probe_features
@@ -20,6 +20,7 @@ AUTO = "auto"
 
 class Workshop(ExitStack):
     def __init__(self, engine: str, jobs: int, say: Callable[[str], None]) -> None:
+        """With no `jobs`, the caller brings the workers."""
         super().__init__()
         self._engine = engine
         self._jobs = jobs
@@ -31,23 +32,26 @@ class Workshop(ExitStack):
     @cached_property
     def pool(self) -> Pool:
         server = self.enter_context(Server("layoutfuzz.campaign.tasks:start"))
-        return self.enter_context(closing(Pool(server.address, self._jobs)))
+        return self.enter_context(closing(LocalPool(server.address, self._jobs)))
 
     def rig(self, triton: str | None, target: Target) -> Rig:
         """`triton` is as `--triton` takes it."""
         if (triton, target) not in self._rigs:
             # The slow imports of all the servers overlap.
-            self.pool  # noqa: B018
+            if self._jobs:
+                self.pool  # noqa: B018
             if self._engine in (AUTO, GPU) and not self._gpu_address and not gpu.why_no_gpu(target):
                 self._gpu_address = self.enter_context(gpu.start_server()).address
-            build, address = self._build(triton)
+            build, address = self.build(triton)
             engines, devices = self._engines(target)
             with closing(client.Compiler(address)) as compiler:
                 features = probe_features(compiler, target)
-            self._rigs[triton, target] = Rig(build, target, features, engines, address, self._gpu_address, devices)
+            gpus = gpu.LocalGpus(self._gpu_address, devices) if self._gpu_address and devices else None
+            self._rigs[triton, target] = Rig(build, target, features, engines, address, gpus, triton)
         return self._rigs[triton, target]
 
-    def _build(self, triton: str | None) -> tuple[Build, bytes]:
+    def build(self, triton: str | None) -> tuple[Build, bytes]:
+        """With the address of its server."""
         if triton not in self._builds:
             folder = builds.locate(triton, self._say)
             address = self.enter_context(client.start_server(str(folder) if folder else None)).address

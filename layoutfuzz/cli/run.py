@@ -1,22 +1,30 @@
 """`layoutfuzz run`."""
 
-import os
 import secrets
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
+from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
 from layoutfuzz.campaign.ledger import Ledger, causes_in
+from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tasks import Plan
 from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.cli.output import complain, write_reports
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
+from layoutfuzz.finding import COMPILER, EMULATOR
+from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.report import summary as summaries
 from layoutfuzz.report.progress import watching
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
 from layoutfuzz.strategies.programs import choose_operations
-from layoutfuzz.targets import find_target
+from layoutfuzz.strategies.seeded import Recipe
+from layoutfuzz.targets import Target, find_target
 
 DEFAULT_SECONDS = 60.0
 
@@ -28,24 +36,33 @@ def run(
     cases: int | None,
     seed: int | None,
     ops: str | None,
+    shard: tuple[int, int] | None,
+    sanitizer: str | None,
+    ray: str | None,
     folder: Path,
     baseline: str | None,
     triton: str | None,
     engine: str,
-    jobs: int,
+    jobs: int | None,
     ignore_known: bool,
     json_file: Path | None,
     junit_file: Path | None,
 ) -> ExitStatus:
     chosen, terminal = find_target(target), Terminal()
-    operations = choose_operations(None if ops is None else ops.replace(",", " ").split(), chosen)
+    checked_by = Sanitizer(sanitizer) if sanitizer else None
+    operations = choose_operations(None if ops is None else ops.replace(",", " ").split(), chosen, checked_by)
+    if shard and seed is None:
+        raise BadInput("--shard splits the cases of one seed, so it needs --seed")
+    if sanitizer and engine == COMPILER:
+        raise BadInput("--sanitizer must run the kernels, which --engine compile does not")
     seed = secrets.randbelow(1 << 31) if seed is None else seed
-    budget = Budget(seconds or (None if cases else DEFAULT_SECONDS), cases)
-    _make_corpus(folder)
-    terminal.say(f"Seed {seed}, target {chosen.name}")
-    with Workshop(engine, jobs, terminal.say) as workshop:
-        rig = workshop.rig(triton, chosen)
-        plan = Plan(rig, None if baseline is None else workshop.rig(baseline, chosen), operations, seed)
+    budget = Budget(seconds or (None if cases else DEFAULT_SECONDS), cases, shard or (1, 1))
+    corpus.make_folder(folder)
+    terminal.say(f"Seed {seed}, target {chosen.name}" + (", shard {} of {}".format(*shard) if shard else ""))
+    with ExitStack() as stack:
+        builds = [triton] if baseline is None else [triton, baseline]
+        (rig, *old), pool = _workers(stack, builds, chosen, engine, jobs, ray, terminal.say)
+        plan = Plan(rig, next(iter(old), None), Recipe(chosen, operations, checked_by), seed)
         own = corpus.load([folder])
         complain(*own.problems)
         ignore_records = ignore_known or baseline is not None
@@ -54,7 +71,7 @@ def run(
         entries = own.entries + [saved for saved in shipped if saved.entry.id not in ids]
         taken = [*(saved.entry.id for saved in entries), *corpus.ids_in_names(folder)]
         ledger = Ledger(rig, folder, causes_in(entries, rig, ignore_records), taken)
-        campaign, error = Campaign(plan, budget, workshop.pool, ledger), None
+        campaign, error = Campaign(plan, budget, pool, ledger), None
         try:
             with watching(terminal, campaign) as on_tick:
                 campaign.run(on_tick)
@@ -69,10 +86,29 @@ def run(
     return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=own.problems, error=error)
 
 
-def _make_corpus(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise BadInput(f"cannot make the corpus folder {folder}: {error.strerror}") from None
-    if not os.access(folder, os.W_OK):
-        raise BadInput(f"the corpus folder {folder} is not writable; choose another with --corpus")
+def _workers(
+    stack: ExitStack,
+    builds: list[str | None],
+    target: Target,
+    engine: str,
+    jobs: int | None,
+    address: str | None,
+    say: Callable[[str], None],
+) -> tuple[list[Rig], Pool]:
+    """A rig for each build, and the pool: on this machine, or on the Ray cluster at `address`."""
+    if address is None:
+        workshop = stack.enter_context(Workshop(engine, jobs or 1, say))
+        return [workshop.rig(build, target) for build in builds], workshop.pool
+    if not find_spec("ray"):
+        raise ToolError("--ray needs Ray, which comes with layoutfuzz[ray]")
+    from layoutfuzz.campaign.cluster.pool import ClusterPool
+    from layoutfuzz.campaign.cluster.session import connected
+
+    cluster = stack.enter_context(connected(address, say))
+    workshop = stack.enter_context(Workshop(COMPILER if engine == COMPILER else EMULATOR, 0, say))
+    first = cluster.with_gpus(workshop.rig(builds[0], target), engine)
+    rigs = [replace(workshop.rig(build, target), engines=first.engines, gpus=first.gpus) for build in builds]
+    pool = stack.enter_context(closing(ClusterPool(rigs, max(1, jobs or cluster.cores))))
+    pool.wait_for_first()
+    say(f"Ray cluster at {address}: {pool.size} workers")
+    return rigs, pool

@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import fcntl
 import hashlib
 import json
 import os
@@ -9,8 +10,8 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PathDistribution
 from importlib.util import find_spec
@@ -64,7 +65,9 @@ def _install(version: str, say: Callable[[str], None]) -> Path:
     say(f"Installing Triton {version} into {home} (once; outside the time budget)")
     try:
         home.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=home.parent, prefix=".installing-") as staging:
+        with _alone_in(home.parent), tempfile.TemporaryDirectory(dir=home.parent, prefix=".installing-") as staging:
+            if home.is_dir():
+                return home
             target = Path(staging) / "target"
             options = ["--quiet", "--no-deps", "--only-binary=:all:", "--disable-pip-version-check", "--target"]
             command = [sys.executable, "-m", "pip", "install", *options, str(target), f"triton=={version}"]
@@ -78,6 +81,14 @@ def _install(version: str, say: Callable[[str], None]) -> Path:
         if not home.is_dir():
             raise ToolError(f"cannot install Triton {version} into {home}: {error.strerror}") from None
     return home
+
+
+@contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """A cluster's workers all want a release at the same moment, and one download will do."""
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def build_name(package: Path, version: str) -> str:

@@ -29,7 +29,7 @@ class TensorMemory(WatchedMemory):
     def allocate(self, thread: int, count: int) -> int:
         """From the top, so that code which forgets to add the base goes wrong."""
         taken = self._allocated[self._threads.cta[thread]]
-        free = np.flatnonzero(~taken.reshape(-1, count).any(axis=1)) if count in _SIZES else ()
+        free = np.flatnonzero(~taken.reshape(-1, count).any(axis=1)) if count in _SIZES else np.empty(0)
         if not len(free):
             raise KernelFault("fault", "illegal instruction", f"there are no {count} columns of tensor memory to take")
         start = int(free[-1]) * count
@@ -49,8 +49,8 @@ class TensorMemory(WatchedMemory):
         row, column, cta = first_row + down, first_column + across, self._threads.cta[threads, None]
         if not (valid := (row < ROWS) & (column < COLUMNS) & self._allocated[cta, column % COLUMNS]).all():
             at = np.unravel_index(valid.argmin(), valid.shape)
-            said = f"{self._threads.name(threads[at[0]])} accesses row {row[at]}, column {column[at]} of tensor memory"
-            raise KernelFault("fault", "out-of-bounds access", f"{said}, which is not allocated")
+            said = f"{self._threads.name(int(threads[at[0]]))} accesses row {row[at]}, column {column[at]}"
+            raise KernelFault("fault", "out-of-bounds access", f"{said} of tensor memory, which it lacks")
         return np.asarray((cta * ROWS + row) * COLUMNS + column)
 
     def check_exit(self) -> None:

@@ -1,10 +1,11 @@
 """The GPU as an engine. A device fault poisons its process, so launches run in a worker that is then replaced."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
+from typing import Protocol
 
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.engines.runs import Memory, Run
@@ -59,6 +60,28 @@ def list_devices(address: bytes) -> list[Device]:
         worker.replace()
 
 
+class Launcher(Protocol):
+    def run(self, binary: Binary, rounds: Sequence[Memory], expect_fault: bool = False) -> list[Run]: ...
+
+    def run_once(self, binary: Binary, rounds: Sequence[Memory]) -> list[Run]: ...
+
+
+class GpuSource(Hashable, Protocol):
+    """Plain data, from which a worker gets its share of the GPUs."""
+
+    def open(self, seat: int) -> Launcher:
+        """`seat` is the worker's number."""
+
+
+@dataclass(frozen=True)
+class LocalGpus:
+    address: bytes
+    devices: tuple[int, ...]
+
+    def open(self, seat: int) -> Launcher:
+        return Gpu(self.address, self.devices[seat % len(self.devices)])
+
+
 class Gpu:
     def __init__(self, address: bytes, device: int, limits: tuple[float, ...] = LIMITS) -> None:
         self._worker = Worker(address)
@@ -83,7 +106,7 @@ class Gpu:
         return runs
 
     def run_once(self, binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
-        """For a kernel that is meant to go wrong: one try, with a short limit."""
+        """For a kernel that is meant to go wrong: one try, under the shorter limit."""
         runs = self._try(Launch(self._device, replace(binary, assembly=""), rounds), self._limits[0])
         if isinstance(runs, str) or runs[-1].fault:
             self._replace()

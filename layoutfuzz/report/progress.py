@@ -21,7 +21,7 @@ PLAIN_SECONDS = 10.0
 def _status(campaign: Campaign) -> str:
     budget, tally, ledger = campaign.budget, campaign.tally, campaign.ledger
     seconds = f"{campaign.seconds:.0f}" + (f"/{budget.seconds:g}" if budget.seconds else "")
-    cases = f"{tally.total}" + (f"/{budget.cases}" if budget.cases else "")
+    cases = f"{tally.total}" + (f"/{budget.own_cases}" if budget.own_cases else "")
     findings = ledger.findings
     known = sum(cause.known for cause in findings)
     parts = [f"{seconds} s", f"{cases} cases ({tally.total / max(campaign.seconds, 0.1):.1f}/s)"]
@@ -32,7 +32,7 @@ def _status(campaign: Campaign) -> str:
 
 def _panel(campaign: Campaign) -> RenderableType:
     budget, tally = campaign.budget, campaign.tally
-    done = max(campaign.seconds / (budget.seconds or float("inf")), tally.total / (budget.cases or float("inf")))
+    done = max(campaign.seconds / (budget.seconds or float("inf")), tally.total / (budget.own_cases or float("inf")))
     rows = {name: {str(each): counts[each] for each in Verdict} for name, counts in sorted(tally.by_operation.items())}
     return Group(
         ProgressBar(total=1, completed=done, width=60), Text(), Text(_status(campaign), "bold"), verdict_table(rows)

@@ -1,5 +1,6 @@
 """The result of a command, as the JSON report has it. The other reports are drawn from the same data."""
 
+import math
 import os
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -76,6 +77,7 @@ def of_cause(cause: Cause, target: str) -> Summary:
     )
     return found | {
         "engines": engines,
+        "found_at": round(cause.found_at, 1) if math.isfinite(cause.found_at) else None,
         "op": cause.saved.entry.finding.op if cause.saved.entry.finding else found["op"],
     }
 
@@ -84,6 +86,13 @@ def of_run(campaign: Campaign) -> Summary:
     plan = campaign.plan
     summary = _common([plan.rig], campaign.tally, plan.seed, campaign.seconds)
     summary["interrupted"] = campaign.interrupted
+    summary["shard"] = "{}/{}".format(*campaign.budget.shard)
+    summary["jobs"] = campaign.pool.size
+    summary["worker_seconds"] = {part: round(spent, 2) for part, spent in sorted(campaign.pool.spent.items())}
+    summary["driver_seconds"] = round(campaign.driver_seconds, 3)
+    summary["first_checked"] = campaign.first_checked
+    if plan.recipe and plan.recipe.sanitizer:
+        summary["sanitizer"] = {"name": plan.recipe.sanitizer, "twins": dict(campaign.tally.twins.most_common())}
     summary["findings"] = [of_cause(cause, plan.rig.target.name) for cause in campaign.ledger.findings]
     if plan.baseline:
         summary["baseline"] = {

@@ -53,6 +53,8 @@ class Terminal:
         self._list("Not checked", summary["messages"])
         self._list("Steps left out, because this Triton lacks the feature", summary["skipped_steps"])
         self._list("The emulator's verdict and the GPU's", summary["engine_verdicts"], most=20)
+        if sanitizer := summary.get("sanitizer"):
+            self._list("Twins, each with one synchronisation weakened", sanitizer["twins"], most=20)
         if baseline := summary.get("baseline"):
             old = {f"{each['kind']} in {each['op']}": each["cases"] for each in baseline["old"]}
             self._list(f"Old failures, which Triton {baseline['triton']} has too", old, most=20)

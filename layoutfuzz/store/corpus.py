@@ -1,10 +1,11 @@
 """Folders of entries. An entry appears, changes and goes in one step, so that none is ever seen half written."""
 
+import errno
 import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -14,7 +15,7 @@ from layoutfuzz.errors import BadInput, Invalid, ToolError
 from layoutfuzz.store.entry import Entry, read_entry
 from layoutfuzz.store.report import report_text
 
-CASE_FILE, REPRO_FILE, REPORT_FILE, TTGIR_FILE = "case.json", "repro.py", "report.md", "kernel.ttgir"
+CASE_FILE, REPRO_FILE, REPORT_FILE, TTGIR_FILE = _ENTRY_FILES = "case.json", "repro.py", "report.md", "kernel.ttgir"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def load(paths: Iterable[Path], *, evaluate: bool = True) -> Loaded:
         except Invalid as error:
             loaded.problems.append(f"{file}: {error.inside('case')}")
         except BadInput as error:
-            loaded.problems.append(str(error))
+            # A run beside this one may have just replaced the entry.
+            loaded.problems += [str(error)] * file.parent.exists()
         else:
             loaded.entries.append(Saved(entry, file))
     return loaded
@@ -105,27 +107,52 @@ def _files(entry: Entry, repro: str, ttgir: str | None) -> dict[str, str]:
     return files | {REPORT_FILE: report_text(entry, repro), CASE_FILE: entry.to_text()}
 
 
+def make_folder(corpus: Path) -> None:
+    try:
+        corpus.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"cannot make the corpus folder {corpus}: {error.strerror}") from None
+    if not os.access(corpus, os.W_OK):
+        raise BadInput(f"the corpus folder {corpus} is not writable; choose another")
+
+
 def add(corpus: Path, entry: Entry, repro: str, ttgir: str) -> Saved:
-    folder, staging = corpus / folder_name(entry), corpus / f".writing-{token_hex(4)}"
+    return _publish(corpus / folder_name(entry), entry, _files(entry, repro, ttgir))
+
+
+def copy(saved: Saved, corpus: Path) -> Saved:
+    beside = [saved.path / name for name in (REPRO_FILE, TTGIR_FILE, REPORT_FILE)]
+    files = {file.name: file.read_text("utf-8", "replace") for file in beside if file.is_file()}
+    name = saved.path.name if saved.path.name.endswith(saved.entry.id) else f"{saved.path.stem}-{saved.entry.id}"
+    return _publish(corpus / name, saved.entry, files | {CASE_FILE: saved.entry.to_text()})
+
+
+def _publish(folder: Path, entry: Entry, files: dict[str, str]) -> Saved:
+    staging = folder.with_name(f".writing-{token_hex(4)}")
     with _writing(folder):
         staging.mkdir(parents=True)
-        for name, text in _files(entry, repro, ttgir).items():
+        for name, text in files.items():
             _write(staging / name, text)
         try:
             staging.rename(folder)
-        except OSError:
+        except OSError as error:
             # A run beside this one, with the same seed, has saved the same finding.
             shutil.rmtree(staging)
-            if not folder.is_dir():
+            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise
     return Saved(entry, folder / CASE_FILE)
 
 
 def remove(saved: Saved) -> None:
-    hidden = saved.path.with_name(f".removing-{token_hex(4)}")
-    with _writing(saved.path):
-        if saved.path.exists():
-            shutil.rmtree(saved.path.rename(hidden))
+    """Only the files of the entry go: its folder may hold the user's own, or other entries."""
+    with _writing(saved.path), suppress(FileNotFoundError):
+        if saved.file.name != CASE_FILE:
+            saved.file.unlink()
+        elif set(os.listdir(saved.path)) <= {*_ENTRY_FILES, "__pycache__"}:
+            shutil.rmtree(saved.path.absolute().rename(saved.path.absolute().with_name(f".removing-{token_hex(4)}")))
+        else:
+            for name in _ENTRY_FILES:
+                (saved.path / name).unlink(missing_ok=True)
 
 
 def update(saved: Saved, entry: Entry, repro: str | None = None, ttgir: str | None = None) -> Saved:

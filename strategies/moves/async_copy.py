@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from layoutfuzz.layouts import Blocked, Linear, Padded, Shared, Swizzled
+from layoutfuzz.layouts import Blocked, Padded, Shared, Swizzled
 from layoutfuzz.layouts.bases import cga_for, identity, log2, row_major
 from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, DirectLoad
 from layoutfuzz.ops.async_copy import MIN_COPY_BYTES, copies_whole_words
@@ -67,22 +67,25 @@ def _start_direct_load(builder: Builder) -> str:
     choose, name, size = builder.choose, builder.name("s"), builder.choose.one_of(builder.target.direct_load_bytes)
     element = builder.element(lambda each: each.storage is each and each.bytes <= size)
     run, lanes, warps = log2(size // element.bytes), log2(builder.target.lanes), log2(builder.scope.num_warps)
-    bits = choose.between(run + lanes, max(run + lanes, min(builder.most_bits, most_buffer_bits(builder) + 2)))
+    bits = choose.between(run + lanes, max(run + lanes, min(run + lanes + 3, most_buffer_bits(builder) + 2)))
     row_bits = choose.between(run, bits)
     shape = (*split_bits(choose, bits - row_bits, choose.weighted({1: 4, 2: 1})), 1 << row_bits)
     order, wave = row_major(len(shape)), run + lanes
-    offset = identity(shape, order)
+    # Gluon 3.6 takes only blocked layouts here. Padding may follow the lanes in any order, but a swizzle only by rows.
+    is_padded, dims = choose.chance(40), [basis.index(max(basis)) for basis in identity(shape, order)[run:]]
+    along_lanes = (choose.shuffled(dims) if is_padded else dims)[:lanes]
+    threads = tuple(1 << along_lanes.count(dim) for dim in range(len(shape)))
+    layout = Blocked((*[1] * (len(shape) - 1), 1 << run), threads, split_bits(choose, warps, len(shape)), order)
     shared: Shared
-    if choose.chance(40):
-        offset = (*offset[:run], *choose.shuffled(offset[run:]))
+    if is_padded:
+        first = (*layout.linear(shape).register[:run], *layout.linear(shape).lane)
+        offset = (*first, *choose.shuffled(basis for basis in identity(shape, order) if basis not in first))
         shared = Padded(((choose.power_of_two(1, 4) << wave, choose.power_of_two(1, 4) << run),), offset, (), shape)
     else:
         vec = choose.power_of_two(1, 4) << run
         phases = choose.power_of_two(1, max(1, (1 << min(wave, row_bits)) // vec))
         shared = Swizzled(vec, choose.power_of_two(1, 4), phases, order)
-    rest = list(choose.shuffled(offset[wave:]))
-    warp = tuple(rest.pop() if rest else (0,) * len(shape) for _ in range(warps))
-    source = builder.load(element, shape, Linear((*offset[:run], *rest), offset[run:wave], warp, (), shape))
+    source = builder.load(element, shape, layout)
     builder.shared_left -= int(shared.pad(np.array(1 << bits))) * element.bytes
     builder.add(Allocate(name, element, shape, shared))
     builder.add(DirectLoad(name, source, not run and choose.chance(50), choose.chance(50)))

@@ -70,10 +70,10 @@ def _draw_transfer(builder: Builder, name: str, *, loads: bool, used: bool) -> S
     matrix = len(buffer.shape) == 2 and buffer.layout.swizzle_bytes and buffer.shape[0] <= _MAX_ROWS
     if builder.target.has_tmem and matrix and buffer.element.bits <= 32 and not buffer.block and choose.chance(60):
         rows = _draw_rows(builder, buffer.shape[0], size[0], loads=loads)
-        where = len(builder.scope.ports), name, size, (0, start[1])
+        where = len(builder.scope.ports), name, size, (0, *start[1:])
         return TmaGather(*where, fenced=used, rows=rows) if loads else TmaScatter(*where, rows=rows)
-    where = len(builder.scope.ports), name, size, start
-    return TmaLoad(*where, used, 0 in buffer.block and choose.chance(80)) if loads else TmaStore(*where)
+    block = len(builder.scope.ports), name, size, start
+    return TmaLoad(*block, used, 0 in buffer.block and choose.chance(80)) if loads else TmaStore(*block)
 
 
 def add_tma(builder: Builder) -> None:

@@ -4,13 +4,13 @@ from math import prod
 
 import pytest
 
-from layoutfuzz.campaign.shrinking.edits import within_features
+from layoutfuzz.campaign.fitting import within_features
 from layoutfuzz.campaign.shrinking.reducer import Reducer, cost
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import NVMMA, Blocked, Linear, Padded
 from layoutfuzz.ops import Allocate, Branch, Convert, ReshapeView, SharedStore, Store
 from layoutfuzz.program.features import Feature
-from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
 from tests.support.cases import blocked, load, unswizzled
 from tests.support.cases import case as case_of
@@ -112,7 +112,7 @@ def test_every_candidate_is_a_valid_case():
 
 
 def test_hypothesis_offers_simpler_cases():
-    source = CaseSource("sm90", ("convert",), seed=1)
+    source = CaseSource(Recipe(TARGETS["sm90"], ("convert",)), seed=1)
     start = next(index for index in range(50) if len(source.case(index).tested_steps) == 1)
     reducer = Reducer(source.case(start), has("convert"))
     source.shrink(start, reducer.holds)

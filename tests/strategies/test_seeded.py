@@ -6,22 +6,24 @@ import subprocess
 import sys
 
 from layoutfuzz.serial import to_json
-from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.targets import TARGETS
 
 OPERATIONS = ("convert", "shared", "reduce", "view", "loop")
 INDICES = range(12)
 SCRIPT = f"""
 import json
 from layoutfuzz.serial import to_json
-from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.targets import TARGETS
 
-source = CaseSource("sm90", {OPERATIONS}, 7)
+source = CaseSource(Recipe(TARGETS["sm90"], {OPERATIONS}), 7)
 print(json.dumps([to_json(source.case(index)) for index in {INDICES}]))
 """
 
 
 def drawn(target="sm90", operations=OPERATIONS, seed=7, indices=INDICES):
-    source = CaseSource(target, operations, seed)
+    source = CaseSource(Recipe(TARGETS[target], operations), seed)
     return [source.case(index) for index in indices]
 
 
@@ -40,7 +42,7 @@ def test_seeds_and_indices_give_different_cases():
 
 
 def test_shrinking_offers_simpler_cases_and_changes_no_later_one():
-    source, offered = CaseSource("sm90", ("convert",), 7), []
+    source, offered = CaseSource(Recipe(TARGETS["sm90"], ("convert",)), 7), []
     index = next(index for index in range(100) if source.case(index).num_warps > 2)
     original = source.case(index)
 

@@ -5,9 +5,7 @@ from dataclasses import replace
 from itertools import count, islice
 
 from layoutfuzz.case import Case
-from layoutfuzz.errors import Invalid
 from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Convert, Load, Store, TmemAllocate
-from layoutfuzz.program.features import Features
 from layoutfuzz.program.step import Program, Step, walk
 from layoutfuzz.program.types import MemoryType, TensorType
 
@@ -93,21 +91,3 @@ def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Cas
         return [Load(name, each.element, each.shape, each.layout, span) for name, each in tensors]
 
     return rebuilt(case, rewritten(case.steps, rewrite))
-
-
-def within_features(case: Case, features: Features) -> tuple[Case, tuple[str, ...]]:
-    """Leaves out what a build cannot have, so that the rest is still tried. Names the feature for each step."""
-    needs = (step.needs(case.scope) for step in case.all_steps)
-    lacking = {place: need for place, need in enumerate(needs) if need and need not in features}
-    if not lacking:
-        return case, ()
-
-    def plain(place: int, step: Step) -> list[Step]:
-        return [Store(step.source) if place in lacking and isinstance(step, Store) else step]
-
-    try:
-        stored = replace(case, steps=rewritten(case.steps, plain))
-        dropped = [place for place in lacking if not isinstance(case.all_steps[place], Store)]
-        return without(stored, dropped, keep_stores=True), tuple(lacking.values())
-    except Invalid:
-        return case, ()

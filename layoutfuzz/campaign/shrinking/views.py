@@ -64,7 +64,7 @@ def load_in_place_of_views(case: Case) -> Iterator[Candidate]:
     (spare,) = spare_names(case, 1)
     for place, step in enumerate(case.all_steps):
         if isinstance(step, View | Reinterpret) and not (buffer := case.scope.buffer(step.buffer)).stages:
-            for spread in islice(_plain_spreads(case, buffer), 1):
+            for spread in islice(plain_spreads(case, buffer), 1):
                 reading = SharedLoad(spare, step.buffer, spread), Store(spare)
                 yield partial(rebuilt, case, substituted(case.steps, place, *reading))
 
@@ -80,12 +80,12 @@ def allocate_views(case: Case) -> Iterator[Candidate]:
             continue
         empty = Allocate(step.result, view.element, view.shape, layout)
         yield partial(_without_root, case, place, step.buffer, empty)
-        for spread in _plain_spreads(case, view):
+        for spread in plain_spreads(case, view):
             filling = Load(spare, view.element, view.shape, spread), replace(empty, source=spare)
             yield partial(_without_root, case, place, step.buffer, *filling)
 
 
-def _plain_spreads(case: Case, buffer: BufferType) -> Iterator[Blocked]:
+def plain_spreads(case: Case, buffer: BufferType) -> Iterator[Blocked]:
     if (cga := cga_for(local_block(buffer) or (), buffer.shape)) is not None:
         yield from plain_blocked(case, buffer.shape, row_major(len(buffer.shape)), cga)
 

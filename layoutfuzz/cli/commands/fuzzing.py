@@ -1,14 +1,25 @@
 """Fuzzing, and what is done with its findings."""
 
+import re
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from layoutfuzz.cli import options
 from layoutfuzz.cli.commands import call
 
 commands = click.Group()
+
+
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"{text!r} is not a shard, such as 2/4; they count from 1")
+    return int(found[1]), int(found[2])
 
 
 @commands.command()
@@ -28,11 +39,22 @@ commands = click.Group()
     help="Where findings are saved, and known ones looked up.",
 )
 @click.option("--baseline", metavar="VERSION|DIR", help="Report only failures that this other Triton does not have.")
+@click.option(
+    "--sanitizer",
+    type=click.Choice(["consan"], case_sensitive=False),
+    help="Test Triton's concurrency sanitizer, on correct programs and on broken twins of them.",
+)
+@click.option(
+    "--shard", metavar="I/N", callback=_shard, help="Try only part I of N of the seed's cases, from 1/N to N/N."
+)
+@click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT, or `auto`.")
 @options.triton
 @options.workers
 @options.reports
 def run(**arguments: Any) -> int:
     """Generate cases, check them, and shrink and save those that fail."""
+    if arguments["ray"] and click.get_current_context().get_parameter_source("jobs") is ParameterSource.DEFAULT:
+        arguments["jobs"] = None  # one for each core of the cluster
     return call("run", "run", arguments)
 
 
@@ -79,6 +101,40 @@ def shrink(**arguments: Any) -> int:
 def bisect(**arguments: Any) -> int:
     """Find and record the first bad and the first fixed release for entries."""
     return call("replay", "bisect", arguments)
+
+
+@commands.group()
+def corpus() -> None:
+    """Show, join and thin corpora."""
+
+
+@corpus.command("list")
+@options.paths
+def list_entries(**arguments: Any) -> int:
+    """Show each entry: its status, its failure, and the builds that have it."""
+    return call("corpora", "list_entries", arguments, needs_triton=False)
+
+
+@corpus.command()
+@options.paths
+@click.option(
+    "--into",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    help="The corpus to add to; made if missing.",
+)
+def merge(**arguments: Any) -> int:
+    """Copy entries into one corpus, keeping one for each cause."""
+    return call("corpora", "merge", arguments, needs_triton=False)
+
+
+@corpus.command()
+@options.paths
+@click.option("--fixed", is_flag=True, help="Also remove entries that their newest recorded build no longer fails.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+def prune(**arguments: Any) -> int:
+    """Remove entries that repeat another's cause."""
+    return call("corpora", "prune", arguments, needs_triton=False)
 
 
 @commands.command()

@@ -42,7 +42,8 @@ def _addresses(descriptor: int, rows: Array, transposed_size: int, depth: int) -
     """Of each row's chunks along K, or, in a transposed matrix, of each of its elements."""
     start, leading, stride = ((descriptor >> shift & 0x3FFF) * CHUNK for shift in (0, 16, 32))
     width = SWIZZLE_BYTES[-(descriptor >> 62)]
-    if descriptor >> 49 & 0xF or descriptor >> 61 & 1:
+    # With no swizzle, the base offset means nothing.
+    if descriptor >> 49 & (0xF if width else 0x8) or descriptor >> 61 & 1:
         raise Unsupported("a matrix descriptor with a base offset, an absolute stride or a swizzle of 32-byte pieces")
     if transposed_size:
         run, across, along = (width, leading, stride) if width else (CHUNK, stride, leading)

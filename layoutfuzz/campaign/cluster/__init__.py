@@ -1,0 +1,1 @@
+"""The same campaign on a Ray cluster. Only these modules import Ray, which is optional."""
