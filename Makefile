@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 READY := $(VENV)/ready
 
-.PHONY: run test test-slow smoke lint clean
+.PHONY: run test test-slow smoke bench lint clean
 
 run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
@@ -16,7 +16,7 @@ run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 test: $(READY)
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
 
-test-slow: $(VENV)/torch-ready  ## other Triton releases, torch, and installing
+test-slow: $(VENV)/extras-ready  ## other Triton releases, torch, Ray, and installing
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 -m "slow or torch" $(ARGS)
 
 smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
@@ -24,6 +24,9 @@ smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
 	$(BIN)/layoutfuzz run --target sm90 --seed 1 --cases 150 --corpus out/smoke --junit out/smoke-sm90.xml
 	$(BIN)/layoutfuzz run --target gfx942 --seed 1 --cases 100 --corpus out/smoke --junit out/smoke-gfx942.xml
 	$(BIN)/layoutfuzz replay corpus/ --junit out/replay.xml
+
+bench: $(VENV)/extras-ready  ## the figures of docs/performance.md; choose with ARGS="throughput --jobs 1"
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -40,7 +43,7 @@ $(READY): pyproject.toml constraints.txt
 	touch $@
 
 # Some builds of torch bring their own Triton, so the pinned one is put back.
-$(VENV)/torch-ready: $(READY)
-	$(PIP) torch==2.13.0
+$(VENV)/extras-ready: $(READY)
+	$(PIP) --constraint constraints.txt torch==2.13.0 ray
 	$(PIP) --no-deps --constraint constraints.txt triton
 	touch $@

@@ -25,6 +25,7 @@ class Kind(StrEnum):
     MISSED_RACE = "missed-race"
 
 
+SANITIZER_KINDS = (Kind.FALSE_ALARM, Kind.MISSED_RACE)
 COMPILER, EMULATOR, GPU = "compile", "emulator", "gpu"
 _TRAPPED = ("misaligned address", "device assertion")  # by every GPU
 

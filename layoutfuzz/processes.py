@@ -4,6 +4,7 @@ The server outlives its workers and reports how each ended. When the process tha
 `kill -9`, its standard input closes, and it kills every worker and their children.
 """
 
+import gc
 import os
 import pickle
 import resource
@@ -31,6 +32,9 @@ Handler = Callable[[Any], Any]
 LOG_LIMIT = 1 << 20
 _POLL_SECONDS = 0.25
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# An eighth of a compile goes on small blocks, and NumPy's large ones would each be mapped and unmapped.
+_TUNING = {"tcache_count": 1024, "mmap_threshold": 16 << 20, "trim_threshold": 64 << 20}
+_QUICK_MALLOC = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{key}={value}" for key, value in _TUNING.items())}
 
 
 class Died(Exception):
@@ -65,7 +69,7 @@ class Server:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[listener.fileno()],
-                env=os.environ | _ONE_THREAD,
+                env=_QUICK_MALLOC | os.environ | _ONE_THREAD,
                 start_new_session=True,  # Ctrl-C is for the parent to handle
             )
         assert self._process.stdin
@@ -174,6 +178,9 @@ def serve(listener_descriptor: int) -> None:
         handler = resolve_name(service)(*arguments)
     except Exception as error:
         handler = _always(sendable(error))
+    # The collector then passes over all that was imported, which also keeps those pages shared with the workers.
+    gc.freeze()
+    gc.set_threshold(20_000)
     children: dict[int, _Child] = {}
     with selectors.PollSelector() as selector:
         selector.register(sys.stdin, selectors.EVENT_READ)

@@ -21,6 +21,7 @@ class Pool(ABC):
 
     def __init__(self) -> None:
         self.spent: dict[str, float] = defaultdict(float)  # by all workers, in each part of their work
+        self.lost = 0  # workers
 
     @property
     @abstractmethod
@@ -90,6 +91,7 @@ class LocalPool(Pool):
             try:
                 finished.append((task, worker.receive()))
             except Died as death:
+                self.lost += 1
                 if attempt == TRIES:
                     raise ToolError(f"a worker died {TRIES} times on one task ({death}): {death.log[-500:]}") from None
                 self.submit(task, attempt + 1)

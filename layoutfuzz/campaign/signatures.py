@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from layoutfuzz.case import Case
-from layoutfuzz.finding import Kind
+from layoutfuzz.finding import SANITIZER_KINDS, Kind
 from layoutfuzz.ops import Pairing
 from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.program.step import Step, Synchronised
@@ -32,8 +32,7 @@ class Signature:
         operations, traits = _own_operations(case), case.traits
         contexts = operations.intersection(_CONTEXTS)
         interplay = len(operations - {"view"}) > 1
-        # To a sanitizer, layouts and types are all alike.
-        if kind in (Kind.FALSE_ALARM, Kind.MISSED_RACE):
+        if kind in SANITIZER_KINDS:
             tags = {step.tag for step in case.all_steps if isinstance(step, Synchronised) or step.operation == "view"}
             return cls(kind, symptom, frozenset(operations), frozenset(tags | (traits & {*Flaw, *Pairing})))
         # Between operations, and in races, what matters is how memory is shared: most layouts would do.

@@ -37,6 +37,11 @@ _SHORT_PROGRAM = 3  # operations; from a longer one Hypothesis would spend its b
 SANITIZED_TWINS = 2  # of each program
 
 
+def is_assembled(index: int) -> bool:
+    """By a hash, so that each shard has its share."""
+    return crc32(str(index).encode()) % ASSEMBLE_EVERY == 0
+
+
 class Task(Protocol):
     def perform(self) -> Any: ...
 
@@ -130,8 +135,7 @@ class TryCases:
             raise ToolError(
                 f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
             ) from None
-        # By a hash, so that each shard has its share.
-        outcome = checker.check(case, assemble=crc32(str(index).encode()) % ASSEMBLE_EVERY == 0)
+        outcome = checker.check(case, assemble=is_assembled(index))
         tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped)
         if case.sanitizer and outcome.verdict is Verdict.PASSED:
             case, tried = _with_twins(checker, case, tried)

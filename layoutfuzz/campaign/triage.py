@@ -10,11 +10,11 @@ from functools import cached_property, partial
 
 from layoutfuzz.campaign.checker import Checker
 from layoutfuzz.campaign.shrinking.layouts import use_plain_shared_layouts
-from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, OutOfBudget, Reducer
+from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, SYNCHRONISATION, OutOfBudget, Reducer
 from layoutfuzz.campaign.shrinking.steps import keep_only
 from layoutfuzz.campaign.signatures import Signature, blamed_operation
 from layoutfuzz.case import Case
-from layoutfuzz.finding import GPU, Failure, Kind
+from layoutfuzz.finding import GPU, SANITIZER_KINDS, Failure, Kind
 
 ISOLATION_COMPILES = 80
 HYPOTHESIS_COMPILES = 30
@@ -143,12 +143,12 @@ def shrink_specimen(
         return same(case)
 
     reducer = Reducer(specimen.case, predicate)
-    if hypothesis:
+    if hypothesis and failure.kind not in SANITIZER_KINDS:
         with suppress(OutOfBudget):
             hypothesis(_limited(reducer, same))
         same.traits = reducer.best.traits
     with suppress(OutOfBudget):
-        reducer.run(EVERYTHING)
+        reducer.run(SYNCHRONISATION if failure.kind in SANITIZER_KINDS else EVERYTHING)
     best, finished = reducer.best, time.monotonic() <= deadline
     failure = same.failures[best]
     if GPU in checker.rig.engines and not failure.assembled:

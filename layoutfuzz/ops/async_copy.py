@@ -32,7 +32,12 @@ def copies_whole_words(tensor: TensorType, buffer: BufferType, masked: bool) -> 
     steps = tuple(1 << bit for bit in range(run.bit_length() - 1))
     rows = buffer.offsets.reshape(-1, run) if buffer.shape[-1] >= run else np.ones((1, run))
     in_a_row = bool((rows == rows[:, :1] // run * run + np.arange(run)).all()) and not isinstance(buffer.layout, Padded)
-    return in_a_row and not masked and tuple(tensor.linear.flat("register")[: len(steps)]) == steps
+    return (
+        in_a_row
+        and buffer.layout.settled
+        and not masked
+        and tuple(tensor.linear.flat("register")[: len(steps)]) == steps
+    )
 
 
 @dataclass(frozen=True)

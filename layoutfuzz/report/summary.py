@@ -88,6 +88,7 @@ def of_run(campaign: Campaign) -> Summary:
     summary["interrupted"] = campaign.interrupted
     summary["shard"] = "{}/{}".format(*campaign.budget.shard)
     summary["jobs"] = campaign.pool.size
+    summary["lost_workers"] = campaign.pool.lost
     summary["worker_seconds"] = {part: round(spent, 2) for part, spent in sorted(campaign.pool.spent.items())}
     summary["driver_seconds"] = round(campaign.driver_seconds, 3)
     summary["first_checked"] = campaign.first_checked

@@ -33,12 +33,11 @@ class _Call(NamedTuple):
 class ClusterPool(Pool):
     """A lost actor is asked for again, and joins when the cluster has room for it."""
 
-    def __init__(self, rigs: Sequence[Rig], size: int) -> None:
+    def __init__(self, rigs: Sequence[Rig], size: int, worker: type[NodeWorker] = NodeWorker) -> None:
         super().__init__()
         self.size, self.batch = size, min(MAX_BATCH, 1 + size // CORES_PER_CASE)
-        self.lost = 0
         self._rigs, self._seats = rigs, count()
-        self._make = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(NodeWorker)
+        self._make = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(worker)
         self._actors: set[Any] = set()
         self._idle: list[Any] = []
         self._waiting: deque[tuple[Task, int]] = deque()

@@ -22,6 +22,14 @@ Pass = Callable[[Case], Iterable[Candidate]]
 
 READABLE_ELEMENTS = 128  # below this, a named layout is worth more than a smaller tensor
 STRUCTURE: tuple[Pass, ...] = (steps.keep_one_step, steps.unwrap_bodies, steps.drop_steps, sizes.drop_ctas)
+# To a sanitizer, layouts and types are all alike, and each compile takes seconds.
+SYNCHRONISATION: tuple[Pass, ...] = (
+    *STRUCTURE,
+    views.drop_stages,
+    views.bypass_views,
+    steps.drop_options,
+    steps.renumber,
+)
 EVERYTHING: tuple[Pass, ...] = (
     *STRUCTURE,
     asynchronous.use_plain_transfers,

@@ -1,0 +1,44 @@
+"""Prints the figures of docs/performance.md."""
+
+import os
+from collections.abc import Callable, Iterator
+from importlib import import_module
+
+import click
+
+from benchmarks import footprint, known_bugs, throughput
+from benchmarks.measuring import Setting
+
+PARTS = ("throughput", "start-up", "bugs", "memory", "driver")
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.option("--target", default="sm90", show_default=True)
+@click.option("--triton", metavar="VERSION|DIR", help="For all but `bugs`.  [default: the installed one]")
+@click.option("--engine", default="auto", show_default=True, type=click.Choice(["auto", "emulator", "gpu"]))
+@click.option("--jobs", type=click.IntRange(1), default=len(os.sched_getaffinity(0)), show_default=True)
+@click.option("--release", "releases", type=(str, str), multiple=True, metavar="VERSION DIR", help="Where one is.")
+def main(
+    parts: tuple[str, ...],
+    target: str,
+    triton: str | None,
+    engine: str,
+    jobs: int,
+    releases: tuple[tuple[str, str], ...],
+) -> None:
+    """With no PARTS, all of them. The machine should be otherwise idle."""
+    measures: dict[str, Callable[[Setting], Iterator[tuple[str, str]]]] = {
+        "throughput": throughput.figures,
+        "start-up": footprint.start_up,
+        "bugs": lambda setting: known_bugs.figures(setting, dict(releases)),
+        "memory": footprint.memory,
+        "driver": lambda setting: import_module("benchmarks.driver").figures(setting),  # it needs Ray
+    }
+    for part in parts or PARTS:
+        for name, figure in measures[part](Setting(target, triton, engine, jobs)):
+            click.echo(f"{name:<52}{figure}")
+
+
+if __name__ == "__main__":
+    main()

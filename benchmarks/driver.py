@@ -1,0 +1,65 @@
+"""What a case costs the driver of a Ray cluster, and so how many cores one driver can feed.
+
+The workers check a few hundred cases, and then answer from memory, so that two cores load the driver as many would.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.loopback import LoopbackCluster
+from benchmarks.measuring import Setting
+from layoutfuzz.campaign.cluster.actors import NodeWorker
+from layoutfuzz.campaign.cluster.pool import MAX_BATCH, ClusterPool
+from layoutfuzz.campaign.cluster.session import connected
+from layoutfuzz.campaign.fuzzing import Budget, Campaign
+from layoutfuzz.campaign.ledger import Ledger
+from layoutfuzz.campaign.stopwatch import ALL
+from layoutfuzz.campaign.tasks import Done, Plan, Shrink, Tried, TryCases
+from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.finding import EMULATOR
+from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.seeded import Recipe
+from layoutfuzz.targets import find_target
+
+REAL_CASES = 160
+CASES = 32_000
+
+
+class Remembering(NodeWorker):
+    def __init__(self, seat: int) -> None:
+        super().__init__(seat)
+        self._known: dict[int, Tried] = {}
+
+    def perform(self, task: TryCases | Shrink) -> Done | Exception:
+        if isinstance(task, TryCases) and task.indices.start >= REAL_CASES:
+            return Done([self._known[index % REAL_CASES] for index in task.indices], {})
+        done = super().perform(replace(task, seconds=2) if isinstance(task, Shrink) else task)
+        if isinstance(task, TryCases) and isinstance(done, Done):
+            self._known |= {tried.index: tried for tried in done.result}
+            return done
+        return Done(done.result, {}) if isinstance(done, Done) else done
+
+
+def figures(setting: Setting) -> Iterator[tuple[str, str]]:
+    target = find_target(setting.target)
+    with LoopbackCluster({"PYTHONPATH": os.pathsep.join(sys.path)}) as cluster:
+        cluster.start_head()
+        cluster.add_node(cores=1)
+        rig = cluster.enter_context(Workshop(EMULATOR, 0, lambda _: None)).rig(setting.triton, target)
+        os.environ |= cluster.environment
+        cluster.enter_context(connected(cluster.address, print))
+        pool = cluster.enter_context(closing(ClusterPool([rig], 1, Remembering)))
+        pool.wait_for_first()
+        pool.batch = MAX_BATCH
+        ledger = Ledger(rig, Path(cluster.enter_context(tempfile.TemporaryDirectory())), [], [])
+        plan = Plan(rig, None, Recipe(target, choose_operations(None, target)), seed=1)
+        campaign = Campaign(plan, Budget(None, CASES), pool, ledger)
+        campaign.run(lambda: None)
+    driver, worker = campaign.driver_seconds / CASES, pool.spent[ALL] / REAL_CASES
+    yield "one case on a Ray cluster", f"{1000 * driver:.3f} ms of the driver, {1000 * worker:.0f} ms of a worker"
+    yield "cores that one driver can feed", f"{worker / driver:.0f}"

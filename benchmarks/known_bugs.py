@@ -1,0 +1,68 @@
+"""Core-seconds until a run with no corpus meets each known bug of a released Triton."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import median
+from typing import NamedTuple
+
+from benchmarks.measuring import Measured, Setting, fuzz
+from layoutfuzz.program.traits import GAPS, REPEATS
+from layoutfuzz.store.entry import Entry
+
+SEEDS = (1, 2, 3)
+CORE_SECONDS = {"3.6.0": 240, "3.8.0": 660}  # of each run, which must also shrink what it finds
+_CLUSTER, _OTHER_WIDTH = "several CTAs", "elements of another width than 32 bits"
+
+
+class Bug(NamedTuple):
+    """Known by its shrunk entry, which has all of `traits` and none of `without`."""
+
+    name: str
+    release: str
+    kind: str
+    op: str
+    traits: tuple[str, ...] = ()
+    without: tuple[str, ...] = ()
+
+    def is_shown_by(self, entry: Entry) -> bool:
+        finding, traits = entry.finding, entry.case.traits
+        alike = finding is not None and finding.shrunk and (finding.kind, finding.op) == (self.kind, self.op)
+        return alike and traits.issuperset(self.traits) and traits.isdisjoint(self.without)
+
+
+BUGS = (
+    Bug("padding misaligns a vector", "3.6.0", "fault", "shared", ("padding",)),
+    Bug("reduction with gaps", "3.6.0", "wrong-result", "reduce", (GAPS,), (_CLUSTER,)),
+    Bug("histogram of repeated elements", "3.6.0", "wrong-result", "histogram", (REPEATS,), (_CLUSTER,)),
+    Bug(
+        "wrong scan of a small tensor", "3.6.0", "wrong-result", "scan", (REPEATS,), (_CLUSTER, "axis across registers")
+    ),
+    Bug("assertion in the scan of a small tensor", "3.6.0", "crash", "scan", (), (_CLUSTER, _OTHER_WIDTH)),
+    Bug("histogram of another width", "3.6.0", "crash", "histogram", (_OTHER_WIDTH,)),
+    Bug("scan in a cluster", "3.8.0", "crash", "scan", (_CLUSTER,)),
+    Bug("histogram split over CTAs", "3.8.0", "wrong-result", "histogram", ("axis across CTAs",)),
+    Bug("pointers in a shared buffer", "3.8.0", "crash", "shared", ("pointers",)),
+    Bug("slice along the stages", "3.8.0", "crash", "view", ("stages", "slice-view"), ("permute-view", "pointers")),
+    Bug("split with repeated registers", "3.8.0", "crash", "reshape", ("split",), (_CLUSTER,)),
+    Bug("no barrier before a call", "3.8.0", "race", "call"),
+    Bug("a call overwrites a buffer", "3.8.0", "wrong-result", "call"),
+    Bug("race between reinterpreted slices", "3.8.0", "race", "view", ("reinterpret",)),
+    Bug("mma_v2 with a short K", "3.8.0", "wrong-result", "mma", ("a K shorter than the operands' tile",)),
+)
+
+
+def core_seconds(bug: Bug, run: Measured) -> float:
+    own = (finding for finding in run.report["findings"] if bug.is_shown_by(run.entries[finding["id"]]))
+    return float(min((finding["found_at"] * run.report["jobs"] for finding in own), default=math.inf))
+
+
+def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
+    """`builds` may name a folder for a release, on a machine that cannot install it."""
+    for release, budget in CORE_SECONDS.items():
+        chosen = replace(setting, triton=builds.get(release, release), target="sm90")
+        runs = [fuzz(chosen, "--seed", seed, "--time", budget / setting.jobs, "--ignore-known") for seed in SEEDS]
+        for bug in (each for each in BUGS if each.release == release):
+            times = [core_seconds(bug, run) for run in runs]
+            shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
+            yield f"{bug.name} ({release})", f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"

@@ -1,0 +1,75 @@
+"""Operations checked for each core-second, beside the baseline; and how that grows with cores."""
+
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import count, islice
+from pathlib import Path
+
+from benchmarks.measuring import Measured, Setting, fuzz
+from layoutfuzz.campaign.checker import Checker, Rig
+from layoutfuzz.campaign.tasks import is_assembled
+from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.case import Case
+from layoutfuzz.compiler.client import Compiler
+from layoutfuzz.finding import GPU, Verdict
+from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.targets import find_target
+
+ONE_STEP_CASES = 80
+SECONDS = 40
+
+
+def _one_step_cases(rig: Rig) -> Iterator[Case]:
+    source = CaseSource(Recipe(rig.target, choose_operations(None, rig.target)), seed=1)
+    return (case for case in map(source.case, count()) if len(case.tested_steps) == 1 and case.needs <= rig.features)
+
+
+def _same_list(setting: Setting) -> tuple[float, float]:
+    """Seconds for one case in layoutfuzz and in the baseline. Failures would end the latter, so they are left out."""
+    with Workshop(setting.engine, 0, lambda _: None) as workshop:
+        rig = workshop.rig(setting.triton, find_target(setting.target))
+        checker = Checker(rig, Compiler(rig.compiler), rig.gpus.open(0) if rig.gpus else None)
+        passed, seconds = [], []
+        for index, case in enumerate(islice(_one_step_cases(rig), ONE_STEP_CASES)):
+            start = time.monotonic()
+            if checker.check(case, assemble=is_assembled(index)).verdict is Verdict.PASSED:
+                seconds.append(time.monotonic() - start)
+                passed.append((case, case.kernel(rig.features).module))
+    with tempfile.TemporaryDirectory() as folder:
+        (job := Path(folder, "job")).write_bytes(pickle.dumps((rig.target, GPU in rig.engines, passed)))
+        paths = [str(Path(rig.build.path).parent)] * bool(setting.triton) + sys.path
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
+        done = subprocess.run(
+            [sys.executable, "-m", "benchmarks.baseline", job], env=environment, capture_output=True, text=True
+        )
+    if done.returncode:
+        raise SystemExit(f"the baseline failed: {done.stderr[-2000:]}")
+    return sum(seconds[1:]) / len(seconds[1:]), float(done.stdout) / len(seconds[1:])
+
+
+def _rate(run: Measured) -> float:
+    return float(run.report["operations"] / run.core_seconds)
+
+
+def figures(setting: Setting) -> Iterator[tuple[str, str]]:
+    ours, plain = _same_list(setting)
+    one = fuzz(replace(setting, jobs=1), "--seed", 1, "--time", SECONDS)
+    yield "engines", f"{', '.join(one.report['engines'])}, with Triton {one.report['triton']}"
+    yield "operations for each core-second", f"{_rate(one):.1f} against {1 / plain:.1f}: {_rate(one) * plain:.1f} times"
+    yield (
+        "one list of one-step cases, ms each",
+        f"{1000 * ours:.0f} against {1000 * plain:.0f}: {plain / ours:.1f} times",
+    )
+    spent = dict(one.report["worker_seconds"])
+    total = spent.pop("all")
+    yield "share of worker time", ", ".join(f"{part} {100 * each / total:.0f}%" for part, each in spent.items())
+    if setting.jobs > 1:
+        many = fuzz(setting, "--seed", 1, "--time", SECONDS)
+        yield f"speed on {setting.jobs} cores against 1", f"{setting.jobs * _rate(many) / _rate(one):.1f} times"
