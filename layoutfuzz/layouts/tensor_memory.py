@@ -18,6 +18,7 @@ class Cells(NamedTuple):
     rows: Bases  # the last two are those of the warps
     packed: Bases  # within one register
     words: Bases
+    adjacent: int  # how many of the first `words` have no gap between them, as a slice can leave
 
 
 class Atom(NamedTuple):
@@ -46,8 +47,9 @@ class Tiling(Layout):
     def cells(self, allocated: Shape, shape: Shape, bits: int) -> Cells:
         """For the part of `shape` of what was allocated."""
         rows, columns = self.bases(allocated)
-        used = tuple(filter(any, clip(columns, shape)))
-        return Cells(clip(rows, shape), used[: log2(32 // bits)], used[log2(32 // bits) :])
+        kept, packed = clip(filter(any, columns), shape), log2(32 // bits)
+        used = tuple(filter(any, kept))
+        return Cells(clip(rows, shape), used[:packed], used[packed:], (*kept, _ZERO).index(_ZERO) - packed)
 
 
 def atoms(cells: Cells) -> list[Atom]:
@@ -55,9 +57,9 @@ def atoms(cells: Cells) -> list[Atom]:
     rows, words = cells.rows, cells.words
     found = [Atom((), rows[:5])] if any(rows[4]) or not words else []
     found += [Atom((), (*rows[:4], second_half)) for second_half in words]
-    found += [Atom((), (rows[3], words[0], *rows[:3]))] if words else []
-    found += [Atom((rows[3],), (*words[:2], *rows[:3]))] if len(words) >= 2 else []
-    found += [Atom((words[0], rows[3]), (*words[1:3], *rows[:3]))] if len(words) >= 3 else []
+    found += [Atom((), (rows[3], words[0], *rows[:3]))] if cells.adjacent >= 1 else []
+    found += [Atom((rows[3],), (*words[:2], *rows[:3]))] if cells.adjacent >= 2 else []
+    found += [Atom((words[0], rows[3]), (*words[1:3], *rows[:3]))] if cells.adjacent >= 3 else []
     return found
 
 

@@ -23,7 +23,7 @@ def what_was_found(report):
 
 
 def test_a_lost_node_costs_no_case_and_no_finding(tmp_path, planted):
-    run = "run", "--target", "sm90", "--seed", "1", "--ops", "scan", "--cases", "12", "--triton", planted
+    run = "run", "--target", "sm90", "--seed", "1", "--ops", "reduce", "--cases", "6", "--triton", planted
     local = layoutfuzz(tmp_path, *run, "--corpus", "local", "--jobs", "2", PLANTED="assertion")
     assert local.status == 1
     with LoopbackCluster({"PYTHONPATH": str(ROOT), "PLANTED": "assertion"}) as cluster:

@@ -1,17 +1,13 @@
 """Each correct program has twins, with one synchronisation taken out of its PTX or weakened."""
 
 import re
-from dataclasses import replace
 
 import pytest
 
-from layoutfuzz.campaign.comparison import initial_memory
-from layoutfuzz.campaign.verdicts import judge
 from layoutfuzz.emulator.flights import IN_FLIGHT, UNFENCED
-from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.ops import Pairing
 from tests.emulator.running import only, run
-from tests.support.asynchronous import copies, pipeline, tma_load, tma_store, wgmma
+from tests.support.asynchronous import copies, failure_of, pipeline, tma_load, tma_store, wgmma
 
 WAIT = r"mbarrier.try_wait.parity\S* (\w+), .*;", r"mov.pred \1, 1;"
 BARRIER_AFTER_WAIT = r"(cp.async.wait_group\s+1;(?:\s*(?:\.loc|//).*)*)\s*bar.sync\s+0;", r"\1\n"
@@ -46,15 +42,6 @@ TWINS = {
         "deadlock",
     ),
 }
-
-
-def failure_of(bench, program, pattern, replacement):
-    binary = bench.binary(program)
-    assembly, count = re.subn(pattern, replacement, binary.assembly)
-    assert count
-    memories = [initial_memory(values) for values in program.rounds]
-    assert judge("emulator", program.rounds, run_emulated(binary, memories), {}) is None
-    return judge("emulator", program.rounds, run_emulated(replace(binary, assembly=assembly), memories), {})
 
 
 @pytest.mark.parametrize("twin", TWINS)

@@ -23,6 +23,8 @@ UNRECORDED = {
 }
 # These were held to a GPU in whole programs, whose outputs NumPy predicts; tests/ops runs such programs.
 IN_WHOLE_PROGRAMS = ("cp.async", "fence.proxy", "mbarrier", "tensormap", "mma", "wgmma", "setmaxnreg", "__case")
+IN_WHOLE_PROGRAMS += ("fence.mbarrier_init",)
+ON_BLACKWELL = ("tcgen05",)  # no GPU has checked these
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +73,7 @@ def test_every_instruction_and_modifier_has_a_sample_or_a_reason():
     for definition in (each for definitions in TABLE.values() for each in definitions):
         wanted = definition.allowed if (definition, None) in used else [None]
         missing |= {(definition.name, modifier) for modifier in wanted if (definition, modifier) not in used}
-    assert {each for each in missing if not each[0].startswith(IN_WHOLE_PROGRAMS)} == UNRECORDED.keys()
+    assert {each for each in missing if not each[0].startswith(IN_WHOLE_PROGRAMS + ON_BLACKWELL)} == UNRECORDED.keys()
 
 
 def test_every_special_register_has_a_sample():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from layoutfuzz.compiler.messages import Binary
-from layoutfuzz.engines.gpu import LIMITS, Gpu
+from layoutfuzz.engines.gpu import LIMITS, Gpu, LocalGpus
 from layoutfuzz.engines.gpu_service import GUARD_BYTES, Arena
 from layoutfuzz.errors import Unsupported
 from layoutfuzz.processes import Server
@@ -80,3 +80,8 @@ def test_a_write_beside_a_buffer_is_a_fault(offset):
     arena = Arena(ROUNDS)
     arena.data[arena.places[1]["y"].start + offset] = 0
     assert arena.unpack(arena.data)[-1].fault.detail == f"byte {offset} of y, which has 300, was written"
+
+
+def test_workers_are_spread_evenly_over_the_gpus(monkeypatch):
+    monkeypatch.setattr("layoutfuzz.engines.gpu.Gpu", lambda _, device: device)
+    assert [LocalGpus(b"", (0, 2, 3)).open(seat) for seat in range(6)] == [0, 2, 3, 0, 2, 3]

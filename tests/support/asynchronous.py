@@ -1,6 +1,12 @@
 """One small correct program for each asynchronous operation."""
 
+import re
+from dataclasses import replace
+
+from layoutfuzz.campaign.comparison import initial_memory
+from layoutfuzz.campaign.verdicts import judge
 from layoutfuzz.elements import Element
+from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.layouts import NVMMA, Blocked, NVMMAShared
 from layoutfuzz.ops import (
     Allocate,
@@ -65,3 +71,13 @@ def pipeline(pairing, workers=0, stages=2, tiles=5):
     return case(
         load("x", TILE, layout=COLUMNS), ring, Pipeline("s", "x", pairing, tiles=tiles, workers=workers), warps=4
     )
+
+
+def failure_of(bench, program, pattern, replacement, target="sm90"):
+    """Of a correct program, once its assembly is changed."""
+    binary = bench.binary(program, target)
+    assembly, count = re.subn(pattern, replacement, binary.assembly)
+    assert count
+    memories = [initial_memory(values) for values in program.rounds]
+    assert judge("emulator", program.rounds, run_emulated(binary, memories), {}) is None
+    return judge("emulator", program.rounds, run_emulated(replace(binary, assembly=assembly), memories), {})

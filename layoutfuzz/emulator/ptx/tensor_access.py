@@ -42,6 +42,8 @@ def allocate(this: Instruction, machine: Machine) -> None:
     for leader in _leaders(machine):
         start = machine.tensor.allocate(leader, constant(machine, count))
         Access(this, machine, target, np.array([leader])).store(np.array([[start]], np.uint32).view(np.uint8))
+        # Triton has it written to bytes that it then gives to a buffer for TMA.
+        machine.flights.needs_no_fence()
 
 
 @effect("tcgen05.dealloc.cta_group::1.sync.aligned", types=["b32"], ready=warp_present)
