@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from secrets import token_hex
 
-HOST = "127.0.0.1"
+HOST = "127.0.0.2"  # Ray would put the machine's outward address in place of 127.0.0.1
 _START_SECONDS = 120
 
 
@@ -29,8 +29,7 @@ class LoopbackCluster(ExitStack):
         self.environment = {
             **variables,
             **dict.fromkeys(("http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"), proxy),
-            **dict.fromkeys(("no_proxy", "NO_PROXY"), f"{HOST},localhost"),
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this makes Ray keep to loopback
+            **dict.fromkeys(("no_proxy", "NO_PROXY"), f"{HOST},127.0.0.1,localhost"),
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_AUTH_MODE": "token",
             "RAY_AUTH_TOKEN": token_hex(32),

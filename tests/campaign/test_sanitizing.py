@@ -8,8 +8,9 @@ from layoutfuzz.campaign.saving import entry_files
 from layoutfuzz.campaign.triage import Specimen
 from layoutfuzz.engines.runs import Run
 from layoutfuzz.finding import Verdict
+from layoutfuzz.ops import Pairing
 from layoutfuzz.program.flaws import Flaw, Sanitizer
-from tests.support.asynchronous import copies, tma_load, tma_store
+from tests.support.asynchronous import copies, pipeline, tma_load
 from tests.support.command import layoutfuzz, script
 
 
@@ -65,7 +66,10 @@ def test_silence_on_a_racy_twin_is_a_finding_with_a_reproducer(bench, tmp_path):
         (tmp_path / "repro.py").write_text(repro.replace('"consan"', mode))
         assert script(tmp_path / "repro.py").returncode == status
     # With no alarm about fences in it, it makes no claim about them.
-    assert deaf.check(sanitized(tma_store(), Flaw.NO_FENCE), assemble=False).message == Fate.UNCLAIMED
+    assert (
+        deaf.check(sanitized(pipeline(Pairing.TMA_STORE, 1, 1, 1), Flaw.NO_FENCE), assemble=False).message
+        == Fate.UNCLAIMED
+    )
 
 
 def test_an_alarm_on_a_correct_program_is_a_finding(bench):
