@@ -79,13 +79,16 @@ def misplaced(placement: Placement, shared: Array) -> Mismatch | None:
     starts = np.flatnonzero(memory[0, :room] == expected[0, 0])
     if any((memory[:, start + offsets] == expected).all() for start in starts):
         return None
-    scores = sum(
-        memory[0, offset : offset + room] == value for offset, value in zip(offsets[:_CLUES], expected[0], strict=False)
-    )
-    start = int(np.argmax(scores))
+    start = likeliest_start(memory[0], offsets, expected[0])
     wrong = np.argwhere(memory[:, start + offsets] != expected)
     cta, first = wrong[0]
     got = memory[cta, start + offsets[first]].view(placement.values.dtype)
     where = f"offset {offsets[first]}" + (f" in CTA {cta}" if len(memory) > 1 else "")
     said = f"{len(wrong)} of {expected.size} elements misplaced in shared memory; first {where}"
     return f"{said}: got {got}, expected {placement.values[cta, first]}", (placement.step,)
+
+
+def likeliest_start(memory: Array, offsets: Array, expected: Array) -> int:
+    room = len(memory) - int(offsets[-1])
+    clues = zip(offsets[:_CLUES], expected, strict=False)
+    return int(np.argmax(sum(memory[offset : offset + room] == value for offset, value in clues)))

@@ -43,11 +43,20 @@ def locate(wanted: str | None, say: Callable[[str], None]) -> Path | None:
     version = wanted if _RELEASE.fullmatch(wanted) else f"{wanted}.0"
     if Version(version) < Version(RELEASES[0]):
         raise BadInput(f"Triton {version} is too old; layoutfuzz needs {RELEASES[0]} or later")
+    return release_at_hand(version) or _install(version, say)
+
+
+def release_at_hand(version: str) -> Path | None:
+    """The folder that holds a release, if it is the installed Triton or in the cache."""
     if (spec := find_spec("triton")) and spec.origin:
         package = Path(spec.origin).parent
         if (package.parent / f"triton-{version}.dist-info").is_dir() and build_name(package, version) == version:
             return package.parent
-    return _install(version, say)
+    return _home(version) if _home(version).is_dir() else None
+
+
+def _home(version: str) -> Path:
+    return cache_folder() / f"triton-{version}-{sys.implementation.cache_tag}"
 
 
 def _folder_with_triton(path: Path) -> Path:
@@ -58,9 +67,7 @@ def _folder_with_triton(path: Path) -> Path:
 
 
 def _install(version: str, say: Callable[[str], None]) -> Path:
-    home = cache_folder() / f"triton-{version}-{sys.implementation.cache_tag}"
-    if home.is_dir():
-        return home
+    home = _home(version)
     say(f"Installing Triton {version} into {home} (once; outside the time budget)")
     try:
         home.parent.mkdir(parents=True, exist_ok=True)
