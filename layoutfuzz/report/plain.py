@@ -1,0 +1,15 @@
+"""Text from a compiler or a file, made unable to steer what displays it."""
+
+import re
+
+# Control codes, the marks that turn the direction of writing, and what is no character at all.
+_STEERING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Line feeds stay."""
+    return _STEERING.sub("?", text.replace("\r\n", "\n").replace("\t", "    "))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", " ")
