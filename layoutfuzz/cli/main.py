@@ -7,29 +7,46 @@ from typing import NoReturn
 
 import click
 
+from layoutfuzz.cli import completion, settings
 from layoutfuzz.cli.commands import fuzzing, kernels, layouts, machine, pictures
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
+from layoutfuzz.report.plain import one_line, printable
 from layoutfuzz.version import __version__
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="layoutfuzz")
-def commands() -> None:
+@click.option("--no-config", is_flag=True, help="Take no defaults from [tool.layoutfuzz] in pyproject.toml.")
+@click.pass_context
+def commands(context: click.Context, no_config: bool) -> None:
     """Fuzz the Triton compiler's layout lowerings, on a GPU or on any Linux CPU.
 
     Exit status: 0 all is well; 1 a failure that is not known; 2 bad usage or a bad file; 3 the tool could not do
     its job; 130 interrupted.
     """
+    if not no_config and (path := settings.nearest_file()):
+        context.default_map = settings.read_defaults(path, commands)
 
 
 for _family in (fuzzing, layouts, pictures, kernels, machine):
     commands.commands.update(_family.commands.commands)
+completion.add_suggestions(commands)
 
 
 def _stop(status: ExitStatus, message: str) -> NoReturn:
-    click.echo(f"layoutfuzz: {message}", err=True)
+    click.echo(f"layoutfuzz: {printable(message)}", err=True)
     sys.exit(status)
+
+
+def _usage_problem(error: click.ClickException) -> str:
+    """A value that the user did not type is traced to its file."""
+    said = " ".join(error.format_message().split())
+    if isinstance(error, click.BadParameter) and error.ctx and error.param and error.param.name:
+        source = error.ctx.get_parameter_source(error.param.name)
+        if source is click.core.ParameterSource.DEFAULT_MAP:
+            return f"{settings.nearest_file()}: {said}"
+    return said
 
 
 def main() -> NoReturn:
@@ -40,9 +57,9 @@ def main() -> NoReturn:
         error.show()
         sys.exit(ExitStatus.BAD_INPUT)
     except click.ClickException as error:
-        _stop(ExitStatus.BAD_INPUT, " ".join(error.format_message().split()))
+        _stop(ExitStatus.BAD_INPUT, _usage_problem(error))
     except BadInput as error:
-        _stop(ExitStatus.BAD_INPUT, str(error))
+        _stop(ExitStatus.BAD_INPUT, one_line(str(error)))
     except ToolError as error:
         _stop(ExitStatus.TOOL_ERROR, str(error))
     except (click.Abort, KeyboardInterrupt):

@@ -41,6 +41,14 @@ def _report_file(_: click.Context, __: click.Parameter, path: Path | None) -> Pa
     return path
 
 
+def report_file(flag: str, name: str, help: str) -> Callable[[F], F]:
+    return click.option(flag, name, type=click.Path(dir_okay=False, path_type=Path), callback=_report_file, help=help)
+
+
+def default_jobs() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_JOBS) if hasattr(os, "sched_getaffinity") else 1
+
+
 def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def apply(function: F) -> F:
         for decorator in reversed(decorators):
@@ -72,13 +80,13 @@ workers = _together(
         "-j",
         metavar="N",
         type=click.IntRange(1, MAX_JOBS),
-        default=lambda: min(len(os.sched_getaffinity(0)), MAX_JOBS) if hasattr(os, "sched_getaffinity") else 1,
+        default=default_jobs,
         help="Cases to check at once.  [default: one for each core]",
     ),
 )
-_FILE = click.Path(dir_okay=False, path_type=Path)
 reports = _together(
     click.option("--ignore-known", is_flag=True, help="Disregard every record: any failure is new."),
-    click.option("--json", "json_file", type=_FILE, callback=_report_file, help="Write the result as JSON."),
-    click.option("--junit", "junit_file", type=_FILE, callback=_report_file, help="Write the result as JUnit XML."),
+    report_file("--json", "json_file", "Write the result as JSON."),
+    report_file("--junit", "junit_file", "Write the result as JUnit XML."),
+    report_file("--html", "html_file", "Write the result as one page, with pictures."),
 )

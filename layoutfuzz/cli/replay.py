@@ -8,6 +8,7 @@ from layoutfuzz.campaign import replaying
 from layoutfuzz.campaign.replaying import Change, Replayed
 from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.cli.output import complain, load_entries, nothing_in, write_reports
+from layoutfuzz.cli.report import write_html
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.compiler.builds import RELEASES
 from layoutfuzz.report import summary as summaries
@@ -35,6 +36,7 @@ def replay(
     ignore_known: bool,
     json_file: Path | None,
     junit_file: Path | None,
+    html_file: Path | None,
 ) -> ExitStatus:
     chosen, terminal = None if target is None else find_target(target), Terminal()
     loaded, results, started = load_entries(paths), [], time.monotonic()
@@ -50,6 +52,7 @@ def replay(
     summary = summaries.of_replay(results, loaded.problems, time.monotonic() - started) | {"error": error}
     write_reports(summary, json_file, junit_file)
     terminal.replay_summary(summary)
+    write_html(summary, html_file, triton)
     complain(error)
     return ExitStatus.first_of(new=any(result.is_alarm for result in results), bad=loaded.problems, error=error)
 

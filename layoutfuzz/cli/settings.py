@@ -1,0 +1,123 @@
+"""Defaults for options, from `[tool.layoutfuzz]` in the nearest pyproject.toml.
+
+A key is an option's long name. It applies to every command that has the option, or to one command if it stands in
+that command's own table, such as `[tool.layoutfuzz.run]`.
+"""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import click
+
+from layoutfuzz.errors import BadInput, Invalid, unknown
+
+FILE, TABLE = "pyproject.toml", "tool.layoutfuzz"
+MAX_FILE_BYTES = 256 << 10
+MAX_DOTS = 500  # in a line; tomllib's time and memory grow with the square of a dotted key's length
+Defaults = dict[str, dict[str, Any]]  # by command and parameter, as click's `default_map`
+_KINDS: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+
+
+def nearest_file() -> Path | None:
+    try:
+        here = Path.cwd()
+    except OSError:
+        return None
+    return next((folder / FILE for folder in (here, *here.parents) if os.path.isfile(folder / FILE)), None)
+
+
+def read_defaults(path: Path, group: click.Group) -> Defaults:
+    try:
+        return _defaults(read_table(path), group, path.parent)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def read_table(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise BadInput(error.strerror) from None
+    if len(raw) > MAX_FILE_BYTES:
+        raise BadInput(f"the file is larger than the limit of {MAX_FILE_BYTES} bytes; --no-config leaves it unread")
+    if any(line.count(b".") > MAX_DOTS for line in raw.splitlines()):
+        raise BadInput(f"a line has more than the limit of {MAX_DOTS} dots; --no-config leaves the file unread")
+    try:
+        tools = tomllib.loads(raw.decode("utf-8-sig")).get("tool")
+    except UnicodeDecodeError:
+        raise BadInput("the file is not UTF-8, as TOML must be; save it as UTF-8") from None
+    except RecursionError:
+        raise BadInput("the TOML is nested too deeply") from None
+    except ValueError as error:
+        raise BadInput(f"the file is not valid TOML: {error}") from None
+    table = tools.get("layoutfuzz", {}) if isinstance(tools, dict) else {}
+    if not isinstance(table, dict):
+        raise Invalid("must be a table", TABLE)
+    return table
+
+
+def _options(command: click.Command) -> dict[str, click.Option]:
+    options = (each for each in command.params if isinstance(each, click.Option) and each.expose_value)
+    return {flag[2:]: option for option in options for flag in option.opts if flag.startswith("--")}
+
+
+def _defaults(table: dict[str, Any], group: click.Group, folder: Path) -> Defaults:
+    sections = {name: own for name, own in table.items() if isinstance(own, dict) and name in group.commands}
+    common = {key: value for key, value in table.items() if key not in sections}
+    scopes = [(TABLE, common, list(group.commands))]
+    scopes += [(f"{TABLE}.{name}", own, [name]) for name, own in sections.items()]
+    defaults: Defaults = {}
+    for where, settings, commands in scopes:
+        options = {name: _options(group.commands[name]) for name in commands}
+        for key, value in settings.items():
+            flag = key.replace("_", "-")
+            if flag != key and flag in settings:
+                raise Invalid(f"has both {key} and {flag}; keep one", where)
+            users = {name: own[flag] for name, own in options.items() if flag in own}
+            if not users and isinstance(value, dict) and where == TABLE:
+                raise unknown(f"command under {TABLE},", key[:60], group.commands)
+            if not users:
+                known = sorted({each for own in options.values() for each in own})
+                raise unknown(f"key in {where},", key[:60], known or ["none"])
+            for name, option in users.items():
+                try:
+                    defaults.setdefault(name, {})[str(option.name)] = _value(option, value, folder)
+                except Invalid as error:
+                    raise error.inside(f"{where}.{key}") from None
+    return defaults
+
+
+def _value(option: click.Option, value: object, folder: Path) -> object:
+    if option.multiple or option.nargs > 1:
+        return [_single(option, item, folder) for item in (value if isinstance(value, list) else [value])]
+    # What the command line takes with commas may be written as a list.
+    if isinstance(value, list) and "," in (option.metavar or "") and all(isinstance(item, str) for item in value):
+        value = ",".join(value)
+    return _single(option, value, folder)
+
+
+def _kind(option: click.Option) -> type:
+    types = click.types
+    kinds = {types.BoolParamType: bool, types.IntParamType: int, types.FloatParamType: float}
+    return next((kind for base, kind in kinds.items() if isinstance(option.type, base)), str)
+
+
+def _single(option: click.Option, value: object, folder: Path) -> object:
+    kind = _kind(option)
+    if type(value) is not kind and (kind, type(value)) != (float, int):
+        raise Invalid(f"must be {_KINDS[kind]}")
+    if isinstance(value, str):
+        if "\0" in value:
+            raise Invalid("may not hold a zero byte")
+        # A path means the same from every folder of the project.
+        path = os.path.join(folder, os.path.expanduser(value))
+        if isinstance(option.type, click.Path) or ("DIR" in (option.metavar or "") and os.path.isdir(path)):
+            return path
+    try:
+        option.type.convert(value, option, None)
+    except click.BadParameter as error:
+        raise Invalid(f"is wrong: {error.message}") from None
+    return value

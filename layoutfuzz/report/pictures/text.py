@@ -1,0 +1,52 @@
+"""Pictures for a terminal. They are ASCII, and colour only repeats what the characters say."""
+
+import textwrap
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from layoutfuzz.layouts import Shape
+from layoutfuzz.report.pictures.grids import Cell, Grid, grids
+from layoutfuzz.report.pictures.picture import TINTS, Mark, Sheet
+from layoutfuzz.report.plain import printable
+
+MIN_WIDTH = 30
+_INDENT = "  "
+_MARKED = {Mark.WRONG: "bold bright_white on red", Mark.SOURCE: "bold bright_white on blue"}
+
+
+def sheet_lines(sheet: Sheet, width: int, at: Shape | None = None) -> Iterator[Text]:
+    width = max(width, MIN_WIDTH)
+
+    def wrapped(text: str, indent: str = _INDENT, style: str = "") -> Iterator[Text]:
+        for paragraph in printable(text).splitlines():
+            lines = textwrap.wrap(
+                paragraph, width, initial_indent=indent, subsequent_indent=indent + _INDENT, break_on_hyphens=False
+            )
+            yield from (Text(line, style) for line in lines)
+
+    yield from wrapped(sheet.heading, "", "bold")
+    for line in sheet.lines:
+        yield from wrapped(line)
+    for index, picture in enumerate(sheet.pictures):
+        if index or sheet.heading:
+            yield Text()
+        yield from wrapped(picture.title, "", "bold")
+        yield from wrapped(" ".join(picture.legend))
+        for grid in grids(picture, width - len(_INDENT), at):
+            yield from wrapped(grid.caption)
+            yield from _grid_lines(grid)
+        for note in picture.notes:
+            yield from wrapped(note)
+
+
+def _style(cell: Cell) -> str:
+    return _MARKED.get(cell.mark, "" if cell.tint is None else f"#000000 on {TINTS[cell.tint]}")
+
+
+def _grid_lines(grid: Grid) -> Iterator[Text]:
+    margin, size = len(_INDENT) + grid.label_width, grid.cell_width + 1
+    if any(grid.columns):
+        yield Text(" " * margin + "".join(column.rjust(size) for column in grid.columns), "dim")
+    for label, cells in grid.rows:
+        yield Text.assemble((label.rjust(margin), "dim"), *((cell.text.rjust(size), _style(cell)) for cell in cells))
