@@ -9,6 +9,7 @@ from layoutfuzz.campaign.ledger import Ledger, causes_in
 from layoutfuzz.campaign.tasks import Plan
 from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.cli.output import complain, write_reports
+from layoutfuzz.cli.report import write_html
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.report import summary as summaries
@@ -36,6 +37,7 @@ def run(
     ignore_known: bool,
     json_file: Path | None,
     junit_file: Path | None,
+    html_file: Path | None,
 ) -> ExitStatus:
     chosen, terminal = find_target(target), Terminal()
     operations = choose_operations(None if ops is None else ops.replace(",", " ").split(), chosen)
@@ -64,6 +66,7 @@ def run(
     summary = summaries.of_run(campaign) | {"damaged": own.problems, "error": error}
     write_reports(summary, json_file, junit_file)
     terminal.run_summary(summary)
+    write_html(summary, html_file, triton)
     complain(error)
     new = any(not cause.known for cause in ledger.findings)
     return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=own.problems, error=error)
