@@ -1,0 +1,112 @@
+"""As much of MLIR's syntax as attributes and types need. Spacing, comments and the order of keys mean nothing."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from layoutfuzz.errors import BadInput
+from layoutfuzz.reading.limits import MAX_DEPTH, MAX_DIGITS, quoted
+
+_TOKEN = re.compile(r'\s*+(?://[^\n]*+|("(?:[^"\\\n]|\\.)*+"?|->|[#!%@^]?[\w.$]++|\S))')
+_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+
+@dataclass
+class Term:
+    """`name<values, key = value>`, as in `#ttg.slice<{dim = 0, parent = #mma}>` or `tensor<4x8xf16, #blocked>`."""
+
+    name: str
+    values: list[Any] = field(default_factory=list)
+    named: dict[str, Any] = field(default_factory=dict)
+    is_bare: bool = True  # it has no angle brackets, like an alias
+
+
+class Tokens:
+    """A cursor. Past the end, every token is empty."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        found = [(match[1], match.start(1)) for match in _TOKEN.finditer(text.rstrip()) if match[1]]
+        self.words = [word for word, _ in found]
+        self._starts = [start for _, start in found]
+        self.at = 0
+
+    def line(self, index: int) -> int:
+        return self._text.count("\n", 0, self._starts[index] if index < len(self._starts) else None) + 1
+
+    def peek(self, ahead: int = 0) -> str:
+        return self.words[self.at + ahead] if self.at + ahead < len(self.words) else ""
+
+    def take(self) -> str:
+        if not (word := self.peek()):
+            raise BadInput("the text ends too early")
+        self.at += 1
+        return word
+
+    def accept(self, word: str) -> bool:
+        found = self.peek() == word
+        self.at += found
+        return found
+
+    def skip(self) -> None:
+        """One token, or if it opens a bracket, all up to its partner."""
+        open_brackets = 0
+        while True:
+            word = self.take()
+            open_brackets += (word in "([{") - (word in ")]}")
+            if open_brackets <= 0:
+                return
+
+    def value(self, depth: int = 0) -> Any:
+        """A number, truth value, list, dictionary or `Term`."""
+        if depth > MAX_DEPTH:
+            raise BadInput(f"brackets are nested more than {MAX_DEPTH} deep")
+        word = self.take()
+        if word in _CLOSERS:
+            values, named = self._items(_CLOSERS[word], depth)
+            if word in "{<" and not values:
+                return named
+            if word in "[(" and not named:
+                return values
+            raise BadInput(f"the brackets {word}{_CLOSERS[word]} mix entries with and without a key")
+        if word.isascii() and word.isdigit() and len(word) <= MAX_DIGITS:
+            return self._number(int(word))
+        if word in ("true", "false"):
+            return word == "true"
+        if not re.match(r'[#!"]?\w', word):
+            raise BadInput(f"unexpected {quoted(word)}")
+        return Term(word, *self._items(">", depth), is_bare=False) if self.accept("<") else Term(word)
+
+    def _number(self, number: int) -> int | list[Any]:
+        """`4`, `4 : i32`, or a padded layout's `4:+1`."""
+        if not self.accept(":"):
+            return number
+        if self.take() != "+":
+            return number
+        padding = self.take()
+        if not re.fullmatch(f"[0-9]{{1,{MAX_DIGITS}}}", padding):
+            raise BadInput(f"the padding {quoted(padding)} is not a number")
+        return [number, int(padding)]
+
+    def _items(self, closer: str, depth: int) -> tuple[list[Any], dict[str, Any]]:
+        values: list[Any] = []
+        pairs: list[tuple[str, Any]] = []
+        while not self.accept(closer):
+            if self.peek(1) == "=":
+                key, _ = self.take(), self.take()
+                pairs.append((key.strip('"'), self.value(depth + 1)))
+            elif isinstance(value := self.value(depth + 1), dict):
+                pairs += value.items()
+            else:
+                values.append(value)
+            # Only a dictionary follows without a comma.
+            if not self.accept(",") and self.peek() not in (closer, "{", "") and not _is_size(values):
+                raise BadInput(f"expected ',' or '{closer}', not {quoted(self.peek())}")
+        if len(named := dict(pairs)) < len(pairs):
+            raise BadInput("a key stands twice in one attribute")
+        return values, named
+
+
+def _is_size(values: list[Any]) -> bool:
+    """`64x64x` is one word, and `!tt.ptr<f32>` the next."""
+    return bool(values) and isinstance(values[-1], Term) and values[-1].name.endswith("x")
