@@ -102,6 +102,8 @@ def _decode(hint: Any, data: Any, depth: int) -> Any:
     if hint in (int, bool, str):
         if type(data) is not hint:
             raise _mismatch(data, {int: "a whole number", bool: "true or false", str: "text"}[hint])
+        if isinstance(data, str) and re.search("[\ud800-\udfff]", data):
+            raise _mismatch(data, "text of whole characters")
         return data
     return _decode_object(hint, data, depth)
 

@@ -1,7 +1,6 @@
 """Findings and summaries for a person to read. Text from a compiler or a file is never taken for markup."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from layoutfuzz.campaign.replaying import Change, Replayed
+from layoutfuzz.report.plain import printable
 from layoutfuzz.report.summary import Summary
 
 _MAX_LISTED = 5
@@ -30,7 +30,7 @@ class Terminal:
 
     def say(self, text: str, style: str = "") -> None:
         # Long lines are left to the terminal, so that a path stays in one piece.
-        self.console.print(Text(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text), style), soft_wrap=True)
+        self.console.print(Text(printable(text), style), soft_wrap=True)
 
     def finding(self, finding: Summary, build: str) -> None:
         notes = [f"{finding['cases']} cases"] * (finding["cases"] > 1) + ["known"] * finding["known"]
