@@ -1,7 +1,7 @@
 """Runs a failing case again, to learn every wrong element and whose value each one holds."""
 
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from math import prod
 
@@ -75,11 +75,15 @@ def examine(rig: Rig, case: Case, *, assemble: bool) -> Evidence:
         return Evidence(outcome)
     plain = _wrong_elements(case, binary)
     # Shrinking leaves small numbers that many elements share. Other inputs need no other kernel.
-    try:
-        distinct = _wrong_elements(replace(case, steps=tuple(map(_without_span, case.steps))), binary)
-    except (Invalid, Unsupported):
-        distinct = ()
-    return Evidence(outcome, distinct, True) if _traced(distinct) > _traced(plain) else Evidence(outcome, plain)
+    widened, distinct = replace(case, steps=tuple(map(_without_span, case.steps))), None
+    with suppress(Invalid, Unsupported):
+        distinct = _wrong_elements(widened, binary) if widened != case else None
+    if not distinct:
+        return Evidence(outcome, plain)
+    if any(slip.origin for wrong in distinct for slip in wrong.slips.values()):
+        return Evidence(outcome, distinct, distinct=True)
+    # No value has merely moved, so any match among the small numbers is chance.
+    return Evidence(outcome, tuple(map(_untraced, plain)))
 
 
 def _without_span(step: Step) -> Step:
@@ -88,8 +92,8 @@ def _without_span(step: Step) -> Step:
     return replace(step, **{key: tuple(map(_without_span, body)) for key, body in step.bodies.items()})
 
 
-def _traced(found: tuple[Wrong, ...]) -> int:
-    return sum(slip.origin is not None for wrong in found for slip in wrong.slips.values())
+def _untraced(wrong: Wrong) -> Wrong:
+    return replace(wrong, slips={element: replace(slip, origin=None) for element, slip in wrong.slips.items()})
 
 
 def _wrong_elements(case: Case, binary: Binary) -> tuple[Wrong, ...]:

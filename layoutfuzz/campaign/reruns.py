@@ -26,7 +26,7 @@ def own_target(entry: Entry) -> str:
 
 
 def own_release(entry: Entry) -> str | None:
-    """As `--triton` takes it. A build that is no release cannot be found by its name, so the installed one stands in."""
+    """As `--triton` takes it. Only a release can be found by its name; else the installed Triton stands in."""
     return entry.finding.build if entry.finding and entry.finding.build.replace(".", "").isdigit() else None
 
 
@@ -66,7 +66,7 @@ def _verdict(entry: Entry, evidence: Evidence, where: str) -> str:
     if failure := outcome.failure:
         if not finding or failure.kind is not finding.kind:
             return f"On {where} it fails in another way, as {failure.kind}: {failure.detail}"
-        inputs = " It was run with distinct inputs, so that each value names its element." * evidence.distinct
+        inputs = " With distinct inputs, all that is wrong shows, and each value names its source." * evidence.distinct
         if not inputs and evidence.wrong and len(entry.case.rounds) > 1:
             inputs = f" An element is marked if it is wrong on any of {len(entry.case.rounds)} inputs."
         return f"It still fails on {where}.{inputs}"
@@ -77,4 +77,4 @@ def _verdict(entry: Entry, evidence: Evidence, where: str) -> str:
     found = Record(finding.build, finding.target, Verdict.FAILED, finding.kind)
     if classify(entry, found, outcome, (EMULATOR,)) is Change.NOT_CHECKED:
         return f"The emulator sees nothing wrong on {where}, but it takes a GPU to show this failure."
-    return f"It no longer fails: it passes on {where}."
+    return f"It no longer fails on {where}, so nothing is marked."

@@ -9,7 +9,7 @@ from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput, Invalid
 from layoutfuzz.layouts import NVMMAShared, Shape
-from layoutfuzz.reading.layouts import parse_layout, parse_shape
+from layoutfuzz.reading.layouts import parse_element, parse_layout, parse_shape
 from layoutfuzz.report.pictures.findings import pictures_of
 from layoutfuzz.report.pictures.grids import is_within
 from layoutfuzz.report.pictures.layouts import banks_of, natural_shape, picture_of, placed
@@ -79,7 +79,7 @@ def _of_entry(path: Path, target: str | None, triton: str | None, no_run: bool, 
     heading, detail = f"regression case {entry.id}", []
     if finding:
         heading = (
-            f"{finding.kind}  {finding.op}  {finding.target}  Triton {finding.build}  ({', '.join(finding.engines)})"
+            f"{finding.kind} in {finding.op} on {finding.target}, Triton {finding.build} ({', '.join(finding.engines)})"
         )
         detail = [f"As found: {finding.detail}"]
     pictures = pictures_of(entry.case, rerun.wrong, banks_of(target))

@@ -1,20 +1,18 @@
 """JUnit XML: a test for each operation and finding of a run, or for each entry of a replay."""
 
-import re
 from xml.etree import ElementTree
 
+from layoutfuzz.report.plain import one_line, printable
 from layoutfuzz.report.summary import Summary
-
-_NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def junit_text(summary: Summary) -> str:
     suite = ElementTree.Element("testsuite", name=f"layoutfuzz {summary['target']}", time=str(summary["seconds"]))
 
     def add(group: str, name: str, result: str | None = None, message: str = "") -> None:
-        test = ElementTree.SubElement(suite, "testcase", classname=f"layoutfuzz.{group}", name=_NOT_XML.sub("?", name))
+        test = ElementTree.SubElement(suite, "testcase", classname=f"layoutfuzz.{group}", name=one_line(name))
         if result:
-            text = _NOT_XML.sub("?", message)
+            text = printable(message)
             ElementTree.SubElement(test, result, message=text.partition("\n")[0]).text = text
 
     if "entries" in summary:

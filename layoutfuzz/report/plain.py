@@ -1,6 +1,7 @@
 """Text from a compiler or a file, made unable to steer what displays it."""
 
 import re
+import textwrap
 
 # Control codes, the marks that turn the direction of writing, and what is no character at all.
 _STEERING = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -13,3 +14,10 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
+
+
+def wrapped(text: str, width: int, indent: str = "", hang: str = "") -> list[str]:
+    """Printable lines, which do not break within a list of numbers."""
+    glued = re.sub(r"(?<=\d,) (?=\d+[],])", "\0", printable(text))
+    wrapper = textwrap.TextWrapper(width, indent, indent + hang, break_on_hyphens=False)
+    return [line.replace("\0", " ") for paragraph in glued.splitlines() for line in wrapper.wrap(paragraph)]

@@ -13,7 +13,7 @@ from layoutfuzz.report.pictures.picture import Mark, Picture, coordinates
 
 MAX_EXPLAINED = 4  # wrong elements of one output
 _MAX_VALUE = 8  # characters; a longer number would crowd out the other cells
-_MEANINGS = {Mark.WRONG: "comes out wrong", Mark.SOURCE: "has a value that turns up in a wrong place"}
+_MEANINGS = {Mark.WRONG: "comes out wrong", Mark.SOURCE: "is where a stray value came from"}
 
 
 def pictures_of(case: Case, wrong: tuple[Wrong, ...], banks: int) -> tuple[Picture, ...]:
@@ -29,7 +29,7 @@ def pictures_of(case: Case, wrong: tuple[Wrong, ...], banks: int) -> tuple[Pictu
             continue
         made = (f"{name} ({scope.definitions[name].tag})" for name in names)
         picture = picture_of(f"{', '.join(made)}: {value}", value, banks)
-        legend = [f"{mark} {meaning}." for mark, meaning in _MEANINGS.items() if mark in own.values()]
+        legend = [f"'{mark}' {meaning}." for mark, meaning in _MEANINGS.items() if mark in own.values()]
         pictures.append(replace(picture, marks=own, legend=(*picture.legend, *legend)))
     return tuple(pictures)
 
@@ -64,11 +64,11 @@ def _wrong_picture(wrong: Wrong, scope: Scope) -> Picture:
         return "none" if slip.unwritten else f"={slip.got}" if len(slip.got) <= _MAX_VALUE else "?"
 
     meanings = {
-        ".": ". is right.",
-        "<": f"<i holds the value of element i of {' or '.join(sources)}.",
-        "=": "=v holds v, which names no one element.",
-        "?": "? holds a long number that names no one element.",
-        "n": "none was never written.",
+        ".": "A dot is right.",
+        "<": f"'<i' holds the value of element i of {' or '.join(sources)}.",
+        "=": "'=v' holds v, a wrong value that no one element explains.",
+        "?": "'?' holds a long, wrong number that no one element explains.",
+        "n": "'none' was never written.",
     }
     used = {label(element)[0] for element in slips} | ({"."} if len(slips) < prod(wrong.shape) else set())
     notes = [_explain(wrong, element, slip, scope) for element, slip in islice(slips.items(), MAX_EXPLAINED)]
@@ -76,10 +76,11 @@ def _wrong_picture(wrong: Wrong, scope: Scope) -> Picture:
     what = "wrong" if wrong.name in scope.ports else "misplaced in shared memory"
     return Picture(
         f"{wrong.name}: {len(slips)} of {prod(wrong.shape)} elements {what}",
-        (f"{Mark.WRONG} is wrong.", *(meaning for sign, meaning in meanings.items() if sign in used)),
+        tuple(meaning for sign, meaning in meanings.items() if sign in used),
         wrong.shape,
         label,
         marks=dict.fromkeys(slips, Mark.WRONG),
+        signs=False,
         notes=tuple(notes),
     )
 

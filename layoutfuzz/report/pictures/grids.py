@@ -1,6 +1,7 @@
 """Fits a picture into the room there is: all of a small one, or a window on a large one with a map of the whole."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from math import prod
 
 import numpy as np
@@ -50,11 +51,12 @@ def grids(picture: Picture, width: int, at: Shape | None = None) -> list[Grid]:
         focus = flatten(at, shape)
     else:
         focus = min(picture.marks, key=lambda each: (picture.marks[each] is not Mark.WRONG, each), default=0)
-    columns = MAX_COLUMNS
-    while (window := _window(picture, columns, focus)).width > width and columns > 1:
+    columns, bands = MAX_COLUMNS, _bands(picture, MAX_COLUMNS, focus)
+    while max(band.width for band in bands) > width and columns > 1:
         columns //= 2
-    whole = _map(picture, width) if window.caption else None
-    return [whole, window] if whole else [window]
+        bands = _bands(picture, columns, focus)
+    whole = _map(picture, width) if bands[0].caption else None
+    return [whole, *bands] if whole else bands
 
 
 def is_within(at: Shape, shape: Shape) -> bool:
@@ -82,19 +84,25 @@ def _around(index: int, count: int, total: int) -> range:
     return range(start, min(start + count, total))
 
 
-def _window(picture: Picture, most_columns: int, focus: int) -> Grid:
+def _bands(picture: Picture, columns: int, focus: int) -> list[Grid]:
+    """A picture that is only too wide is cut into bands, one below the other, if they are few enough."""
+    size, length = prod(picture.shape), _row_length(picture.shape, columns)
+    height, starts = -(-size // length), range(0, length, columns)
+    if height * len(starts) <= MAX_ROWS:
+        return [_part(picture, length, range(height), _around(start, columns, length), True) for start in starts]
+    rows = _around(focus // length, WINDOW_ROWS, height)
+    return [_part(picture, length, rows, _around(focus % length, columns, length), False)]
+
+
+def _part(picture: Picture, length: int, rows: range, columns: range, is_whole: bool) -> Grid:
     shape, size = picture.shape, prod(picture.shape)
-    length = _row_length(shape, most_columns)
     height = -(-size // length)
-    is_whole = length <= most_columns and height <= MAX_ROWS
-    rows = _around(focus // length, MAX_ROWS if is_whole else WINDOW_ROWS, height)
-    columns = _around(focus % length, most_columns, length)
     elements = [[row * length + column for column in columns if row * length + column < size] for row in rows]
 
     def cell(element: int) -> Cell:
         mark = picture.marks.get(element, Mark.NONE)
         tint = None if picture.tints is None else int(picture.tints[element]) % len(TINTS)
-        return Cell(picture.label(element) + mark, tint, mark)
+        return Cell(picture.label(element) + mark * picture.signs, tint, mark)
 
     corners = f"[{coordinates(elements[0][0], shape)}] to [{coordinates(elements[-1][-1], shape)}]"
     return Grid(
@@ -112,7 +120,7 @@ def _map(picture: Picture, width: int) -> Grid | None:
     shape, size = picture.shape, prod(picture.shape)
     length = _row_length(shape, 1 << (max(size // MAP_ROWS, MAP_COLUMNS).bit_length() - 1))
     height = -(-size // length)
-    room = max(1, min(MAP_COLUMNS, (width - len(_row_label(size - 1, shape))) // 2))
+    room = max(1, min(MAP_COLUMNS, (width - len(".. |") - 2 * len(_row_label(size - 1, shape))) // 2))
     tall, wide = -(-height // MAP_ROWS), -(-length // (1 << (room.bit_length() - 1)))
     marked = {mark: np.zeros(size, bool) for mark in (Mark.WRONG, Mark.SOURCE)}
     for element, mark in picture.marks.items():
@@ -128,12 +136,13 @@ def _map(picture: Picture, width: int) -> Grid | None:
         owners = np.unique(picture.tints[block])
         return Cell(_DIGITS[owners[0]], int(owners[0]) % len(TINTS)) if len(owners) == 1 else Cell(_MIXED)
 
-    rows = [
-        (_row_label(row * length, shape), [cell(row, column) for column in range(0, length, wide)])
-        for row in range(0, height, tall)
-    ]
+    # Neighbouring rows that look alike are drawn once.
+    rows = []
+    for cells, alike in groupby(range(0, height, tall), lambda row: [cell(row, at) for at in range(0, length, wide)]):
+        starts = list(alike)
+        ends = (starts[0] * length, min((starts[-1] + tall) * length, size) - 1)
+        rows.append(("..".join(dict.fromkeys(_row_label(end, shape) for end in ends)) + " |", cells))
     if all(each.text in (".", _MIXED) for _, cells in rows for each in cells):
         return None
-    covers = f"{tall * wide}" if _is_line(shape) and tall == 1 else f"{tall} x {wide}"
-    owner = f", with their {picture.owner} ({_MIXED} for several)" if picture.owner else ""
-    return Grid(f"The whole, {covers} elements to a cell{owner}:", [""] * len(rows[0][1]), rows)
+    owner = f", with the {picture.owner} of each part ({_MIXED} for several)" if picture.owner else ""
+    return Grid(f"The whole, {wide} across to a cell{owner}:", [""] * len(rows[0][1]), rows)

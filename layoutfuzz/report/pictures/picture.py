@@ -32,6 +32,7 @@ class Picture:
     tints: Array | None = None  # elements with equal numbers here have one colour
     owner: str = ""  # what the tints number, if a map of them is worth drawing
     marks: dict[int, Mark] = field(default_factory=dict)
+    signs: bool = True  # whether marks are written out; not where the labels say as much
     notes: tuple[str, ...] = ()
 
 

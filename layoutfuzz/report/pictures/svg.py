@@ -1,12 +1,11 @@
 """A sheet as one SVG image, with a background of its own so that it reads on a dark page too."""
 
-import textwrap
 from xml.etree import ElementTree
 
 from layoutfuzz.layouts import Shape
 from layoutfuzz.report.pictures.grids import Grid, grids
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Mark, Sheet
-from layoutfuzz.report.plain import printable
+from layoutfuzz.report.plain import printable, wrapped
 
 COLUMNS = 112  # characters
 _CHARACTER, _LINE, _ROW, _MARGIN = 8, 18, 22, 16  # pixels
@@ -25,7 +24,7 @@ class _Canvas:
         ElementTree.SubElement(self.root, tag, named).text = text
 
     def paragraph(self, text: str, fill: str = _INK, **attributes: object) -> None:
-        for line in textwrap.wrap(printable(text), COLUMNS, break_on_hyphens=False):
+        for line in wrapped(text, COLUMNS):
             self.y += _LINE
             self.add("text", line, x=_MARGIN, y=self.y - 5, fill=fill, **attributes)
 

@@ -1,6 +1,5 @@
 """Pictures for a terminal. They are ASCII, and colour only repeats what the characters say."""
 
-import textwrap
 from collections.abc import Iterator
 
 from rich.text import Text
@@ -8,7 +7,7 @@ from rich.text import Text
 from layoutfuzz.layouts import Shape
 from layoutfuzz.report.pictures.grids import Cell, Grid, grids
 from layoutfuzz.report.pictures.picture import TINTS, Mark, Sheet
-from layoutfuzz.report.plain import printable
+from layoutfuzz.report.plain import wrapped
 
 MIN_WIDTH = 30
 _INDENT = "  "
@@ -18,26 +17,22 @@ _MARKED = {Mark.WRONG: "bold bright_white on red", Mark.SOURCE: "bold bright_whi
 def sheet_lines(sheet: Sheet, width: int, at: Shape | None = None) -> Iterator[Text]:
     width = max(width, MIN_WIDTH)
 
-    def wrapped(text: str, indent: str = _INDENT, style: str = "") -> Iterator[Text]:
-        for paragraph in printable(text).splitlines():
-            lines = textwrap.wrap(
-                paragraph, width, initial_indent=indent, subsequent_indent=indent + _INDENT, break_on_hyphens=False
-            )
-            yield from (Text(line, style) for line in lines)
+    def paragraph(text: str, indent: str = _INDENT, style: str = "") -> Iterator[Text]:
+        return (Text(line, style) for line in wrapped(text, width, indent, _INDENT))
 
-    yield from wrapped(sheet.heading, "", "bold")
+    yield from paragraph(sheet.heading, "", "bold")
     for line in sheet.lines:
-        yield from wrapped(line)
+        yield from paragraph(line)
     for index, picture in enumerate(sheet.pictures):
         if index or sheet.heading:
             yield Text()
-        yield from wrapped(picture.title, "", "bold")
-        yield from wrapped(" ".join(picture.legend))
+        yield from paragraph(picture.title, "", "bold")
+        yield from paragraph(" ".join(picture.legend))
         for grid in grids(picture, width - len(_INDENT), at):
-            yield from wrapped(grid.caption)
+            yield from paragraph(grid.caption)
             yield from _grid_lines(grid)
         for note in picture.notes:
-            yield from wrapped(note)
+            yield from paragraph(note)
 
 
 def _style(cell: Cell) -> str:
