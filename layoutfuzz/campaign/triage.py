@@ -4,16 +4,17 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from layoutfuzz.campaign.checker import Checker
 from layoutfuzz.campaign.shrinking.layouts import use_plain_shared_layouts
-from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, OutOfBudget, Reducer
+from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, SYNCHRONISATION, OutOfBudget, Reducer
 from layoutfuzz.campaign.shrinking.steps import keep_only
 from layoutfuzz.campaign.signatures import Signature, blamed_operation
 from layoutfuzz.case import Case
-from layoutfuzz.finding import GPU, Failure, Kind
+from layoutfuzz.finding import GPU, SANITIZER_KINDS, Failure, Kind
 
 ISOLATION_COMPILES = 80
 HYPOTHESIS_COMPILES = 30
@@ -32,15 +33,26 @@ class Specimen:
     ttgir: str = ""
     index: int | None = None  # of the generated case that it came from
     presumed: Signature | None = None  # the cause that it is counted under without having been isolated
+    found_at: float = math.inf  # seconds into the run
 
     @cached_property
     def signature(self) -> Signature:
         return self.presumed or Signature.of(self.case, self.failure.kind, self.failure.symptom)
 
-    @property
+    @cached_property
     def op(self) -> str:
         among = self.presumed.operations if self.presumed else None
         return blamed_operation(self.case, self.failure.steps, among)
+
+    def stamped(self, seconds: float) -> "Specimen":
+        """Unlike `replace`, this keeps what has been worked out."""
+        stamped = copy(self)
+        object.__setattr__(stamped, "found_at", seconds)
+        return stamped
+
+    def __getstate__(self) -> dict[str, object]:
+        # Worked out before it is sent, since one process files the failures of all.
+        return self.__dict__ | {"signature": self.signature, "op": self.op}
 
 
 @dataclass
@@ -131,12 +143,12 @@ def shrink_specimen(
         return same(case)
 
     reducer = Reducer(specimen.case, predicate)
-    if hypothesis:
+    if hypothesis and failure.kind not in SANITIZER_KINDS:
         with suppress(OutOfBudget):
             hypothesis(_limited(reducer, same))
         same.traits = reducer.best.traits
     with suppress(OutOfBudget):
-        reducer.run(EVERYTHING)
+        reducer.run(SYNCHRONISATION if failure.kind in SANITIZER_KINDS else EVERYTHING)
     best, finished = reducer.best, time.monotonic() <= deadline
     failure = same.failures[best]
     if GPU in checker.rig.engines and not failure.assembled:
