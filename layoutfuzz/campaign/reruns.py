@@ -39,7 +39,7 @@ def failing_release_at_hand(entry: Entry, target: str) -> str | None:
 
 class Rerunner(Workshop):
     def __init__(self, say: Callable[[str], None]) -> None:
-        super().__init__(EMULATOR, 1, say)
+        super().__init__(EMULATOR, 0, say)
         self._unusable: dict[str | None, str] = {}
 
     def rerun(self, entry: Entry, triton: str | None, target: str) -> Rerun:

@@ -5,7 +5,7 @@ that command's own table, such as `[tool.layoutfuzz.run]`.
 """
 
 import os
-import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,8 @@ from layoutfuzz.errors import BadInput, Invalid, unknown
 FILE, TABLE = "pyproject.toml", "tool.layoutfuzz"
 MAX_FILE_BYTES = 256 << 10
 MAX_DOTS = 500  # in a line; tomllib's time and memory grow with the square of a dotted key's length
-Defaults = dict[str, dict[str, Any]]  # by command and parameter, as click's `default_map`
+Defaults = dict[str, Any]  # by command and then by parameter, as click's `default_map`
+_Settings = dict[str, tuple[str, object]]  # by option: where in the file it is set, and to what
 _KINDS: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
 
 
@@ -30,12 +31,14 @@ def nearest_file() -> Path | None:
 
 def read_defaults(path: Path, group: click.Group) -> Defaults:
     try:
-        return _defaults(read_table(path), group, path.parent)
+        return _defaults(group, read_table(path), TABLE, {}, path.parent)
     except BadInput as error:
         raise BadInput(f"{path}: {error}") from None
 
 
 def read_table(path: Path) -> dict[str, Any]:
+    import tomllib  # here, so that `--help` does not wait for it
+
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_FILE_BYTES + 1)
@@ -64,29 +67,41 @@ def _options(command: click.Command) -> dict[str, click.Option]:
     return {flag[2:]: option for option in options for flag in option.opts if flag.startswith("--")}
 
 
-def _defaults(table: dict[str, Any], group: click.Group, folder: Path) -> Defaults:
-    sections = {name: own for name, own in table.items() if isinstance(own, dict) and name in group.commands}
-    common = {key: value for key, value in table.items() if key not in sections}
-    scopes = [(TABLE, common, list(group.commands))]
-    scopes += [(f"{TABLE}.{name}", own, [name]) for name, own in sections.items()]
+def _flags(command: click.Command) -> set[str]:
+    return set(_options(command)).union(*map(_flags, _subcommands(command).values()))
+
+
+def _subcommands(command: click.Command) -> Mapping[str, click.Command]:
+    return command.commands if isinstance(command, click.Group) else {}
+
+
+def _defaults(command: click.Command, table: dict[str, Any], where: str, outer: _Settings, folder: Path) -> Defaults:
+    """`table` is the command's own, and `outer` holds what the tables around it have set."""
+    subcommands = _subcommands(command)
+    sections = {key: value for key, value in table.items() if isinstance(value, dict) and subcommands}
+    if strange := sections.keys() - subcommands.keys():
+        raise unknown(f"command under {where},", min(strange)[:60], subcommands)
+    # The options before the command's name are settled by the time that the file is read.
+    flags = set().union(*map(_flags, subcommands.values())) if subcommands else _flags(command)
+    settings = dict(outer)
+    for key in (key for key in table if key not in sections):
+        flag = key.replace("_", "-")
+        if flag not in flags:
+            raise unknown(f"key in {where},", key[:60], sorted(flags) or ["none"])
+        if flag != key and flag in table:
+            raise Invalid(f"has both {key} and {flag}; keep one", where)
+        settings[flag] = f"{where}.{key}", table[key]
     defaults: Defaults = {}
-    for where, settings, commands in scopes:
-        options = {name: _options(group.commands[name]) for name in commands}
-        for key, value in settings.items():
-            flag = key.replace("_", "-")
-            if flag != key and flag in settings:
-                raise Invalid(f"has both {key} and {flag}; keep one", where)
-            users = {name: own[flag] for name, own in options.items() if flag in own}
-            if not users and isinstance(value, dict) and where == TABLE:
-                raise unknown(f"command under {TABLE},", key[:60], group.commands)
-            if not users:
-                known = sorted({each for own in options.values() for each in own})
-                raise unknown(f"key in {where},", key[:60], known or ["none"])
-            for name, option in users.items():
-                try:
-                    defaults.setdefault(name, {})[str(option.name)] = _value(option, value, folder)
-                except Invalid as error:
-                    raise error.inside(f"{where}.{key}") from None
+    for flag, option in _options(command).items():
+        if flag in settings:
+            place, value = settings[flag]
+            try:
+                defaults[str(option.name)] = _value(option, value, folder)
+            except Invalid as error:
+                raise error.inside(place) from None
+    for name, subcommand in subcommands.items():
+        if own := _defaults(subcommand, sections.get(name, {}), f"{where}.{name}", settings, folder):
+            defaults[name] = own
     return defaults
 
 

@@ -67,7 +67,7 @@ def of_summary(summary: Summary) -> Overview:
     lists = {
         "Problems": trouble,
         "Entries that changed or were not checked": [
-            f"{entry['outcome']} on {entry['target']}: {entry['path']} {entry['detail']}".strip()
+            f"{entry['outcome']} on {entry['target']}: {entry['path']}: {entry['detail']}".removesuffix(": ")
             for entry in entries
             if entry["outcome"] not in ("passing", "still-failing")
         ],

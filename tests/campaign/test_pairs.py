@@ -2,7 +2,8 @@ from layoutfuzz.campaign.pairs import layout_pairs
 from layoutfuzz.layouts import Layout
 from layoutfuzz.ops import Call, Store
 from layoutfuzz.report.coverage import coverage, tried_in
-from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.targets import TARGETS
 from tests.support.cases import case, load
 from tests.support.entries import MISALIGNED, SUM
 
@@ -21,7 +22,7 @@ def test_a_call_has_the_pairs_inside_it():
 
 
 def test_every_operation_of_a_generated_case_has_a_pair():
-    source = CaseSource("sm100", ("mma", "tma", "tmem", "pipeline", "loop"), 1)
+    source = CaseSource(Recipe(TARGETS["sm100"], ("mma", "tma", "tmem", "pipeline", "loop")), 1)
     for each in map(source.case, range(12)):
         pairs = layout_pairs(each)
         assert {operation for operation, *_ in pairs} == set(each.operations)

@@ -15,7 +15,8 @@ from layoutfuzz.report.pictures.picture import Sheet
 from layoutfuzz.report.pictures.svg import svg_text
 from layoutfuzz.report.pictures.text import sheet_lines
 from layoutfuzz.store import corpus
-from layoutfuzz.strategies.seeded import CaseSource
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.targets import TARGETS
 from tests.support.cases import blocked, case, load
 
 
@@ -77,7 +78,7 @@ def shipped_cases():
 
 
 def tensor_memory_cases():
-    source = CaseSource("sm100", ("tmem",), 1)
+    source = CaseSource(Recipe(TARGETS["sm100"], ("tmem",)), 1)
     return [source.case(index) for index in range(5)]
 
 
