@@ -14,6 +14,7 @@ from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tasks import Plan
 from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.cli.output import complain, write_reports
+from layoutfuzz.cli.report import write_html
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.finding import COMPILER, EMULATOR
@@ -47,6 +48,7 @@ def run(
     ignore_known: bool,
     json_file: Path | None,
     junit_file: Path | None,
+    html_file: Path | None,
 ) -> ExitStatus:
     chosen, terminal = find_target(target), Terminal()
     checked_by = Sanitizer(sanitizer) if sanitizer else None
@@ -81,6 +83,7 @@ def run(
     summary = summaries.of_run(campaign) | {"damaged": own.problems, "error": error}
     write_reports(summary, json_file, junit_file)
     terminal.run_summary(summary)
+    write_html(summary, html_file, triton)
     complain(error)
     new = any(not cause.known for cause in ledger.findings)
     return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=own.problems, error=error)
