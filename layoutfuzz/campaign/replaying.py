@@ -72,6 +72,9 @@ def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: t
     if outcome.verdict is Verdict.REJECTED:
         if failed_with is Kind.CRASH:
             return Change.FIXED
+        # An imported case has never been seen to pass, so a refusal of it is no change.
+        if entry.target and not entry.finding and not expected:
+            return Change.NOT_CHECKED
         return Change.PASSING if expected and expected.verdict is Verdict.REJECTED else Change.NEWLY_FAILING
     # A race can surface on a GPU as a wrong result, which is then no change of kind.
     ran = not outcome.failure or outcome.failure.engines != (COMPILER,)

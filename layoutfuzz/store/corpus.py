@@ -78,9 +78,10 @@ def new_id(content: str, taken: Iterable[str]) -> str:
 
 
 def folder_name(entry: Entry) -> str:
-    assert entry.finding
     layouts = [layout.tag for step in entry.case.all_steps if (layout := getattr(step, "layout", None))]
     family = next((tag for tag in layouts if tag not in ("blocked", "linear")), layouts[0] if layouts else "plain")
+    if not entry.finding:
+        return "-".join([entry.case.operations[0], family, *entry.targets[:1], entry.id])
     return "-".join([entry.finding.kind, entry.finding.op, family if entry.finding.shrunk else "unshrunk", entry.id])
 
 
@@ -102,10 +103,11 @@ def _write(path: Path, text: str) -> None:
 def _files(entry: Entry, repro: str, ttgir: str | None) -> dict[str, str]:
     """`case.json` is last, so that it never describes files that are yet to come."""
     files = {} if ttgir is None else {REPRO_FILE: repro, TTGIR_FILE: ttgir}
-    return files | {REPORT_FILE: report_text(entry, repro), CASE_FILE: entry.to_text()}
+    report = {REPORT_FILE: report_text(entry, repro)} if entry.finding or repro else {}
+    return files | report | {CASE_FILE: entry.to_text()}
 
 
-def add(corpus: Path, entry: Entry, repro: str, ttgir: str) -> Saved:
+def add(corpus: Path, entry: Entry, repro: str = "", ttgir: str | None = None) -> Saved:
     folder, staging = corpus / folder_name(entry), corpus / f".writing-{token_hex(4)}"
     with _writing(folder):
         staging.mkdir(parents=True)

@@ -80,10 +80,11 @@ class Entry:
     first_bad: BuildName | None = None
     first_fixed: BuildName | None = None
     notes: str = ""  # for the report: a reading of the emitted code, or a link
+    target: Word | None = None  # of a case that was imported, and so has no finding to name one
 
     @property
     def targets(self) -> tuple[str, ...]:
-        found_on = [self.finding.target] if self.finding else []
+        found_on = [self.finding.target] if self.finding else [self.target] if self.target else []
         return tuple(dict.fromkeys([*found_on, *(record.target for record in self.verdicts)]))
 
     def record_for(self, build: str, target: str) -> Record | None:
