@@ -7,7 +7,7 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput, Invalid, unknown
 from layoutfuzz.layouts import Distributed, Layout, Shape, Shared, Tiling
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, MAX_RANK, is_power_of_two
-from layoutfuzz.reading.encodings import parse_encoding
+from layoutfuzz.reading.attributes import parse_encoding
 from layoutfuzz.reading.gluon import parse_gluon
 from layoutfuzz.reading.limits import MAX_DIGITS, MAX_LAYOUT_CHARACTERS, quoted
 

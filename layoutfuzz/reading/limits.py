@@ -2,7 +2,8 @@
 
 MAX_LAYOUT_CHARACTERS = 20_000
 MAX_FILE_BYTES = 8 << 20
-MAX_DEPTH = 32  # of brackets, and of layouts within layouts
+MAX_FILE_DEPTH = 100  # of brackets
+MAX_DEPTH = 32  # of brackets within one layout, and of layouts within layouts
 MAX_DIGITS = 10
 _QUOTED = 40
 

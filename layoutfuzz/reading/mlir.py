@@ -9,11 +9,12 @@ from layoutfuzz.reading.limits import MAX_DEPTH, MAX_DIGITS, quoted
 
 _TOKEN = re.compile(r'\s*+(?://[^\n]*+|("(?:[^"\\\n]|\\.)*+"?|->|[#!%@^]?[\w.$]++|\S))')
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_NESTING = dict.fromkeys(_CLOSERS, 1) | dict.fromkeys(_CLOSERS.values(), -1)
 
 
 @dataclass
 class Term:
-    """`name<values, key = value>`, as in `#ttg.slice<{dim = 0, parent = #mma}>` or `tensor<4x8xf16, #blocked>`."""
+    """`name<values, key = value>`, as in `#ttg.slice<{dim = 0, parent = #mma}>`."""
 
     name: str
     values: list[Any] = field(default_factory=list)
@@ -48,14 +49,25 @@ class Tokens:
         self.at += found
         return found
 
-    def skip(self) -> None:
+    def group(self) -> list[str]:
         """One token, or if it opens a bracket, all up to its partner."""
-        open_brackets = 0
-        while True:
-            word = self.take()
-            open_brackets += (word in "([{") - (word in ")]}")
-            if open_brackets <= 0:
-                return
+        start, depth = self.at, _NESTING.get(self.take(), 0)
+        while depth > 0:
+            depth += _NESTING.get(self.take(), 0)
+        return self.words[start : self.at]
+
+    def check_brackets(self, most: int) -> None:
+        """Of a whole file, in which angle brackets need not pair up."""
+        open_at: list[int] = []
+        for index, word in enumerate(self.words):
+            if word in ("(", "[", "{"):
+                open_at.append(index)
+            elif word in (")", "]", "}") and not (open_at and _CLOSERS[self.words[open_at.pop()]] == word):
+                raise BadInput(f"line {self.line(index)}: {word!r} closes nothing, so the file is not TTGIR")
+            if len(open_at) > most:
+                raise BadInput(f"line {self.line(index)}: brackets are nested deeper than the limit of {most}")
+        if open_at:
+            raise BadInput(f"line {self.line(open_at[-1])}: a bracket is never closed; is the file cut short?")
 
     def value(self, depth: int = 0) -> Any:
         """A number, truth value, list, dictionary or `Term`."""
@@ -100,13 +112,8 @@ class Tokens:
             else:
                 values.append(value)
             # Only a dictionary follows without a comma.
-            if not self.accept(",") and self.peek() not in (closer, "{", "") and not _is_size(values):
+            if not self.accept(",") and self.peek() not in (closer, "{", ""):
                 raise BadInput(f"expected ',' or '{closer}', not {quoted(self.peek())}")
         if len(named := dict(pairs)) < len(pairs):
             raise BadInput("a key stands twice in one attribute")
         return values, named
-
-
-def _is_size(values: list[Any]) -> bool:
-    """`64x64x` is one word, and `!tt.ptr<f32>` the next."""
-    return bool(values) and isinstance(values[-1], Term) and values[-1].name.endswith("x")

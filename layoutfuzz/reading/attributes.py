@@ -14,7 +14,7 @@ from layoutfuzz.reading.constructors import Constructor, construct
 from layoutfuzz.reading.limits import MAX_DEPTH, quoted
 from layoutfuzz.reading.mlir import Term, Tokens
 
-Aliases = Mapping[str, Any]
+Aliases = Mapping[str, Any]  # a definition that could not be read is kept as its error
 ROTATING = "#ttg.amd_rotating_shared"
 
 
@@ -71,6 +71,8 @@ def encoding(term: Any, aliases: Aliases, shape: Shape | None, depth: int = 0) -
     """`shape` is that of the tensor or buffer, for the few layouts that cannot be read without it."""
     if depth > MAX_DEPTH:
         raise BadInput(f"layouts are nested more than {MAX_DEPTH} deep")
+    if isinstance(term, BadInput):
+        raise BadInput(str(term))
     if not isinstance(term, Term):
         raise BadInput("expected a layout such as #ttg.blocked<{...}>")
     if term.is_bare:
