@@ -2,8 +2,9 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from math import prod
-from typing import Any, get_type_hints
+from typing import Any
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput, Invalid, require
@@ -41,21 +42,23 @@ from layoutfuzz.serial import from_json
 
 Constructor = Callable[..., Layout]
 Numbers = tuple[int, ...]
+_signature = cache(inspect.signature)
 _NO_FP4 = "layoutfuzz has no layouts for padded fp4"
 _ONE_CTA = "layoutfuzz has tensor memory in one CTA only"
 
 
 def construct(name: str, constructor: Constructor, values: Sequence[Any], named: Mapping[str, Any]) -> Layout:
     """The arguments are as JSON has them, or layouts. Each is held against its parameter's annotation."""
-    signature, hints = inspect.signature(constructor), get_type_hints(constructor)
+    signature = _signature(constructor)
     try:
         given = signature.bind(*values, **named).arguments
     except TypeError as error:
         raise BadInput(f"{name}: {error}; it takes {', '.join(signature.parameters)}") from None
     # Gluon takes None for most defaults.
-    present = [key for key in given if given[key] is not None or signature.parameters[key].default is signature.empty]
+    parameters = signature.parameters
+    present = [key for key in given if given[key] is not None or parameters[key].default is signature.empty]
     try:
-        return constructor(**{key: _typed(key, hints[key], given[key]) for key in present})
+        return constructor(**{key: _typed(key, parameters[key].annotation, given[key]) for key in present})
     except Invalid as error:
         raise BadInput(f"{name}: {error}") from None
 

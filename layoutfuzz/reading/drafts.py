@@ -92,7 +92,7 @@ def _without_steps(error: Invalid) -> str:
 
 def _agreed(what: str, counts: list[int]) -> int:
     if len(set(counts)) > 1:
-        raise BadInput(f"one layout is for {min(counts)} {what} and the other for {max(counts)}; they must agree")
+        raise BadInput(f"the layouts must agree on the number of {what}, and they have {counts[0]} and {counts[1]}")
     return counts[0]
 
 
