@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from layoutfuzz.case import Case
+from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput
 from layoutfuzz.layouts import Distributed, Shared, Slice
 from layoutfuzz.layouts.bases import without
@@ -117,6 +119,10 @@ def combine(details: Details, target: Target, *, is_scan: bool = False) -> Impor
     (tensor, layout), axis = _tensor(_first(details)), details.axis
     if axis is None or axis >= len(tensor.shape):
         raise BadInput("its axis cannot be read")
+    # Our combiner would have to bitcast fp8, which trips a bug that the user's own may never meet.
+    operands = tuple(replace(each, element=Element.U8) if each.element.is_fp8 else each for each in details.operands)
+    changes = ("bytes stand in for fp8",) * (operands != details.operands)
+    details = replace(details, operands=operands)
     draft, combiner, shape = Draft(target, [(layout, tensor.shape)]), _combiner(details), tensor.shape
 
     def source(operand: Typed) -> str:
@@ -134,7 +140,8 @@ def combine(details: Details, target: Target, *, is_scan: bool = False) -> Impor
             draft.watch(name, shape, layout)
         else:
             draft.watch(name, without(shape, axis), Slice(axis, layout) if len(shape) > 1 else None)
-    return Imported(draft.case(), ("only its first operand is combined",) * (len(details.operands) > combiner.arity))
+    changes += ("only its first operand is combined",) * (len(operands) > combiner.arity)
+    return Imported(draft.case(), changes)
 
 
 IMPORTERS: dict[str, Callable[[Details, Target], Imported]] = {

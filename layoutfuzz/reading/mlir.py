@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from layoutfuzz.errors import BadInput
-from layoutfuzz.reading.limits import MAX_DEPTH, MAX_DIGITS, quoted
+from layoutfuzz.reading.limits import MAX_DEPTH, MAX_DIGITS, MAX_FILE_DEPTH, quoted
 
-_TOKEN = re.compile(r'\s*+(?://[^\n]*+|("(?:[^"\\\n]|\\.)*+"?|->|[#!%@^]?[\w.$]++|\S))')
+_COMMENT, _STRING = r"//[^\n]*+", r'"(?:[^"\\\n]|\\.)*+"?'
+_TOKEN = re.compile(rf"\s*+(?:{_COMMENT}|({_STRING}|->|[#!%@^]?[\w.$]++|\S))")
+_BRACKET = re.compile(rf"{_COMMENT}|{_STRING}|([(\[{{])|([)\]}}])")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _NESTING = dict.fromkeys(_CLOSERS, 1) | dict.fromkeys(_CLOSERS.values(), -1)
 
@@ -22,18 +24,31 @@ class Term:
     is_bare: bool = True  # it has no angle brackets, like an alias
 
 
+def check_brackets(text: str) -> None:
+    """Of a whole file, in which angle brackets need not pair up. It stops at the first that is wrong."""
+
+    def refusal(bracket: re.Match[str], problem: str) -> BadInput:
+        line = text.count("\n", 0, bracket.start()) + 1
+        return BadInput(f"line {line}: {bracket[0]!r} {problem}")
+
+    opened: list[re.Match[str]] = []
+    for found in _BRACKET.finditer(text):
+        if found[1]:
+            opened.append(found)
+        elif found[2] and not (opened and _CLOSERS[opened.pop()[0]] == found[2]):
+            raise refusal(found, "closes nothing, so the file is not TTGIR")
+        if len(opened) > MAX_FILE_DEPTH:
+            raise refusal(found, f"is nested deeper than the limit of {MAX_FILE_DEPTH}")
+    if opened:
+        raise refusal(opened[-1], "is never closed; is the file cut short?")
+
+
 class Tokens:
     """A cursor. Past the end, every token is empty."""
 
     def __init__(self, text: str) -> None:
-        self._text = text
-        found = [(match[1], match.start(1)) for match in _TOKEN.finditer(text.rstrip()) if match[1]]
-        self.words = [word for word, _ in found]
-        self._starts = [start for _, start in found]
+        self.words: list[str] = list(filter(None, _TOKEN.findall(text.rstrip())))
         self.at = 0
-
-    def line(self, index: int) -> int:
-        return self._text.count("\n", 0, self._starts[index] if index < len(self._starts) else None) + 1
 
     def peek(self, ahead: int = 0) -> str:
         return self.words[self.at + ahead] if self.at + ahead < len(self.words) else ""
@@ -54,20 +69,9 @@ class Tokens:
         start, depth = self.at, _NESTING.get(self.take(), 0)
         while depth > 0:
             depth += _NESTING.get(self.take(), 0)
+            if depth > MAX_FILE_DEPTH:
+                raise BadInput(f"brackets are nested deeper than the limit of {MAX_FILE_DEPTH}")
         return self.words[start : self.at]
-
-    def check_brackets(self, most: int) -> None:
-        """Of a whole file, in which angle brackets need not pair up."""
-        open_at: list[int] = []
-        for index, word in enumerate(self.words):
-            if word in ("(", "[", "{"):
-                open_at.append(index)
-            elif word in (")", "]", "}") and not (open_at and _CLOSERS[self.words[open_at.pop()]] == word):
-                raise BadInput(f"line {self.line(index)}: {word!r} closes nothing, so the file is not TTGIR")
-            if len(open_at) > most:
-                raise BadInput(f"line {self.line(index)}: brackets are nested deeper than the limit of {most}")
-        if open_at:
-            raise BadInput(f"line {self.line(open_at[-1])}: a bracket is never closed; is the file cut short?")
 
     def value(self, depth: int = 0) -> Any:
         """A number, truth value, list, dictionary or `Term`."""

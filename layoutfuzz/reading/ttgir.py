@@ -10,8 +10,8 @@ from layoutfuzz.errors import BadInput
 from layoutfuzz.layouts import Layout, Shape
 from layoutfuzz.reading.attributes import ROTATING, encoding
 from layoutfuzz.reading.layouts import TTGIR_ELEMENTS, check_fit, check_shape
-from layoutfuzz.reading.limits import MAX_DIGITS, MAX_FILE_DEPTH, quoted
-from layoutfuzz.reading.mlir import Term, Tokens
+from layoutfuzz.reading.limits import MAX_DIGITS, quoted
+from layoutfuzz.reading.mlir import Term, Tokens, check_brackets
 
 # Every operation of the GPU dialects counts, so that a new one is reported and not overlooked.
 _OPERATION = re.compile(
@@ -56,8 +56,8 @@ class Operation:
 
 def read_operations(text: str, wanted: frozenset[str]) -> Iterator[Operation]:
     """A file may hold several modules, each with its own aliases and target. Raises if it is not TTGIR at all."""
+    check_brackets(text)
     tokens = Tokens(text)
-    tokens.check_brackets(MAX_FILE_DEPTH)
     if not any(word.startswith(("#ttg.", "ttg.", '"ttg.')) for word in tokens.words):
         raise BadInput("it has no layouts, so it is not TTGIR; Triton's cache keeps that in files named *.ttgir")
     aliases: dict[str, Any] = {}

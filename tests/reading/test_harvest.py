@@ -63,6 +63,12 @@ def test_a_copy_that_cannot_be_made_becomes_a_store_and_says_so():
     assert list(found.changed.values()) == [1]
 
 
+def test_fp8_is_combined_as_bytes_and_says_so():
+    found = of_text(SAMPLE.replace("32x32xf32, #mma", "32x32xf8E5M2, #mma"))
+    assert "u8" in [step.element for step in steps(found, Load)]
+    assert found.changed == {"tt.reduce: bytes stand in for fp8": 1}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "reason", "count"),
     [
