@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -86,6 +87,7 @@ def _read(file: Path) -> str:
     text = raw.decode("utf-16" if raw[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig", "replace")
     if "\0" in text:
         raise BadInput("the file is not text, so it is not TTGIR")
+    text = re.sub(r"\x1b\[[0-9;]*m", "", text)  # the colours of a dump that a terminal's log has kept
     return text.replace("\r", "\n") if "\n" not in text else text
 
 

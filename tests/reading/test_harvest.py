@@ -97,6 +97,7 @@ def with_locations(text):
     [
         SAMPLE.encode("utf-8-sig"),
         SAMPLE.encode("utf-16"),
+        SAMPLE.replace("ttg.local_load", "\x1b[1;32mttg.local_load\x1b[0m").encode(),
         SAMPLE.replace("\n", " // ttg.convert_layout ({\r\n").encode(),
         SAMPLE.replace("\n", " // a\r").encode(),
         SAMPLE.replace(" ", "\n\t").replace("<", " < ").replace("32x32x", "32 x 32 x ").encode(),
@@ -109,7 +110,7 @@ def with_locations(text):
             r"ttg.local_store %x, %s : (.*) -> (.*)", r'"ttg.local_store"(%x, %s) : (\1, \2) -> ()', SAMPLE
         ).encode(),
     ],
-    ids=["bom", "utf-16", "crlf", "cr", "spread", "packed", "key order", "locations", "generic form"],
+    ids=["bom", "utf-16", "colours", "crlf", "cr", "spread", "packed", "key order", "locations", "generic form"],
 )
 def test_files_as_people_save_them_give_the_same_cases(tmp_path, saved):
     (folder := tmp_path / "my kernels").mkdir()
