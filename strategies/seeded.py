@@ -18,6 +18,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.errors import ToolError
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.strategies.choices import Chooser, drawn
+from layoutfuzz.strategies.near import draw_near
 from layoutfuzz.strategies.programs import draw_case
 from layoutfuzz.targets import Target
 
@@ -35,8 +36,11 @@ class Recipe:
     target: Target
     operations: tuple[str, ...]
     sanitizer: Sanitizer | None = None
+    near: tuple[Case, ...] = ()  # if there are any, every case is a variation of one
 
     def draw(self, choose: Chooser) -> Case:
+        if self.near:
+            return draw_near(choose, self.target, self.near)
         return draw_case(choose, self.target, self.operations, self.sanitizer)
 
 

@@ -97,5 +97,9 @@ def test_no_damage_raises_anything_but_invalid():
 
 
 def test_every_kind_of_step_is_generated_and_so_round_trips():
-    drawn = [*sample_cases(500), *sample_cases(150, "gfx942")]
+    drawn = [
+        *sample_cases(500),
+        *sample_cases(150, "gfx942"),
+        *sample_cases(120, "sm100", ("mma", "tma", "tmem", "pipeline")),
+    ]
     assert {step.tag for each in drawn for step in each.all_steps} == set(Step.members())

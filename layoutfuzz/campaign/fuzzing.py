@@ -134,6 +134,7 @@ class Campaign:
         self.first_checked = self.first_checked or time.time()
         specimen = tried.specimen
         self.tally.add(tried.outcome, tried.operations, tried.steps, specimen.op if specimen else None)
+        self.tally.add_pairs(tried.outcome, tried.pairs)
         self.tally.skipped.update(tried.skipped)
         self.tally.twins.update(tried.twins)
         if tried.newly_rejected:

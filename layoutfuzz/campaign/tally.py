@@ -1,6 +1,7 @@
 """The counts of a run or a replay, and whether they say that it was blind."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from layoutfuzz.finding import Outcome, Verdict
@@ -17,6 +18,7 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)  # steps left out, by the feature that they need
     comparisons: Counter[str] = field(default_factory=Counter)  # of the emulator's verdict with the GPU's
     twins: Counter[str] = field(default_factory=Counter)  # by what became of them
+    pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # of layout families, in cases checked
     operations: int = 0  # in cases that passed
     steps: int = 0  # operations in all cases
 
@@ -31,6 +33,10 @@ class Tally:
             self.comparisons[outcome.comparison] += 1
         self.steps += steps
         self.operations += steps * (outcome.verdict is Verdict.PASSED)
+
+    def add_pairs(self, outcome: Outcome, pairs: Iterable[tuple[str, str, str]]) -> None:
+        if outcome.verdict not in _UNCHECKED:
+            self.pairs.update(pairs)
 
     @property
     def total(self) -> int:

@@ -11,6 +11,7 @@ from zlib import crc32
 from layoutfuzz.campaign import stopwatch
 from layoutfuzz.campaign.checker import Checker, Rig
 from layoutfuzz.campaign.fitting import within_features
+from layoutfuzz.campaign.pairs import layout_pairs
 from layoutfuzz.campaign.sanitizing import SANITIZED, Fate, twins
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.campaign.triage import (
@@ -105,6 +106,7 @@ class Tried:
     operations: tuple[str, ...]
     steps: int  # the layout operations in it
     skipped: tuple[str, ...]  # for each step that was left out, the feature that this Triton lacks
+    pairs: tuple[tuple[str, str, str], ...]
     twins: tuple[str, ...] = ()  # what became of each
     specimen: Specimen | None = None
     old: bool = False  # the baseline fails it with the same kind
@@ -136,7 +138,7 @@ class TryCases:
                 f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
             ) from None
         outcome = checker.check(case, assemble=is_assembled(index))
-        tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped)
+        tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped, tuple(layout_pairs(case)))
         if case.sanitizer and outcome.verdict is Verdict.PASSED:
             case, tried = _with_twins(checker, case, tried)
         if tried.outcome.failure:

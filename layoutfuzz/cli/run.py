@@ -1,7 +1,7 @@
 """`layoutfuzz run`."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from importlib.util import find_spec
@@ -19,6 +19,7 @@ from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.finding import COMPILER, EMULATOR
 from layoutfuzz.program.flaws import Sanitizer
+from layoutfuzz.reading.seeds import Seeds, load_seeds
 from layoutfuzz.report import summary as summaries
 from layoutfuzz.report.progress import watching
 from layoutfuzz.report.terminal import Terminal
@@ -40,6 +41,7 @@ def run(
     shard: tuple[int, int] | None,
     sanitizer: str | None,
     ray: str | None,
+    near: Sequence[Path],
     folder: Path,
     baseline: str | None,
     triton: str | None,
@@ -57,6 +59,9 @@ def run(
         raise BadInput("--shard splits the cases of one seed, so it needs --seed")
     if sanitizer and engine == COMPILER:
         raise BadInput("--sanitizer must run the kernels, which --engine compile does not")
+    if near and (ops is not None or sanitizer):
+        raise BadInput("--near chooses the operations itself, so it takes neither --ops nor --sanitizer")
+    seeds = _seeds(near, chosen, terminal)
     seed = secrets.randbelow(1 << 31) if seed is None else seed
     budget = Budget(seconds or (None if cases else DEFAULT_SECONDS), cases, shard or (1, 1))
     corpus.make_folder(folder)
@@ -64,7 +69,7 @@ def run(
     with ExitStack() as stack:
         builds = [triton] if baseline is None else [triton, baseline]
         (rig, *old), pool = _workers(stack, builds, chosen, engine, jobs, ray, terminal.say)
-        plan = Plan(rig, next(iter(old), None), Recipe(chosen, operations, checked_by), seed)
+        plan = Plan(rig, next(iter(old), None), Recipe(chosen, operations, checked_by, seeds.cases), seed)
         own = corpus.load([folder])
         complain(*own.problems)
         ignore_records = ignore_known or baseline is not None
@@ -80,13 +85,23 @@ def run(
         except ToolError as stopped:
             error = str(stopped)
     error = error or (None if campaign.interrupted else campaign.tally.blindness(() if ops is None else operations))
-    summary = summaries.of_run(campaign) | {"damaged": own.problems, "error": error}
+    summary = summaries.of_run(campaign) | {"damaged": seeds.problems + own.problems, "error": error}
     write_reports(summary, json_file, junit_file)
     terminal.run_summary(summary)
     write_html(summary, html_file, triton)
     complain(error)
     new = any(not cause.known for cause in ledger.findings)
-    return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=own.problems, error=error)
+    return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=summary["damaged"], error=error)
+
+
+def _seeds(paths: Sequence[Path], target: Target, terminal: Terminal) -> Seeds:
+    if not paths:
+        return Seeds((), {}, [])
+    seeds = load_seeds(paths, target)
+    complain(*seeds.problems)
+    terminal.say(f"Varying {len(seeds.cases)} cases")
+    terminal.list_counts("Left out", seeds.left_out)
+    return seeds
 
 
 def _workers(

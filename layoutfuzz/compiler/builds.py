@@ -93,9 +93,13 @@ def _install(version: str, say: Callable[[str], None]) -> Path:
 @contextmanager
 def _alone_in(folder: Path) -> Iterator[None]:
     """A cluster's workers all want a release at the same moment, and one download will do."""
-    with (folder / ".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems lock no folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(descriptor)
 
 
 def build_name(package: Path, version: str) -> str:

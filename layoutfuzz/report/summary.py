@@ -10,6 +10,7 @@ from typing import Any
 from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.fuzzing import Campaign
 from layoutfuzz.campaign.ledger import Cause
+from layoutfuzz.campaign.pairs import ARROW, layout_pairs
 from layoutfuzz.campaign.replaying import Replayed
 from layoutfuzz.campaign.signatures import blamed_operation
 from layoutfuzz.campaign.tally import Tally
@@ -30,6 +31,9 @@ def shown_path(path: Path) -> str:
 
 
 def _common(rigs: Sequence[Rig], tally: Tally, seed: int | None, seconds: float) -> Summary:
+    tried: dict[str, dict[str, int]] = {}
+    for (operation, source, result), count in sorted(tally.pairs.items()):
+        tried.setdefault(operation, {})[f"{source}{ARROW}{result}"] = count
     return {
         "format": FORMAT,
         "layoutfuzz": __version__,
@@ -47,6 +51,7 @@ def _common(rigs: Sequence[Rig], tally: Tally, seed: int | None, seconds: float)
             name: {str(verdict): counts[verdict] for verdict in Verdict}
             for name, counts in sorted(tally.by_operation.items())
         },
+        "tried": tried,
         "messages": dict(tally.messages.most_common()),
         "skipped_steps": dict(tally.skipped.most_common()),
         "engine_verdicts": dict(tally.comparisons.most_common()),
@@ -129,6 +134,7 @@ def of_replay(results: Sequence[Replayed], problems: Sequence[str], seconds: flo
     for result in results:
         case = result.saved.entry.case
         tally.add(result.outcome, case.operations, len(case.tested_steps))
+        tally.add_pairs(result.outcome, layout_pairs(case))
     summary = _common([result.rig for result in results if result.rig], tally, None, seconds)
     summary["findings"] = [
         _finding(

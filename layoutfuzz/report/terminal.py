@@ -50,20 +50,20 @@ class Terminal:
             self.say("")
         if summary["by_operation"]:
             self.console.print(verdict_table(summary["by_operation"]))
-        self._list("Not checked", summary["messages"])
-        self._list("Steps left out, because this Triton lacks the feature", summary["skipped_steps"])
-        self._list("The emulator's verdict and the GPU's", summary["engine_verdicts"], most=20)
+        self.list_counts("Not checked", summary["messages"])
+        self.list_counts("Steps left out, because this Triton lacks the feature", summary["skipped_steps"])
+        self.list_counts("The emulator's verdict and the GPU's", summary["engine_verdicts"], most=20)
         if sanitizer := summary.get("sanitizer"):
-            self._list("Twins, each with one synchronisation weakened", sanitizer["twins"], most=20)
+            self.list_counts("Twins, each with one synchronisation weakened", sanitizer["twins"], most=20)
         if baseline := summary.get("baseline"):
             old = {f"{each['kind']} in {each['op']}": each["cases"] for each in baseline["old"]}
-            self._list(f"Old failures, which Triton {baseline['triton']} has too", old, most=20)
+            self.list_counts(f"Old failures, which Triton {baseline['triton']} has too", old, most=20)
             refused = Counter(each["message"] for each in baseline["newly_rejected"])
             firsts = {each["message"]: each for each in reversed(baseline["newly_rejected"])}
             examples = {
                 f"{text} (case {firsts[text]['index']}: {firsts[text]['case']})": n for text, n in refused.most_common()
             }
-            self._list(f"Refused here, but passed by Triton {baseline['triton']}", examples, most=20)
+            self.list_counts(f"Refused here, but passed by Triton {baseline['triton']}", examples, most=20)
             for feature in baseline["lost_features"]:
                 self.say(f"Refused here, so left out of every case, but Triton {baseline['triton']} has it: {feature}")
         counts = ", ".join(f"{count} {verdict}" for verdict, count in summary["counts"].items() if count) or "none"
@@ -100,7 +100,7 @@ class Terminal:
             self.say(f"  {build:<18}{result.target:<9}{label:<14}{said}".rstrip(), "red" if outcome.failure else "")
         self.say(f"  first bad: {first_bad or 'none of these'}; first fixed: {first_fixed or 'none of these'}")
 
-    def _list(self, title: str, counts: dict[str, int], most: int = _MAX_LISTED) -> None:
+    def list_counts(self, title: str, counts: dict[str, int], most: int = _MAX_LISTED) -> None:
         if counts:
             self.say(f"{title}:")
             for text, count in list(counts.items())[:most]:

@@ -8,6 +8,7 @@ import pytest
 
 from layoutfuzz.store import corpus
 from tests.support.command import COMMAND, environment, layoutfuzz, script
+from tests.support.entries import SUM, entry, write_entry
 
 RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1")
 
@@ -18,7 +19,7 @@ def test_a_clean_run_reports_what_it_did(tmp_path):
     assert done.status == 0
     assert report["counts"] == {"passed": 6, "compiled": 0, "rejected": 0, "unsupported": 0, "failed": 0}
     assert (report["format"], report["seed"], report["target"], report["engines"]) == (1, 1, "sm90", ["emulator"])
-    assert report["operations"] >= 6
+    assert sum(report["tried"]["convert"].values()) == report["operations"] >= 6
     assert {"layoutfuzz", "hypothesis", "triton", "seconds", "findings"} <= set(report)
     assert all(words in done.out for words in ("Seed 1", report["triton_path"], "on the CPU emulator"))
     assert ElementTree.parse(tmp_path / "out/junit.xml").find("testsuite").get("failures") == "0"
@@ -113,3 +114,12 @@ def test_a_feature_that_only_the_baseline_has_is_listed(tmp_path):
     done = layoutfuzz(tmp_path, *RUN, "--ops", "convert", "--cases", "1", "--triton", "3.6.0", "--baseline", "3.9.0")
     assert "shared gather and scatter" in done.report["baseline"]["lost_features"]
     assert "but Triton 3.9.0 has it: shared gather and scatter" in done.out
+
+
+def test_a_run_near_an_entry_keeps_to_its_layouts(tmp_path):
+    near = write_entry(tmp_path / "seeds", entry(program=SUM))
+    done = layoutfuzz(tmp_path, *RUN, "--near", near, "--cases", "4", "--html", "page.html")
+    assert (done.status, done.report["counts"]["passed"]) == (0, 4)
+    assert "Varying 1 cases" in done.out
+    assert all(any("blocked" in pair for pair in pairs) for pairs in done.report["tried"].values())
+    assert "blocked" in (tmp_path / "page.html").read_text()

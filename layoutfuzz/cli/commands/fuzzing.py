@@ -40,6 +40,13 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 )
 @click.option("--baseline", metavar="VERSION|DIR", help="Report only failures that this other Triton does not have.")
 @click.option(
+    "--near",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Vary the layouts in a TTGIR file, a Triton cache folder or corpus entries.",
+)
+@click.option(
     "--sanitizer",
     type=click.Choice(["consan"], case_sensitive=False),
     help="Test Triton's concurrency sanitizer, on correct programs and on broken twins of them.",
