@@ -68,8 +68,9 @@ def connected(address: str, say: Callable[[str], None]) -> Iterator[Cluster]:
         ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, RuntimeError, ValueError) as error:
         raise ToolError(f"cannot join the Ray cluster at {address}: {str(error).partition(chr(10))[0]}") from None
+    cluster = Cluster(say)  # held here, since its launchers end when it goes
     try:
-        yield Cluster(say)
+        yield cluster
     finally:
         ray.shutdown()
 
