@@ -7,8 +7,12 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.measuring import Measured, Setting, fuzz
+from layoutfuzz.campaign.tasks import CheckCase
+from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.finding import EMULATOR, Verdict
 from layoutfuzz.program.traits import GAPS, REPEATS
 from layoutfuzz.store.entry import Entry
+from layoutfuzz.targets import TARGETS
 
 SEEDS = (1, 2, 3)
 CORE_SECONDS = {"3.6.0": 240, "3.8.0": 660}  # of each run, which must also shrink what it finds
@@ -24,6 +28,7 @@ class Bug(NamedTuple):
     op: str
     traits: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
+    gone_in: str | None = None  # a release that it must pass on, where another bug looks the same
 
     def is_shown_by(self, entry: Entry) -> bool:
         finding, traits = entry.finding, entry.case.traits
@@ -35,9 +40,7 @@ BUGS = (
     Bug("padding misaligns a vector", "3.6.0", "fault", "shared", ("padding",)),
     Bug("reduction with gaps", "3.6.0", "wrong-result", "reduce", (GAPS,), (_CLUSTER,)),
     Bug("histogram of repeated elements", "3.6.0", "wrong-result", "histogram", (REPEATS,), (_CLUSTER,)),
-    Bug(
-        "wrong scan of a small tensor", "3.6.0", "wrong-result", "scan", (REPEATS,), (_CLUSTER, "axis across registers")
-    ),
+    Bug("wrong scan of a small tensor", "3.6.0", "wrong-result", "scan", (), (_CLUSTER,), gone_in="3.8.0"),
     Bug("assertion in the scan of a small tensor", "3.6.0", "crash", "scan", (), (_CLUSTER, _OTHER_WIDTH)),
     Bug("histogram of another width", "3.6.0", "crash", "histogram", (_OTHER_WIDTH,)),
     Bug("scan in a cluster", "3.8.0", "crash", "scan", (_CLUSTER,)),
@@ -52,8 +55,16 @@ BUGS = (
 )
 
 
-def core_seconds(bug: Bug, run: Measured) -> float:
-    own = (finding for finding in run.report["findings"] if bug.is_shown_by(run.entries[finding["id"]]))
+def _passes(entry: Entry, triton: str) -> bool:
+    with Workshop(EMULATOR, 1, lambda _: None) as workshop:
+        (outcome,) = workshop.pool.map([CheckCase(workshop.rig(triton, TARGETS["sm90"]), entry.case)])
+    return outcome.verdict is Verdict.PASSED
+
+
+def core_seconds(bug: Bug, run: Measured, builds: dict[str, str]) -> float:
+    own = [finding for finding in run.report["findings"] if bug.is_shown_by(run.entries[finding["id"]])]
+    if later := bug.gone_in:
+        own = [finding for finding in own if _passes(run.entries[finding["id"]], builds.get(later, later))]
     return float(min((finding["found_at"] * run.report["jobs"] for finding in own), default=math.inf))
 
 
@@ -63,6 +74,6 @@ def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str
         chosen = replace(setting, triton=builds.get(release, release), target="sm90")
         runs = [fuzz(chosen, "--seed", seed, "--time", budget / setting.jobs, "--ignore-known") for seed in SEEDS]
         for bug in (each for each in BUGS if each.release == release):
-            times = [core_seconds(bug, run) for run in runs]
+            times = [core_seconds(bug, run, builds) for run in runs]
             shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
             yield f"{bug.name} ({release})", f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
