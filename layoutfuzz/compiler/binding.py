@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from layoutfuzz.compiler.arguments import Argument, flatten
 from layoutfuzz.compiler.messages import Binary, Stage
 from layoutfuzz.compiler.stages import compile_stages, gpu_target, to_binary
 from layoutfuzz.targets import Target
@@ -12,7 +13,7 @@ from layoutfuzz.targets import Target
 @dataclass(frozen=True)
 class Bound:
     binary: Binary
-    arguments: list[tuple[str, str, Any]]  # the name, type and value of each that is left for run time
+    arguments: list[Argument]  # those that are left for run time
     named: dict[str, Any]  # all of them, for a grid that is a function
 
 
@@ -23,7 +24,7 @@ def bind_and_compile(kernel: Any, target: Target, arguments: Sequence[Any], keyw
     from triton.runtime.jit import JITFunction, create_function_from_signature
 
     if not isinstance(kernel, JITFunction):
-        raise TypeError(f"emulate takes a function decorated with @gluon.jit, not {type(kernel).__name__}")
+        raise TypeError(f"emulate takes a function decorated with @gluon.jit or @triton.jit, not {type(kernel).__name__}")
     backend = make_backend(gpu_target(target))
     keywords = {**keywords, "debug": keywords.get("debug", kernel.debug) or knobs.runtime.debug}
     keywords["instrumentation_mode"] = knobs.compilation.instrumentation_mode
@@ -33,12 +34,5 @@ def bind_and_compile(kernel: Any, target: Target, arguments: Sequence[Any], keyw
     source = (GluonASTSource if kernel.is_gluon() else ASTSource)(kernel, signature, constants, attributes)
     products: dict[str, Any] = {}
     metadata = compile_stages(source, target, dict(options.__dict__), Stage.ASSEMBLY, products)
-    passed = [each for name, kind in signature.items() for each in _flatten(name, kind, named[name])]
+    passed = flatten(signature, named.values(), metadata, target)
     return Bound(to_binary(target, metadata, products), passed, dict(named))
-
-
-def _flatten(name: str, kind: Any, value: Any) -> list[tuple[str, str, Any]]:
-    if isinstance(kind, tuple):
-        parts = enumerate(zip(kind, value, strict=True))
-        return [each for index, (inner, item) in parts for each in _flatten(f"{name}[{index}]", inner, item)]
-    return [] if kind == "constexpr" else [(name, kind, value)]

@@ -1,0 +1,34 @@
+"""Tensor maps that the host makes, and passes as parameters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from layoutfuzz.emulator.ptx.tensor_maps import _FIELDS, MAP_BYTES
+
+
+def encode_map(
+    address: int,
+    shape: Sequence[int],
+    strides: Sequence[int],
+    box: Sequence[int],
+    element: int,
+    swizzle: int,
+    fills_with_nan: bool,
+) -> bytes:
+    """Takes the contiguous dimension last, and strides in bytes. A map is judged when a copy uses it."""
+    rank, fields = len(shape), np.zeros((), _FIELDS)
+    values = {
+        "global_address": [address],
+        "global_stride": strides[-2::-1],
+        "global_dim": shape[::-1],
+        "box_dim": box[::-1],
+        "element_stride": [1] * rank,
+        "rank": [rank - 1],
+        "elemtype": [element],
+        "swizzle_mode": [swizzle],
+        "fill_mode": [fills_with_nan],
+    }
+    for name, numbers in values.items():
+        fields[name][: len(numbers)] = numbers
+    return fields.tobytes().ljust(MAP_BYTES, b"\0")
