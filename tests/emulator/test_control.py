@@ -64,10 +64,10 @@ def test_a_fault_carries_the_line_of_the_kernel_not_of_an_inlined_helper():
         ("add.sat.s32 d0, tid, 1;", "add.sat.s32"),
         ("add.rz.f32 d0, tid, tid;", "add.rz.f32"),
         ("prmt.b32.f4e d0, tid, tid, 1;", "prmt.b32.f4e"),
-        ("ld.local.b32 d0, [r0];", "ld.local.b32"),
+        ("ld.const.b32 d0, [r0];", "ld.const.b32"),
         ("mov.u32 d0, %clock;", "%clock"),
         ("call.uni vprintf, (w0, w1);", "vprintf"),
-        (".local .b8 stack[8];", ".local"),
+        (".shared .b8 stack[8];", ".shared"),
         ("bra PAST; nanosleep.u32 5; PAST:", "nanosleep.u32"),
     ],
 )

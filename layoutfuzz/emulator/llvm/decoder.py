@@ -29,7 +29,7 @@ from layoutfuzz.emulator.llvm.values import Operand, Register, Value, constant, 
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import Unsupported
 
-for _family in ("integers", "floats", "vectors", "lanes", "access", "direct", "products"):
+for _family in ("integers", "floats", "vectors", "lanes", "access", "buffer_atomics", "direct", "products"):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
 MAX_CALL_DEPTH = 16

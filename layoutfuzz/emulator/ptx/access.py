@@ -110,17 +110,17 @@ class Access:
         return np.stack(old, axis=1).view(np.uint8)
 
 
-@effect("ld", allow=[*_PLAIN, *_PLACES, "acquire", "nc", "ca", "lu", "cv"])
+@effect("ld", allow=[*_PLAIN, *_PLACES, "acquire", "nc", "ca", "lu", "cv", "L2::cache_hint"])
 def load(this: Instruction, machine: Machine) -> None:
-    target, address = this.operands
+    target, address, *_policy = this.operands
     access, size = Access(this, machine, address), this.type.size * len(parts(target))
     rows = access.load_part(size, this.used_bytes) if this.used_bytes else access.load(size)
     scatter_bytes(machine, target, this.type, access.threads, rows)
 
 
-@effect("st", allow=[*_PLAIN, *_PLACES, "release", "wb", "wt"])
+@effect("st", allow=[*_PLAIN, *_PLACES, "release", "wb", "wt", "L2::cache_hint"])
 def store(this: Instruction, machine: Machine) -> None:
-    address, source = this.operands
+    address, source, *_policy = this.operands
     access = Access(this, machine, address)
     access.store(gather_bytes(machine, source, this.type)[access.threads])
 

@@ -28,11 +28,13 @@ from layoutfuzz.emulator.ptx.operands import (
     Vector,
     immediate,
 )
+from layoutfuzz.emulator.ptx.spaces import Local, Parameter
 from layoutfuzz.emulator.ptx.table import Instruction
 from layoutfuzz.errors import Unsupported
 
+_ARITHMETIC = ("integers", "carries", "floats", "comparisons", "conversions")
 _ASYNCHRONOUS = ("asynchronous", "mbarrier", "tensor_maps", "products", "tensor_access", "tcgen05")
-for _family in ("integers", "floats", "comparisons", "conversions", "access", "warp", "matrices", *_ASYNCHRONOUS):
+for _family in (*_ARITHMETIC, "access", "warp", "matrices", *_ASYNCHRONOUS):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
 SHARED_BASE = 1024  # the driver keeps the first KiB to itself
@@ -79,9 +81,9 @@ class _Names:
 
     def declare(self, directive: str) -> None:
         space, kind, *_ = directive.split()
-        if space == ".param":
+        if space in (".param", ".local"):
             name, size = syntax.declared(directive)
-            self.known[name] = Private(size)
+            self.known[name] = Private(size) if space == ".param" else Local(size)
         elif space == ".reg" and kind[1:] in TYPES:
             for name in directive.partition(kind)[2].replace(" ", "").split(","):
                 if "<" in name:
@@ -185,7 +187,7 @@ def _labels_by_block(body: list[syntax.Statement]) -> dict[int, dict[str, Operan
 def decode_ptx(text: str) -> Code:
     module = syntax.parse(text)
     kernel, decoder = module.functions[module.entry], _Decoder(module)
-    parameters = [Private(size) for size in kernel.parameters.values()]
+    parameters = [Parameter(size, index) for index, size in enumerate(kernel.parameters.values())]
     decoder.expand(kernel, parameters)
 
     def bind(machine: Machine, arguments: Sequence[bytes]) -> None:

@@ -1,13 +1,11 @@
-"""Floating-point arithmetic, rounded to nearest. Approximate instructions are computed exactly."""
+"""Floating-point arithmetic, rounded to nearest by default. Approximate instructions are computed exactly."""
 
-import ctypes
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.ptx.rounding import canonical, flushed, rounded, sum_to_odd
+from layoutfuzz.emulator.ptx.rounding import DIRECTIONS, canonical, flushed, fused_f64, rounded, sum_to_odd
 from layoutfuzz.emulator.ptx.table import FLOATS, Instruction, instruction
 
 
@@ -40,20 +38,20 @@ _arithmetic(np.cos, "cos.approx")
 _arithmetic(np.tanh, "tanh.approx", allow=())
 
 
-@cache
-def _fused_f64() -> np.ufunc:
-    """The C library's, since NumPy has no type that holds the product of two f64."""
-    function = ctypes.CDLL("libm.so.6").fma
-    function.argtypes, function.restype = [ctypes.c_double] * 3, ctypes.c_double
-    return np.frompyfunc(function, 3, 1)
-
-
 @instruction("fma.rn", "mad.rn", types=FLOATS, allow=["ftz"])
 def multiply_add(this: Instruction, *sources: Array) -> Array:
     a, b, c = (flush(this, each).astype(np.float64) for each in sources)
     if this.type.bits == 64:
-        return np.asarray(_fused_f64()(a, b, c), np.float64)
+        return fused_f64(a, b, c)
     return canonical(flush(this, rounded(sum_to_odd(a * b, c), this.type.dtype)))
+
+
+@instruction("fma.rz", "fma.rm", "fma.rp", types=["f32"], allow=["ftz"])
+def multiply_add_directed(this: Instruction, *sources: Array) -> Array:
+    a, b, c = (flush(this, each).astype(np.float64) for each in sources)
+    # Rounding down, a sum that cancels gives -0.
+    exact = -sum_to_odd(-a * b, -c) if "rm" in this.modifiers else sum_to_odd(a * b, c)
+    return canonical(flush(this, rounded(exact, this.type.dtype, this.choice(DIRECTIONS) or "")))
 
 
 def greatest(values: list[Array], sign: int, keeps_nan: bool) -> Array:

@@ -1,5 +1,7 @@
 """How PTX turns an exact number into a float of a given type."""
 
+import ctypes
+from functools import cache
 from typing import Any
 
 import ml_dtypes
@@ -28,6 +30,18 @@ def sum_to_odd(a: Array, b: Array) -> Array:
     error = (a - (total - part)) + (b - part)
     nudged = np.isfinite(total) & (error != 0) & (as_bits(total) & 1 == 0)
     return np.where(nudged, np.nextafter(total, error * np.inf), total)
+
+
+@cache
+def _fma() -> np.ufunc:
+    function = ctypes.CDLL("libm.so.6").fma
+    function.argtypes, function.restype = [ctypes.c_double] * 3, ctypes.c_double
+    return np.frompyfunc(function, 3, 1)
+
+
+def fused_f64(a: Array, b: Array, c: Array) -> Array:
+    """By the C library, since NumPy has no type that holds the product of two f64."""
+    return np.asarray(_fma()(a, b, c), np.float64)
 
 
 def flushed(values: Array) -> Array:

@@ -1,0 +1,85 @@
+"""What only ordinary kernels ask of memory: the address of a parameter, local arrays, and cache policies."""
+
+import numpy as np
+
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.ptx.access import gather_bytes, parts, scatter_bytes
+from layoutfuzz.emulator.ptx.operands import U32, Immediate, Operand, Private, Type
+from layoutfuzz.emulator.ptx.table import Instruction, effect, instruction
+from layoutfuzz.errors import KernelFault, Unsupported
+
+_PARAMETER_WINDOW = 0x7B << 48  # among generic addresses, above all of the host's
+_SPACING = 1 << 20  # between two parameters, or two local arrays; neither can be that large
+_LOCALS = "local arrays"  # their key among the machine's registers
+
+
+def parameter_address(index: int) -> int:
+    """Where a launch must put the bytes of a parameter that the kernel reaches by its address."""
+    return _PARAMETER_WINDOW + index * _SPACING
+
+
+class Parameter(Private):
+    """Of the kernel itself. As a value, it is its address in the parameter space."""
+
+    def __init__(self, size: int, index: int) -> None:
+        super().__init__(size)
+        self._address = Immediate(index * _SPACING)
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        return self._address.read(machine, kind)
+
+
+@instruction("cvta.param", types=["u64"])
+def convert_parameter_address(_: Instruction, address: Array) -> Array:
+    return address + _PARAMETER_WINDOW
+
+
+@instruction("createpolicy.fractional", types=["b64"], allow=["L2::evict_first", "L2::evict_last"], takes="f32")
+def create_policy(_: Instruction, fraction: Array) -> Array:
+    """A policy is opaque, and steers a cache that the emulator does not have."""
+    return np.zeros(len(fraction), np.uint64)
+
+
+class Local(Private):
+    """An array that each thread has to itself. It gets an address when that is first asked for."""
+
+    def read(self, machine: Machine, kind: Type) -> Array:
+        known: list[Local] = machine.registers.setdefault(_LOCALS, [])
+        if self not in known:
+            known.append(self)
+        return Immediate((known.index(self) + 1) * _SPACING).read(machine, kind)
+
+
+def _places(this: Instruction, machine: Machine, address: Operand, size: int) -> tuple[Array, tuple[Array, Array]]:
+    """An array's bytes, and an index that picks each active thread's part of the access."""
+    threads = machine.active_threads()
+    addresses = address.read(machine, U32)[threads]
+    machine.note(this, addresses)
+    (numbers, offsets), known = np.divmod(addresses, _SPACING), machine.registers.get(_LOCALS, [])
+    local = known[numbers[0] - 1] if 0 < numbers[0] <= len(known) else None
+    outside = offsets + size > (local.size if local else 0)
+    for symptom, wrong in (("out-of-bounds access", outside), ("misaligned address", offsets % size != 0)):
+        if wrong.any():
+            who, offset = machine.threads.name(threads[wrong.argmax()]), offsets[wrong.argmax()]
+            raise KernelFault("fault", symptom, f"{who} accesses {size} bytes at local byte {offset}")
+    if local is None or (numbers != numbers[0]).any():
+        raise Unsupported("one access to several local arrays")
+    return local.bytes(machine), (threads[:, None], offsets[:, None] + np.arange(size))
+
+
+@effect("ld.local", allow=["v2", "v4"])
+def load_local(this: Instruction, machine: Machine) -> None:
+    target, address = this.operands
+    data, index = _places(this, machine, address, this.type.size * len(parts(target)))
+    # No record is kept of which bytes were written, so the second run has to tell.
+    machine.garbage.used = True
+    scatter_bytes(machine, target, this.type, machine.active_threads(), data[index])
+
+
+@effect("st.local", allow=["v2", "v4"])
+def store_local(this: Instruction, machine: Machine) -> None:
+    address, source = this.operands
+    rows = gather_bytes(machine, source, this.type)[machine.active_threads()]
+    data, index = _places(this, machine, address, rows.shape[1])
+    data[index] = rows
