@@ -28,6 +28,11 @@ _ALLOCATOR = """\
 
     triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
 """
+# Under `layoutfuzz emulate` torch reports a GPU, on which such a finding would pass.
+_REAL_GPU = """\
+    if "emulator" in torch.cuda.get_device_name():
+        raise RuntimeError("only a real GPU shows this")
+"""
 
 
 def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, features: Features) -> str:
@@ -61,6 +66,7 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
         if target.backend == "hip"
         else '"sm{}{}".format(*torch.cuda.get_device_capability())',
         allocator=_ALLOCATOR if "make_tensor_descriptor" in fields["kernel"] else "",
+        real_gpu="" if on_emulator else _REAL_GPU,
         keep="done = " if failure.in_shared else "",
         placement=_placement(values) if failure.in_shared else "",
     )
