@@ -24,7 +24,9 @@ def bind_and_compile(kernel: Any, target: Target, arguments: Sequence[Any], keyw
     from triton.runtime.jit import JITFunction, create_function_from_signature
 
     if not isinstance(kernel, JITFunction):
-        raise TypeError(f"emulate takes a function decorated with @gluon.jit or @triton.jit, not {type(kernel).__name__}")
+        raise TypeError(
+            f"emulate takes a function decorated with @gluon.jit or @triton.jit, not {type(kernel).__name__}"
+        )
     backend = make_backend(gpu_target(target))
     keywords = {**keywords, "debug": keywords.get("debug", kernel.debug) or knobs.runtime.debug}
     keywords["instrumentation_mode"] = knobs.compilation.instrumentation_mode

@@ -9,20 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument, TensorMap
+from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument
 from layoutfuzz.compiler.binding import bind_and_compile
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array, Element
 from layoutfuzz.emulator.memory import Region
 from layoutfuzz.emulator.ptx.host_maps import encode_map
+from layoutfuzz.emulator.ptx.spaces import parameter_address
 from layoutfuzz.engines.emulated import load_kernel, pointer, scratch_regions
 from layoutfuzz.engines.host import address_of, for_triton, host_regions
 from layoutfuzz.errors import BadInput, Unsupported
 from layoutfuzz.targets import find_target
 
 Grid = Sequence[int] | Callable[[dict[str, Any]], Sequence[int]]
-_MAPS_ADDRESS = 0x7B << 48  # above the host's own addresses
-_MAPS_SPACING = 1 << 12
 _decoded = lru_cache(maxsize=16)(load_kernel)
 
 
@@ -68,16 +67,14 @@ def launch(binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]) -
     sizes = _grid_sizes(grid)
     tensors = [(name, value) for name, kind, value in arguments if kind.startswith("*")]
     tensors += [(name, value.base) for name, kind, value in arguments if kind == TENSOR_MAP]
-    regions, encoded = host_regions(tensors), []
-    for index, (name, kind, value) in enumerate(arguments):
-        if kind == TENSOR_MAP:
-            regions.append(_map_region(name, value, _MAPS_ADDRESS + index * _MAPS_SPACING))
-            encoded.append(pointer(regions[-1].address))
-        else:
-            encoded.append(_encode(name, kind, value))
-    scratch = scratch_regions(binary, prod(sizes))
-    encoded += [pointer(each.address) for each in scratch]
-    result = _decoded(binary).run(encoded, [*regions, *scratch], (*sizes, 1, 1)[:3])
+    regions, scratch = host_regions(tensors), scratch_regions(binary, prod(sizes))
+    encoded = [*(_encode(*each) for each in arguments), *(pointer(each.address) for each in scratch)]
+    maps = [
+        Region(f"the tensor map of {name}", parameter_address(index), np.frombuffer(encoded[index], np.uint8))
+        for index, (name, kind, _) in enumerate(arguments)
+        if kind == TENSOR_MAP
+    ]
+    result = _decoded(binary).run(encoded, [*regions, *scratch, *maps], (*sizes, 1, 1)[:3])
     if result.hazard:
         raise result.hazard
     return Emulation(binary.assembly, result.shared)
@@ -93,14 +90,11 @@ def _grid_sizes(grid: object) -> tuple[int, ...]:
 def _encode(name: str, kind: str, value: Any) -> bytes:
     if kind.startswith("*"):
         return pointer(address_of(value))
+    if kind == TENSOR_MAP:
+        geometry = value.shape, value.strides, value.box
+        return encode_map(address_of(value.base), *geometry, value.element, value.swizzle, value.fills_with_nan)
     if kind in ("u1", "i1"):
         return bytes([bool(value)])
     if kind not in list(Element):
         raise Unsupported(f"the argument {name}, of type {kind}")
     return np.array(value).astype(Element(kind).dtype).tobytes()
-
-
-def _map_region(name: str, wanted: TensorMap, address: int) -> Region:
-    geometry = wanted.shape, wanted.strides, wanted.box
-    data = encode_map(address_of(wanted.base), *geometry, wanted.element, wanted.swizzle, wanted.fills_with_nan)
-    return Region(f"the tensor map of {name}", address, np.frombuffer(data, np.uint8))

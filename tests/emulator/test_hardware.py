@@ -21,6 +21,17 @@ UNRECORDED = {
     ("ld", "v8"): NOT_ON_SM90,
     ("st", "v8"): NOT_ON_SM90,
 }
+# What ordinary kernels and their maths library use. test_ordinary_instructions.py holds these to the manual.
+FROM_THE_MANUAL = "not recorded yet"
+UNRECORDED |= {
+    (name, None): FROM_THE_MANUAL
+    for names in (
+        "add.cc addc sub.cc subc mad.lo.cc madc.lo mad.hi.cc madc.hi fma.rz fma.rm fma.rp cvt.sat testp",
+        "ld.local st.local cvta.param createpolicy.fractional",
+    )
+    for name in names.split()
+}
+UNRECORDED |= {(name, "L2::cache_hint"): FROM_THE_MANUAL for name in ("ld", "st")}
 # These were held to a GPU in whole programs, whose outputs NumPy predicts; tests/ops runs such programs.
 IN_WHOLE_PROGRAMS = ("cp.async", "fence.proxy", "mbarrier", "tensormap", "mma", "wgmma", "setmaxnreg", "__case")
 

@@ -42,3 +42,16 @@ def set_predicate(this: Instruction, a: Array, b: Array, other: Array | None = N
         return first, second
     combine = _COMBINE[this.choice(_COMBINE) or ""]
     return combine(first, other), combine(second, other)
+
+
+_CLASSES: dict[str, Callable[[Array], Array]] = {
+    "finite": np.isfinite,
+    "infinite": np.isinf,
+    "number": lambda value: ~np.isnan(value),
+    "notanumber": np.isnan,
+}
+
+
+@instruction("testp", types=["f32", "f64"], allow=_CLASSES, gives="pred")
+def classify(this: Instruction, value: Array) -> Array:
+    return _CLASSES[this.choice(_CLASSES) or ""](value)

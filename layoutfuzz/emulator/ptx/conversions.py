@@ -52,3 +52,10 @@ def convert_to_float(this: Instruction, value: Array, lower: Array | None = None
     result = _flush(this, rounded(exact, this.type.dtype, this.choice(DIRECTIONS) or "rn"), this.type)
     # A NaN from f64 keeps its sign and payload.
     return result if this.types[1].bits == 64 else canonical(result)
+
+
+@instruction("cvt.sat", types=["f32"], allow=["ftz"], takes="S")
+def saturate(this: Instruction, value: Array) -> Array:
+    """Clamps to [0, 1]. A NaN becomes +0."""
+    value = _flush(this, value, this.type)
+    return np.where(value > 0, np.minimum(value, 1), 0).astype(this.type.dtype)
