@@ -21,6 +21,7 @@ def emulate(target: str, script: Path, arguments: Sequence[str]) -> int:
     except ImportError as error:
         raise ToolError(f"cannot emulate: {error}") from None
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    script = script.absolute()  # Triton reads a kernel's source later, perhaps from another folder
     sys.argv = [str(script), *arguments]
     sys.path.insert(0, str(script.resolve().parent))
     with session:

@@ -84,7 +84,7 @@ class _Listings(Mapping[str, Any]):
         return self.ready[stage] if stage in self.ready else self._in_full().asm[stage]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._in_full().asm)
+        yield from self._in_full().asm
 
     def __len__(self) -> int:
         return len(self._in_full().asm)

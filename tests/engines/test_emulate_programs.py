@@ -56,7 +56,7 @@ def test_a_script_gets_its_arguments_and_gives_its_status(tmp_path):
 @pytest.mark.parametrize(
     ("line", "status", "said"),
     [
-        (f"launch({DOUBLE}, count=100)", 1, "out-of-bounds access"),
+        pytest.param(f"launch({DOUBLE}, count=100)", 1, "out-of-bounds access", marks=pytest.mark.slow),
         ('launch("sad.u32 $0, $1, $1, $1;")', 3, "Unsupported: the PTX instruction sad.u32"),
     ],
 )

@@ -138,7 +138,7 @@ def test_a_fault_names_its_kernel_and_is_a_runtime_error_too():
     assert raised.value.__notes__[0].startswith("a fault in add, emulated for sm90, at line ")
 
 
-def test_blocks_nest_and_each_target_has_its_own_kernels():
+def test_blocks_nest_and_each_target_has_its_own_kernels(disk_cache):
     def state():
         return dict(vars(driver)), [each.driver.is_active() for each in backends.values()], vars(type(add)).copy()
 
@@ -153,8 +153,10 @@ def test_blocks_nest_and_each_target_has_its_own_kernels():
         assert first.metadata.target.arch == current_arch() == 90
     assert state() == before
     assert add.compile is triton.compile
+    assert not list(disk_cache.iterdir())
 
 
+@pytest.mark.slow
 def test_only_a_whole_compile_reaches_the_disk_cache(disk_cache):
     with layoutfuzz.emulated("sm90"):
         kernel = add[(4,)](*vectors(), 100, N=32)
@@ -164,6 +166,7 @@ def test_only_a_whole_compile_reaches_the_disk_cache(disk_cache):
     assert next(disk_cache.rglob("add.cubin")).read_bytes() == kernel.asm["cubin"]
 
 
+@pytest.mark.slow
 def test_a_kernel_from_triton_compile_runs_on_its_own_target_only():
     signature = {"x": "*fp32", "y": "*fp32", "z": "*fp32", "count": "i32", "N": "constexpr"}
     kernel, (x, y, z) = triton.compile(ASTSource(add, signature, {"N": 128}), GPUTarget("cuda", 80, 32)), vectors()

@@ -41,4 +41,7 @@ def update_in_buffer(this: Statement, machine: Machine, value: Value, *place: Va
 
 @effect(_PREFIX + "cmpswap")
 def compare_and_swap(this: Statement, machine: Machine, value: Value, expected: Value, *place: Value) -> Value:
-    return _atomic(this, machine, lambda old, new, if_, _: np.where(old == if_, new, old), [value, expected], place)
+    def swap(old: Array, new: Array, wanted: Array, _: object) -> Array:
+        return np.where(old == wanted, new, old)
+
+    return _atomic(this, machine, swap, [value, expected], place)
