@@ -8,11 +8,12 @@ from unittest.mock import patch
 
 from triton import knobs
 from triton.backends import backends
-from triton.compiler.compiler import CompiledKernel
+from triton.compiler.compiler import CompiledKernel, make_backend
 from triton.runtime import driver
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
+from layoutfuzz.compiler.binding import needing_no_torch
 from layoutfuzz.compiler.launchable import Launch, check_fit, compile_for_launch, launcher
 from layoutfuzz.compiler.stages import gpu_target
 from layoutfuzz.errors import BadInput, Unsupported
@@ -114,4 +115,5 @@ def redirected(target: Target, launch: Launch, adapt: Callable[[Any], Any]) -> I
     with ExitStack() as stack:
         for owner, name, value in changes:
             stack.enter_context(patch.object(owner, name, value, create=True))
+        stack.enter_context(needing_no_torch(type(make_backend(gpu_target(target)))))
         yield
