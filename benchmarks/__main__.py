@@ -6,19 +6,22 @@ from importlib import import_module
 
 import click
 
-from benchmarks import footprint, known_bugs, throughput
+from benchmarks import footprint, guidance, known_bugs, throughput
 from benchmarks.measuring import Setting
 
-PARTS = ("throughput", "start-up", "bugs", "memory", "driver")
+PARTS = ("throughput", "start-up", "bugs", "guidance", "memory", "driver")
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--target", default="sm90", show_default=True)
-@click.option("--triton", metavar="VERSION|DIR", help="For all but `bugs`.  [default: the installed one]")
+@click.option(
+    "--triton", metavar="VERSION|DIR", help="For all but `bugs` and `guidance`.  [default: the installed one]"
+)
 @click.option("--engine", default="auto", show_default=True, type=click.Choice(["auto", "emulator", "gpu"]))
 @click.option("--jobs", type=click.IntRange(1), default=len(os.sched_getaffinity(0)), show_default=True)
 @click.option("--release", "releases", type=(str, str), multiple=True, metavar="VERSION DIR", help="Where one is.")
+@click.option("--core-seconds", type=click.IntRange(1), help="For each run of `guidance`.  [default: as for `bugs`]")
 def main(
     parts: tuple[str, ...],
     target: str,
@@ -26,12 +29,14 @@ def main(
     engine: str,
     jobs: int,
     releases: tuple[tuple[str, str], ...],
+    core_seconds: int | None,
 ) -> None:
     """With no PARTS, all of them. The machine should be otherwise idle."""
     measures: dict[str, Callable[[Setting], Iterator[tuple[str, str]]]] = {
         "throughput": throughput.figures,
         "start-up": footprint.start_up,
         "bugs": lambda setting: known_bugs.figures(setting, dict(releases)),
+        "guidance": lambda setting: guidance.figures(setting, dict(releases), core_seconds),
         "memory": footprint.memory,
         "driver": lambda setting: import_module("benchmarks.driver").figures(setting),  # it needs Ray
     }

@@ -44,7 +44,7 @@ class Measured:
         return float(self.report["seconds"] * self.report["jobs"])
 
 
-def fuzz(setting: Setting, *options: object) -> Measured:
+def fuzz(setting: Setting, *options: object, command: str = "run") -> Measured:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         given = ["--target", setting.target, "--engine", setting.engine, "--jobs", setting.jobs, *options]
@@ -57,14 +57,14 @@ def fuzz(setting: Setting, *options: object) -> Measured:
         ]
         started, memory = time.time(), []
         process = subprocess.Popen(
-            [sys.executable, "-m", "layoutfuzz", "run", *map(str, given)], stdout=subprocess.DEVNULL
+            [sys.executable, "-m", "layoutfuzz", command, *map(str, given)], stdout=subprocess.DEVNULL
         )
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             memory.append(_resident(process.pid))
             time.sleep(_SAMPLE_SECONDS)
         process.returncode = os.waitstatus_to_exitcode(ended[1])
         if process.returncode not in (0, 1):
-            raise SystemExit(f"layoutfuzz run ended with status {process.returncode}")
+            raise SystemExit(f"layoutfuzz {command} ended with status {process.returncode}")
         entries = {saved.entry.id: saved.entry for saved in corpus.load([Path(folder, "corpus")]).entries}
         return Measured(json.loads(report.read_text()), entries, started, ended[2].ru_utime + ended[2].ru_stime, memory)
 

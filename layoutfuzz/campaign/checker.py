@@ -42,6 +42,9 @@ class Checker:
         self._compiler = compiler
         self._gpu = gpu
 
+    def with_compiler(self, compiler: Compiler) -> "Checker":
+        return Checker(self.rig, compiler, self._gpu)
+
     def check(self, case: Case, *, assemble: bool = True, spare_gpu: bool = False) -> Outcome:
         """Without `assemble` the emulator alone needs no assembler. `spare_gpu` leaves the GPU out, if it can be."""
         rig = self.rig

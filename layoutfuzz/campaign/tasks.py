@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from random import Random
@@ -11,6 +12,7 @@ from zlib import crc32
 from layoutfuzz.campaign import stopwatch
 from layoutfuzz.campaign.checker import Checker, Rig
 from layoutfuzz.campaign.fitting import within_features
+from layoutfuzz.campaign.guide import Trace
 from layoutfuzz.campaign.pairs import layout_pairs
 from layoutfuzz.campaign.sanitizing import SANITIZED, Fate, twins
 from layoutfuzz.campaign.signatures import Signature
@@ -111,6 +113,7 @@ class Tried:
     specimen: Specimen | None = None
     old: bool = False  # the baseline fails it with the same kind
     newly_rejected: str | None = None  # what the case is, if the baseline passes it
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True)
@@ -129,15 +132,19 @@ class TryCases:
         return results
 
     def _try(self, index: int) -> Tried:
+        return self._try_drawn(index, lambda: self.plan.source.case(index), self.plan.checkers[0])
+
+    def _try_drawn(self, index: int, draw: Callable[[], Case], first: Checker) -> Tried:
+        """`first` checks the case itself, and the plan's checkers all that follows from it."""
         checker, baseline = self.plan.checkers
         try:
-            case, skipped = within_features(self.plan.source.case(index), self.plan.rig.features)
+            case, skipped = within_features(draw(), self.plan.rig.features)
             case.rounds  # noqa: B018
         except Invalid as error:
             raise ToolError(
                 f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
             ) from None
-        outcome = checker.check(case, assemble=is_assembled(index))
+        outcome = first.check(case, assemble=is_assembled(index))
         tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped, tuple(layout_pairs(case)))
         if case.sanitizer and outcome.verdict is Verdict.PASSED:
             case, tried = _with_twins(checker, case, tried)

@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from layoutfuzz.cli import completion, settings
-from layoutfuzz.cli.commands import fuzzing, kernels, layouts, machine, pictures
+from layoutfuzz.cli.commands import coverage, fuzzing, kernels, layouts, machine, pictures
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.report.plain import one_line, printable
@@ -29,7 +29,7 @@ def commands(context: click.Context, no_config: bool) -> None:
         context.default_map = settings.read_defaults(path, commands)
 
 
-for _family in (fuzzing, layouts, pictures, kernels, machine):
+for _family in (fuzzing, coverage, layouts, pictures, kernels, machine):
     commands.commands.update(_family.commands.commands)
 completion.add_suggestions(commands)
 

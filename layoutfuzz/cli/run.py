@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
@@ -28,6 +29,9 @@ from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.strategies.seeded import Recipe
 from layoutfuzz.targets import Target, find_target
 
+if TYPE_CHECKING:
+    from layoutfuzz.cli.survey import Survey
+
 DEFAULT_SECONDS = 60.0
 
 
@@ -42,6 +46,9 @@ def run(
     sanitizer: str | None,
     ray: str | None,
     near: Sequence[Path],
+    guided: bool,
+    focus: Sequence[str],
+    diff: Path | None,
     folder: Path,
     baseline: str | None,
     triton: str | None,
@@ -51,7 +58,9 @@ def run(
     json_file: Path | None,
     junit_file: Path | None,
     html_file: Path | None,
+    survey: "Survey | None" = None,
 ) -> ExitStatus:
+    """`coverage` brings a survey, and reports on it itself."""
     chosen, terminal = find_target(target), Terminal()
     checked_by = Sanitizer(sanitizer) if sanitizer else None
     operations = choose_operations(None if ops is None else ops.replace(",", " ").split(), chosen, checked_by)
@@ -61,6 +70,8 @@ def run(
         raise BadInput("--sanitizer must run the kernels, which --engine compile does not")
     if near and (ops is not None or sanitizer):
         raise BadInput("--near chooses the operations itself, so it takes neither --ops nor --sanitizer")
+    steering = None if survey else _steering(guided, focus, diff, cases, ray)
+    survey = survey or steering
     seeds = _seeds(near, chosen, terminal)
     seed = secrets.randbelow(1 << 31) if seed is None else seed
     budget = Budget(seconds or (None if cases else DEFAULT_SECONDS), cases, shard or (1, 1))
@@ -78,20 +89,38 @@ def run(
         entries = own.entries + [saved for saved in shipped if saved.entry.id not in ids]
         taken = [*(saved.entry.id for saved in entries), *corpus.ids_in_names(folder)]
         ledger = Ledger(rig, folder, causes_in(entries, rig, ignore_records), taken)
-        campaign, error = Campaign(plan, budget, pool, ledger), None
+        campaign, error = (survey.campaign if survey else Campaign)(plan, budget, pool, ledger), None
         try:
             with watching(terminal, campaign) as on_tick:
                 campaign.run(on_tick)
         except ToolError as stopped:
             error = str(stopped)
     error = error or (None if campaign.interrupted else campaign.tally.blindness(() if ops is None else operations))
+    error = error or (steering.error if steering else None)
     summary = summaries.of_run(campaign) | {"damaged": seeds.problems + own.problems, "error": error}
+    summary |= steering.summary() if steering else {}
+    if survey:
+        survey.runs.append(summary)
     write_reports(summary, json_file, junit_file)
     terminal.run_summary(summary)
+    if steering:
+        steering.show()
     write_html(summary, html_file, triton)
     complain(error)
     new = any(not cause.known for cause in ledger.findings)
     return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=summary["damaged"], error=error)
+
+
+def _steering(
+    guided: bool, focus: Sequence[str], diff: Path | None, cases: int | None, ray: str | None
+) -> "Survey | None":
+    if not (guided or focus or diff):
+        return None
+    from layoutfuzz.cli.survey import Survey  # here, so that a plain run does not wait for it
+
+    survey = Survey(guided, focus, diff)
+    survey.check_options(cases, ray)
+    return survey
 
 
 def _seeds(paths: Sequence[Path], target: Target, terminal: Terminal) -> Seeds:

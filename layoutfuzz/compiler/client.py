@@ -50,7 +50,7 @@ class Compiler:
         result = Crash("the compiler does not finish", f"still compiling after {self._limits[-1]:g} s", hung=True)
         for limit in self._limits:
             try:
-                result = self._worker.call(request, limit)
+                result = self._call(request, limit)
             except TimedOut:
                 continue
             except Died as death:
@@ -63,6 +63,9 @@ class Compiler:
         if isinstance(result, Crash) or self._compiles % COMPILES_PER_WORKER == 0:
             self._worker.replace()
         return result
+
+    def _call(self, request: Request, seconds: float) -> Any:
+        return self._worker.call(request, seconds)
 
     def close(self) -> None:
         self._worker.replace()

@@ -27,6 +27,13 @@ class Request:
 
 
 @dataclass(frozen=True)
+class AllowTracing:
+    """The answer is the worker's process id."""
+
+    tracer: int
+
+
+@dataclass(frozen=True)
 class Binary:
     name: str
     target: Target

@@ -1,5 +1,6 @@
 """The inside of a compiler worker: the one place that imports the Triton under test."""
 
+import ctypes
 import linecache
 import os
 import resource
@@ -11,13 +12,14 @@ from types import ModuleType
 from typing import Any
 
 from layoutfuzz.compiler import diagnostics
-from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Request, Stage
+from layoutfuzz.compiler.messages import AllowTracing, Binary, Crash, Rejection, Request, Stage
 from layoutfuzz.compiler.stages import compile_stages, to_binary
 from layoutfuzz.errors import ToolError
 from layoutfuzz.processes import Handler, take_log
 from layoutfuzz.program.writer import KERNEL_NAME
 
 MEMORY_LIMIT = 4 << 30  # of address space, on top of what importing Triton takes
+_PR_SET_PTRACER = 0x59616D61
 
 
 def start(folder: str | None) -> Handler:
@@ -38,9 +40,13 @@ def start(folder: str | None) -> Handler:
     if ceiling == resource.RLIM_INFINITY or used + MEMORY_LIMIT < ceiling:
         resource.setrlimit(resource.RLIMIT_AS, (used + MEMORY_LIMIT, ceiling))
 
-    def handle(request: Request | None) -> object:
+    def handle(request: Request | AllowTracing | None) -> object:
         if request is None:
             return str(Path(triton.__file__ or "").parent), triton.__version__
+        if isinstance(request, AllowTracing):
+            # Under Yama only an ancestor may trace, unless it is named. Without Yama the call fails, harmlessly.
+            ctypes.CDLL(None).prctl(_PR_SET_PTRACER, *map(ctypes.c_ulong, (request.tracer, 0, 0, 0)))
+            return os.getpid()
         return compile_request(request)
 
     return handle

@@ -46,6 +46,19 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     type=click.Path(exists=True, path_type=Path),
     help="Vary the layouts in a TTGIR file, a Triton cache folder or corpus entries.",
 )
+@click.option("--guided", is_flag=True, help="Vary the cases that reach new lines of Triton, or new shapes of code.")
+@click.option(
+    "--focus",
+    metavar="FILE[:LINES]",
+    multiple=True,
+    help="Spend the budget on cases that reach these lines, such as Membar.cpp:40-60,75.",
+)
+@click.option(
+    "--diff",
+    metavar="PATCH",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Focus on the lines that a patch changes; the build must have it applied.",
+)
 @click.option(
     "--sanitizer",
     type=click.Choice(["consan"], case_sensitive=False),

@@ -1,0 +1,115 @@
+"""The lines and functions that were reached: as JSON, as an LCOV file, and for the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+
+from layoutfuzz.coverage.focus import Focus
+from layoutfuzz.coverage.table import Table, as_ranges
+from layoutfuzz.report.summary import Summary
+from layoutfuzz.report.terminal import Terminal
+
+_MAX_LISTED = 10
+
+
+def _by_file(table: Table, indices: Sequence[int]) -> dict[str, list[int]]:
+    files: dict[str, list[int]] = defaultdict(list)
+    for index in indices:
+        files[table.lines[index].file].append(index)
+    return files
+
+
+def of_files(table: Table, reached: Set[int]) -> list[Summary]:
+    """A function is reached if any of its lines is."""
+    files = []
+    for path, indices in _by_file(table, range(len(table.lines))).items():
+        functions: dict[str, Summary] = {}
+        for index in indices:
+            line = table.lines[index]
+            own = functions.setdefault(line.function, {"name": line.function, "reached": [], "unreached": []})
+            own["reached" if index in reached else "unreached"].append(line.number)
+        files.append({"path": path, **_totals(list(functions.values())), "by_function": list(functions.values())})
+    return files
+
+
+def _totals(functions: Sequence[Summary]) -> Summary:
+    return {
+        "lines": sum(len(each["reached"]) + len(each["unreached"]) for each in functions),
+        "lines_reached": sum(len(each["reached"]) for each in functions),
+        "functions": len(functions),
+        "functions_reached": sum(bool(each["reached"]) for each in functions),
+    }
+
+
+def totals(files: Sequence[Summary]) -> Summary:
+    return _totals([function for file in files for function in file["by_function"]])
+
+
+def of_focus(table: Table, focus: Focus, hits: Mapping[int, int]) -> list[Summary]:
+    files = _by_file(table, sorted(focus.lines))
+    return [
+        {
+            "path": path,
+            "cases_by_line": {str(table.lines[each].number): hits[each] for each in own if hits.get(each)},
+            "never_reached": [table.lines[each].number for each in own if not hits.get(each)],
+            "without_code": sorted(focus.without_code.get(path, ())),
+        }
+        for path in sorted({*files, *focus.without_code})
+        for own in [files.get(path, [])]
+    ]
+
+
+def lcov_text(files: Sequence[Summary]) -> str:
+    """Every count is 0 or 1, since a breakpoint is lifted once it has been hit."""
+    return "".join(f"{line}\n" for file in files for line in _lcov_record(file))
+
+
+def _lcov_record(file: Summary) -> Iterator[str]:
+    functions = file["by_function"]
+    yield from ("TN:", f"SF:{file['path']}")
+    yield from (f"FN:{min(each['reached'] + each['unreached'])},{each['name']}" for each in functions)
+    yield from (f"FNDA:{int(bool(each['reached']))},{each['name']}" for each in functions)
+    yield from (f"FNF:{file['functions']}", f"FNH:{file['functions_reached']}")
+    counts = {
+        number: int(key == "reached") for each in functions for key in ("reached", "unreached") for number in each[key]
+    }
+    yield from (f"DA:{number},{count}" for number, count in sorted(counts.items()))
+    yield from (f"LF:{file['lines']}", f"LH:{file['lines_reached']}", "end_of_record")
+
+
+def _row(counts: Summary, name: str) -> str:
+    lines, functions = (f"{counts[f'{key}_reached']}/{counts[key]}" for key in ("lines", "functions"))
+    return f"{lines:>11}{100 * counts['lines_reached'] // max(counts['lines'], 1):>4}%{functions:>11}  {name}"
+
+
+def show_coverage(terminal: Terminal, summary: Summary) -> None:
+    functions = [(each, file["path"]) for file in summary["files"] for each in file["by_function"] if each["unreached"]]
+    functions.sort(key=lambda pair: -len(pair[0]["unreached"]))
+    holes = {f"{each['name']}  {path}:{each['unreached'][0]}": len(each["unreached"]) for each, path in functions}
+    terminal.say("")
+    terminal.list_counts("Lines not reached, by function", holes, _MAX_LISTED)
+    terminal.say(f"\n{'lines':>11}{'functions':>16}", "bold")
+    for file in summary["files"]:
+        terminal.say(_row(file, file["path"]))
+    for name, counts in summary["targets"].items():
+        terminal.say(_row(counts, f"{name}, {counts['cases']} cases"), "bold")
+    if len(summary["targets"]) > 1:
+        terminal.say(_row(summary, "together"), "bold")
+
+
+def show_guidance(terminal: Terminal, guidance: Summary) -> None:
+    lines = f"{guidance['lines_reached']} of {guidance['lines']} lines and " if guidance["lines"] else ""
+    terminal.say(
+        f"Reached {lines}{guidance['shapes']} shapes of code; "
+        f"kept {guidance['kept']} cases, and tried {guidance['variations']} variations."
+    )
+
+
+def show_focus(terminal: Terminal, focus: Summary) -> None:
+    files = focus["files"]
+    reached, missed = (sum(len(file[key]) for file in files) for key in ("cases_by_line", "never_reached"))
+    terminal.say(
+        f"In focus: {reached} of {reached + missed} lines with code reached, by {focus['cases']} cases.", "bold"
+    )
+    for title, key, style in (("never reached", "never_reached", "yellow"), ("no code", "without_code", "dim")):
+        for file in (each for each in files if each[key]):
+            terminal.say(f"  {title:<15}{file['path']}:{as_ranges(file[key])}", style)
