@@ -55,9 +55,9 @@ def coverage(
         options["seed"] = secrets.randbelow(1 << 31)
     for each in targets if fuzzes else ():
         if ExitStatus.INTERRUPTED not in statuses:
-            reports_off = {"json_file": None, "junit_file": None, "html_file": None}
-            statuses.add(run(target=each.name, survey=survey, **options | reports_off))
-    summary = _summary(survey) | {"runs": survey.runs, "damaged": loaded.problems}
+            status = run(target=each.name, survey=survey, json_file=None, junit_file=None, html_file=None, **options)
+            statuses.add(status)
+    summary: Summary = {**_summary(survey), "runs": survey.runs, "damaged": loaded.problems}
     if json_file:
         write_text(json_file, json.dumps(summary, indent=2) + "\n")
     if not summary["error"]:

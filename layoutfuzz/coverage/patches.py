@@ -11,6 +11,7 @@ from layoutfuzz.coverage.focus import Place
 from layoutfuzz.errors import BadInput
 
 MAX_PATCH_BYTES = 8 << 20
+MAX_FILES = 2000
 _HUNK = re.compile(r"@@ -[0-9]{1,7}(?:,([0-9]{1,7}))? \+([0-9]{1,7})(?:,([0-9]{1,7}))? @@")
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _GIT_PREFIX = re.compile(r"^[abciwo]/")
@@ -43,6 +44,8 @@ def parse_patch(text: str) -> list[Place]:
             if (file := _file_name(line[4:])) in seen and file != "/dev/null":
                 raise BadInput(f"line {at}: {file[:100]} is changed twice, so its lines move; give one `git diff`")
             seen.add(file)
+            if len(seen) > MAX_FILES:
+                raise BadInput(f"the patch changes more than the limit of {MAX_FILES} files")
         elif line.startswith("@@"):
             if not file or not (header := _HUNK.match(line)):
                 raise BadInput(f"line {at}: this is not the start of a hunk of a unified diff, after a +++ line")

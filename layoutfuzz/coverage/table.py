@@ -48,9 +48,11 @@ def files_named(name: str, files: Sequence[str]) -> list[str]:
     """A whole path names one file, and the end of a path names all that end so."""
     if name in files:
         return [name]
-    ending = [file for file in files if file.endswith(f"/{name}")]
-    # A path from outside the checkout, such as ~/triton/lib/Analysis/Membar.cpp.
-    return ending or sorted((file for file in files if name.endswith(f"/{file}")), key=len)[-1:]
+    if ending := [file for file in files if file.endswith(f"/{name}")]:
+        return ending
+    # A path from outside the checkout, such as ~/triton/lib/Analysis/Membar.cpp. A backend has folders of those names.
+    inside = (file for file in files if name.endswith(f"/{file}") and "third_party/" not in name.removesuffix(file))
+    return sorted(inside, key=len)[-1:]
 
 
 def as_ranges(numbers: Iterable[int]) -> str:
