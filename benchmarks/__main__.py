@@ -15,13 +15,11 @@ PARTS = ("throughput", "start-up", "bugs", "guidance", "memory", "driver")
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--target", default="sm90", show_default=True)
-@click.option(
-    "--triton", metavar="VERSION|DIR", help="For all but `bugs` and `guidance`.  [default: the installed one]"
-)
+@click.option("--triton", metavar="VERSION|DIR", help="For all but `bugs`.  [default: the installed one]")
 @click.option("--engine", default="auto", show_default=True, type=click.Choice(["auto", "emulator", "gpu"]))
 @click.option("--jobs", type=click.IntRange(1), default=len(os.sched_getaffinity(0)), show_default=True)
 @click.option("--release", "releases", type=(str, str), multiple=True, metavar="VERSION DIR", help="Where one is.")
-@click.option("--core-seconds", type=click.IntRange(1), help="For each run of `guidance`.  [default: as for `bugs`]")
+@click.option("--core-seconds", type=click.IntRange(1), help="For each run of `guidance`.  [default: 240 to 660]")
 def main(
     parts: tuple[str, ...],
     target: str,
