@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 READY := $(VENV)/ready
 
-.PHONY: run test test-slow smoke bench lint clean
+.PHONY: run test test-slow smoke bench mutation lint clean
 
 run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
@@ -27,6 +27,9 @@ smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
 
 bench: $(VENV)/extras-ready  ## the figures of docs/performance.md; choose with ARGS="throughput --jobs 1"
 	$(BIN)/python -m benchmarks $(ARGS)
+
+mutation: $(READY)  ## the figures of docs/mutation.md; list survivors with ARGS="--show missed"
+	$(BIN)/python -m benchmarks.mutation $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,0 +1,1 @@
+"""Plants faults in what Triton emits, and counts those that the checks catch."""

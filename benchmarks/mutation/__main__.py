@@ -1,0 +1,61 @@
+"""Prints the figures of docs/mutation.md."""
+
+from itertools import islice
+from pathlib import Path
+
+import click
+
+from benchmarks.mutation.figures import describe, table
+from benchmarks.mutation.specimens import Specimen, passing_specimens
+from benchmarks.mutation.trials import Fate, Trial, try_mutants
+from layoutfuzz.campaign.checker import Rig
+from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.finding import EMULATOR
+from layoutfuzz.targets import TARGETS
+
+_TARGETS = ("sm90", "sm100", "gfx942", "gfx950")
+_APART = 10_000  # one number gives much the same case on two targets of a vendor
+_FATES = click.Choice([fate.value for fate in Fate])
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--target", "targets", multiple=True, default=_TARGETS, type=click.Choice(list(TARGETS)))
+@click.option("--seed", default=1, type=click.IntRange(0))
+@click.option("--cases", default=40, type=click.IntRange(1), help="Passing cases for each target.")
+@click.option("--first", type=click.IntRange(0), help="The case to start at.  [default: another for each target]")
+@click.option("--each", default=2, type=click.IntRange(1), help="Mutants of each kind in a case, at most.")
+@click.option("--show", multiple=True, type=_FATES, help="Print the mutants with this fate.")
+@click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="A folder for their cases' code.")
+def main(
+    targets: tuple[str, ...],
+    seed: int,
+    cases: int,
+    first: int | None,
+    each: int,
+    show: tuple[str, ...],
+    save: Path | None,
+) -> None:
+    """Plants one fault at a time in the code of cases that pass, and gives the share that the checks catch."""
+    trials: list[Trial] = []
+    with Workshop(EMULATOR, 0, click.echo) as workshop:
+        for position, name in enumerate(targets):
+            rig = workshop.rig(None, TARGETS[name])
+            start = position * _APART if first is None else first
+            for specimen in islice(passing_specimens(rig, seed, start), cases):
+                trials += (tried := list(try_mutants(specimen, each, seed)))
+                if shown := [line for trial in tried if trial.fate in show for line in describe(trial)]:
+                    click.echo("\n".join(shown))
+                    if save:
+                        _save(specimen, rig, save)
+    click.echo("\n".join(table(trials)))
+
+
+def _save(specimen: Specimen, rig: Rig, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    stem = folder / f"{rig.target.name}-{specimen.number}"
+    stem.with_suffix(".py").write_text(specimen.case.kernel(rig.features).module)
+    stem.with_suffix(".ll" if rig.target.is_amd else ".ptx").write_text(specimen.binary.assembly)
+
+
+if __name__ == "__main__":
+    main()

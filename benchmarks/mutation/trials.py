@@ -1,0 +1,57 @@
+"""Puts each mutant of a specimen before the checks, and before the oracle."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from random import Random
+from unittest.mock import patch
+
+from benchmarks.mutation.mutants import Mutant, mutants
+from benchmarks.mutation.oracle import Change, Oracle
+from benchmarks.mutation.specimens import Specimen
+from layoutfuzz.emulator import machine
+from layoutfuzz.errors import Unsupported
+
+MAX_JUMPS = 2000  # a run allows a hundred times as many, which takes minutes
+_ENDLESS = "endless loop"
+
+
+class Fate(StrEnum):
+    CAUGHT = "caught"
+    MISSED = "missed"
+    INTERNAL = "internal"
+    SAME = "same"
+    UNKNOWN = "unknown"  # unsupported, invalid, or still looping
+
+
+@dataclass(frozen=True)
+class Trial:
+    specimen: Specimen
+    mutant: Mutant
+    fate: Fate
+    why: str
+    change: Change | None = None  # what the oracle found, whatever the checks did
+
+
+def try_mutants(specimen: Specimen, each: int, seed: int) -> Iterator[Trial]:
+    target, oracle = specimen.binary.target, Oracle(specimen, seed)
+    random = Random(f"{seed}:{target.name}:{specimen.number}")
+    for mutant in mutants(specimen.binary.assembly, target.backend, each, random):
+        yield try_mutant(specimen, mutant, oracle)
+
+
+def try_mutant(specimen: Specimen, mutant: Mutant, oracle: Oracle) -> Trial:
+    mutated = specimen.with_code(mutant.assembly)
+    try:
+        with patch.object(machine, "MAX_JUMPS", MAX_JUMPS):
+            if (failure := mutated.failure()) and failure.symptom == _ENDLESS:
+                return Trial(specimen, mutant, Fate.UNKNOWN, f"still looping after {MAX_JUMPS} jumps")
+            change = oracle.change(mutated.binary, mutant.fault)
+    except Unsupported as error:
+        return Trial(specimen, mutant, Fate.UNKNOWN, f"unsupported: {error}")
+    except (ValueError, LookupError) as error:
+        return Trial(specimen, mutant, Fate.UNKNOWN, f"invalid: {error!r}")
+    if failure:
+        return Trial(specimen, mutant, Fate.CAUGHT, failure.symptom, change)
+    fate = Fate.MISSED if change.is_behaviour else Fate.INTERNAL if change is Change.INTERNAL else Fate.SAME
+    return Trial(specimen, mutant, fate, change, change)

@@ -1,0 +1,115 @@
+"""A machine that records more of a launch than the checks look at."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from unittest.mock import patch
+from zlib import crc32
+
+import numpy as np
+
+from layoutfuzz.compiler.messages import Binary
+from layoutfuzz.elements import Array
+from layoutfuzz.emulator import launch
+from layoutfuzz.emulator.code import Operation
+from layoutfuzz.emulator.flights import Flight, Queue
+from layoutfuzz.emulator.llvm.values import Value
+from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.memory import WatchedMemory
+from layoutfuzz.emulator.races import Mode
+from layoutfuzz.engines.emulated import run_emulated
+from layoutfuzz.engines.runs import Memory
+
+_INTO_REGISTERS = (Queue.PRODUCT, Queue.TENSOR_LOAD)
+
+
+@dataclass(frozen=True)
+class _Access:
+    text: str
+    mode: Mode
+    places: Array
+    threads: Array  # one for each place
+    time: int
+    flight: Flight | None = None
+
+
+class Witness(Machine):
+    """Counts the conflicting accesses that nothing orders, thread against thread, and never looks at a value.
+
+    Correct kernels have some, such as two stores of one element. What matters is whether a mutant has more.
+    """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.unordered: Counter[tuple[str, str]] = Counter()  # by the two instructions
+        self._accesses: dict[WatchedMemory, list[_Access]] = defaultdict(list)
+        self._flights: set[Flight] = set()
+        self._awaited: list[Flight] = []  # whose results are on their way to registers
+
+    def state(self) -> set[int]:
+        """Digests of the last value of each register, of shared memory, and of all addresses and branches."""
+        arrays = (each.bits if isinstance(each, Value) else each for each in self.registers.values())
+        trace = np.array([digest for _, digest in self.trace])
+        return {crc32(np.asarray(each).tobytes()) for each in (*arrays, self.shared.data, trace)}
+
+    def _execute(self, operation: Operation) -> None:
+        start = self.ordering.now
+        super()._execute(operation)
+        for memory in filter(None, (self.shared, self._tensor)):
+            for access in list(self._made(memory, operation, start)):
+                self._compare(memory, access)
+        # The emulator fills registers at once, so any store that a result is still in flight at may be using it.
+        self._awaited = [flight for flight in self._awaited if not flight.over_at]
+        if "st.global" in operation.text:
+            self.unordered.update((flight.operation.text, operation.text) for flight in self._awaited)
+
+    def _made(self, memory: WatchedMemory, operation: Operation, start: int) -> Iterator[_Access]:
+        flights = [flight for flight in memory.flights.open if flight not in self._flights]
+        self._flights.update(flights)
+        self._awaited += [flight for flight in flights if flight.queue in _INTO_REGISTERS]
+        for flight in flights:
+            mode = Mode.WRITE if flight.writes else Mode.READ
+            yield _Access(operation.text, mode, flight.places, flight.issuers, self.ordering.now, flight)
+        if not flights and self.ordering.now > start:
+            for each in (each for each in memory.history._log if each.time > start):
+                yield _Access(operation.text, each.mode, each.places, each.threads, each.time)
+
+    def _compare(self, memory: WatchedMemory, later: _Access) -> None:
+        log = [each for each in self._accesses[memory] if not 0 < self._over_at(each) <= self.ordering.settled]
+        self._accesses[memory] = [*log, later]
+        order = np.argsort(later.places)
+        touched = np.bincount(later.places, minlength=len(memory.data))
+        starts = np.cumsum(touched) - touched
+        for earlier in log:
+            if earlier.mode is later.mode is not Mode.WRITE or not (counts := touched[earlier.places]).any():
+                continue
+            # Every pair of an earlier and a later access to one place.
+            firsts = np.repeat(np.arange(len(counts)), counts)
+            turns = np.arange(len(firsts)) - np.repeat(np.cumsum(counts) - counts, counts)
+            seconds = later.threads[order[starts[earlier.places[firsts]] + turns]]
+            self.unordered[earlier.text, later.text] += int((~self._ordered(earlier, firsts, seconds)).sum())
+
+    @staticmethod
+    def _over_at(access: _Access) -> int:
+        return access.flight.over_at if access.flight else access.time
+
+    def _ordered(self, earlier: _Access, firsts: Array, seconds: Array) -> Array:
+        if not earlier.flight:
+            return self.ordering.precedes(earlier.threads[firsts], earlier.time, seconds)
+        if earlier.flight.queue is None:
+            return np.asarray(self.ordering.follow_any(earlier.flight.seen_at)[seconds])
+        waited_at = earlier.flight.waited_at[firsts]
+        return np.asarray((waited_at > 0) & self.ordering.precedes(earlier.threads[firsts], waited_at, seconds))
+
+
+def witness(binary: Binary, memory: Memory) -> Witness:
+    made: list[Witness] = []
+
+    def make(*arguments: Any) -> Witness:
+        made.append(Witness(*arguments))
+        return made[-1]
+
+    with patch.object(launch, "Machine", make):
+        run_emulated(binary, [memory], reruns=0)
+    return made[0]
