@@ -41,6 +41,6 @@ def describe(trial: Trial) -> Iterator[str]:
     specimen, mutant = trial.specimen, trial.mutant
     where = f"{specimen.binary.target.name} case {specimen.number}, line {mutant.line}"
     yield f"{trial.fate}: {mutant.fault}, {where}: {trial.why}"
-    yield f"    {'; '.join(step.describe(specimen.case.scope) for step in specimen.case.tested_steps)}"
+    yield f"    the case has {', '.join(specimen.case.operations)}"
     for sign, text in (("-", mutant.old), ("+", mutant.new)):
         yield from (f"    {sign} {' '.join(line.split())}" for line in text.splitlines())

@@ -1,13 +1,13 @@
 """Says whether a mutant behaves unlike its original. It uses neither the NumPy reference nor the case's own data."""
 
 from enum import StrEnum
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
 from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.specimens import Specimen
-from benchmarks.mutation.witness import Witness, witness
+from benchmarks.mutation.witness import witness
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.engines.emulated import run_emulated
@@ -16,7 +16,7 @@ from layoutfuzz.program.data import Shuffled, Span, draw
 from layoutfuzz.program.scope import Direction, Port
 
 INPUTS = 32
-_FIRST_TRY = 2  # inputs; they expose most mutants, which then need no more
+_INPUTS_FOR_ORDERING = 4
 
 
 class Change(StrEnum):
@@ -51,32 +51,31 @@ class Oracle:
             {name: _contents(port, bool(index % 2) and random.random() < 0.7, random) for name, port in ports.items()}
             for index in range(INPUTS)
         ]
+        self._trials = cache(self._run_original)
+        self._witness = cache(lambda orders: witness(self._binary, self._inputs[0], orders))
 
-    @cached_property
-    def _trials(self) -> list[tuple[Memory, Run]]:
+    def _run_original(self, start: int, stop: int) -> list[tuple[Memory, Run]]:
         """Data on which the original itself misbehaves, as on a scatter to one row twice, proves nothing."""
-        runs: list[Run] = []
-        while len(runs) < INPUTS:
-            runs += run_emulated(self._binary, self._inputs[len(runs) :], reruns=0)
-        trials = [(given, run) for given, run in zip(self._inputs, runs, strict=True) if not (run.fault or run.hazard)]
+        inputs, runs = self._inputs[start:stop], list[Run]()
+        while len(runs) < len(inputs):
+            runs += run_emulated(self._binary, inputs[len(runs) :], reruns=0)
+        trials = [(given, run) for given, run in zip(inputs, runs, strict=True) if not (run.fault or run.hazard)]
         if not trials:
-            raise ValueError("the original misbehaves on all further data")
+            raise ValueError("the original misbehaves on further data")
         return trials
 
-    @cached_property
-    def _witness(self) -> Witness:
-        return witness(self._binary, self._trials[0][0])
-
     def change(self, mutant: Binary, fault: Fault) -> Change:
-        for trials, reruns in ((self._trials[:_FIRST_TRY], 3), (self._trials[_FIRST_TRY:], 0)):
+        # A lost ordering is found whatever the values, so there more data only tries other branches.
+        orders = fault in (Fault.BARRIER, Fault.WAIT)
+        for start, stop, reruns in ((0, 1, 3), (1, _INPUTS_FOR_ORDERING if orders else INPUTS, 0)):
+            trials = self._trials(start, stop)
             runs = run_emulated(mutant, [given for given, _ in trials], reruns)
             for run, (_, original) in zip(runs, trials, strict=False):
                 if run.fault or run.hazard:
                     return Change.FAULT
                 if any((data != original.memory[name]).any() for name, data in run.memory.items()):
                     return Change.OUTPUT
-        seen = witness(mutant, self._trials[0][0])
-        # Other faults rewrite an instruction, and the pairs are known by their text.
-        if fault in (Fault.BARRIER, Fault.WAIT) and seen.unordered - self._witness.unordered:
+        before, after = self._witness(orders), witness(mutant, self._inputs[0], orders)
+        if after.unordered - before.unordered:
             return Change.ORDERING
-        return Change.INTERNAL if self._witness.state() - seen.state() else Change.NONE
+        return Change.INTERNAL if before.state() - after.state() else Change.NONE

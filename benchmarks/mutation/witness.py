@@ -40,8 +40,9 @@ class Witness(Machine):
     Correct kernels have some, such as two stores of one element. What matters is whether a mutant has more.
     """
 
-    def __init__(self, *arguments: Any) -> None:
+    def __init__(self, orders: bool, *arguments: Any) -> None:
         super().__init__(*arguments)
+        self._orders = orders
         self.unordered: Counter[tuple[str, str]] = Counter()  # by the two instructions
         self._accesses: dict[WatchedMemory, list[_Access]] = defaultdict(list)
         self._flights: set[Flight] = set()
@@ -56,6 +57,8 @@ class Witness(Machine):
     def _execute(self, operation: Operation) -> None:
         start = self.ordering.now
         super()._execute(operation)
+        if not self._orders:
+            return
         for memory in filter(None, (self.shared, self._tensor)):
             for access in list(self._made(memory, operation, start)):
                 self._compare(memory, access)
@@ -103,11 +106,12 @@ class Witness(Machine):
         return np.asarray((waited_at > 0) & self.ordering.precedes(earlier.threads[firsts], waited_at, seconds))
 
 
-def witness(binary: Binary, memory: Memory) -> Witness:
+def witness(binary: Binary, memory: Memory, orders: bool) -> Witness:
+    """Pairs are counted only with `orders`. They are known by their text, which other faults rewrite."""
     made: list[Witness] = []
 
     def make(*arguments: Any) -> Witness:
-        made.append(Witness(*arguments))
+        made.append(Witness(orders, *arguments))
         return made[-1]
 
     with patch.object(launch, "Machine", make):
