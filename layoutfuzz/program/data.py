@@ -67,6 +67,20 @@ def draw(element: Element, shape: Shape, data: Data, rounds: int, random: np.ran
     return values.astype(element.dtype).reshape(rounds, *shape)
 
 
+def draw_for_maxima(element: Element, shape: Shape, data: Data, random: np.random.Generator) -> Array:
+    """Three more inputs, stacked: one with other winners, one with ties, and one where few elements stand out.
+
+    A maximum shows only its winner. Distinct values never tie, and of many random bits one is always set.
+    """
+    inputs = draw(element, shape, data, 3, random)
+    # Sums and indices rely on the way in which their data is drawn.
+    if data is None:
+        _, tied, sparse = inputs
+        tied[random.random(shape) < 0.5] = tied.max()
+        sparse[random.random(shape) > sparse.size**-0.5] = sparse.min()
+    return inputs
+
+
 def _codes(choices: int, count: int, rounds: int, random: np.random.Generator) -> Array:
     """Numbers below `choices`: distinct in each round if there is room, else across the rounds if there is."""
     if count <= choices:

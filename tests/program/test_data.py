@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from layoutfuzz.elements import Element, as_bits
+from layoutfuzz.ops import Combiner, Reduce, Store
 from layoutfuzz.program.data import Shuffled, Span, draw, marker, rounds_needed
-from tests.support.cases import refused
+from tests.support.cases import case, load, refused
 
 
 def drawn(element, count, data=None):
@@ -60,3 +61,27 @@ def test_shuffled_indices_are_distinct_along_their_axis():
 def test_a_span_that_cannot_be_drawn_is_refused(arguments, field):
     with refused(f"{field} is"):
         Span(*arguments)
+
+
+def maximum_of(element, combiner):
+    sources = ("x", "y")[: combiner.arity]
+    loads = [load(name, (16, 32), element if name == "x" else Element.I32) for name in sources]
+    return case(*loads, Reduce(tuple(f"m{name}" for name in sources), sources, 1, combiner), Store("mx"))
+
+
+def test_a_maximum_of_bits_is_not_always_set():
+    results = [values["mx"] for values in maximum_of(Element.BOOL, Combiner.MAX).rounds]
+    assert set(np.concatenate(results)) == {0, 1}
+
+
+@pytest.mark.parametrize("element", [Element.I32, Element.BF16])
+def test_an_argmax_has_ties_to_break(element):
+    rounds = maximum_of(element, Combiner.ARGMAX).rounds
+    assert any(((values["x"] == values["mx"][:, None]).sum(axis=1) > 1).all() for values in rounds)
+
+
+@pytest.mark.parametrize("element", [Element.I8, Element.I64])
+def test_the_rounds_for_a_maximum_follow_the_usual_ones(element):
+    usual, more = (maximum_of(element, combiner).rounds for combiner in (Combiner.XOR, Combiner.MAX))
+    assert len(more) > len(usual)
+    assert all((one["x"] == other["x"]).all() for one, other in zip(usual, more, strict=False))
