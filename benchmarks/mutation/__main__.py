@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.figures import describe, table
 from benchmarks.mutation.specimens import Specimen, passing_specimens
 from benchmarks.mutation.trials import Fate, Trial, try_mutants
@@ -15,15 +16,18 @@ from layoutfuzz.targets import TARGETS
 
 _TARGETS = ("sm90", "sm100", "gfx942", "gfx950")
 _APART = 10_000  # one number gives much the same case on two targets of a vendor
+_FAULTS = [fault.value for fault in Fault]
 _FATES = click.Choice([fate.value for fate in Fate])
 
 
 @click.command(context_settings={"show_default": True})
 @click.option("--target", "targets", multiple=True, default=_TARGETS, type=click.Choice(list(TARGETS)))
 @click.option("--seed", default=1, type=click.IntRange(0))
-@click.option("--cases", default=40, type=click.IntRange(1), help="Passing cases for each target.")
+@click.option("--cases", default=30, type=click.IntRange(1), help="Passing cases for each target.")
 @click.option("--first", type=click.IntRange(0), help="The case to start at.  [default: another for each target]")
-@click.option("--each", default=2, type=click.IntRange(1), help="Mutants of each kind in a case, at most.")
+@click.option("--each", default=1, type=click.IntRange(1), help="Mutants of each kind in a case, at most.")
+@click.option("--ops", metavar="A,B", help="As for `layoutfuzz run`.")
+@click.option("--fault", "faults", multiple=True, default=_FAULTS, type=click.Choice(_FAULTS), show_default=False)
 @click.option("--show", multiple=True, type=_FATES, help="Print the mutants with this fate.")
 @click.option("--save", type=click.Path(file_okay=False, path_type=Path), help="A folder for their cases' code.")
 def main(
@@ -32,6 +36,8 @@ def main(
     cases: int,
     first: int | None,
     each: int,
+    ops: str | None,
+    faults: tuple[str, ...],
     show: tuple[str, ...],
     save: Path | None,
 ) -> None:
@@ -41,8 +47,8 @@ def main(
         for position, name in enumerate(targets):
             rig = workshop.rig(None, TARGETS[name])
             start = position * _APART if first is None else first
-            for specimen in islice(passing_specimens(rig, seed, start), cases):
-                trials += (tried := list(try_mutants(specimen, each, seed)))
+            for specimen in islice(passing_specimens(rig, ops.split(",") if ops else None, seed, start), cases):
+                trials += (tried := list(try_mutants(specimen, each, seed, faults)))
                 if shown := [line for trial in tried if trial.fate in show for line in describe(trial)]:
                     click.echo("\n".join(shown))
                     if save:

@@ -34,8 +34,8 @@ class Specimen:
         return judge(EMULATOR, rounds, run_emulated(self.binary, [initial_memory(each) for each in rounds]), {})
 
 
-def passing_specimens(rig: Rig, seed: int, first: int = 0) -> Iterator[Specimen]:
-    source = CaseSource(Recipe(rig.target, choose_operations(None, rig.target)), seed)
+def passing_specimens(rig: Rig, operations: list[str] | None, seed: int, first: int) -> Iterator[Specimen]:
+    source = CaseSource(Recipe(rig.target, choose_operations(operations, rig.target)), seed)
     with closing(Compiler(rig.compiler)) as compiler:
         for number in count(first):
             case, _ = within_features(source.case(number), rig.features)

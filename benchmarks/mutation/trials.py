@@ -1,11 +1,12 @@
 """Puts each mutant of a specimen before the checks, and before the oracle."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 from random import Random
 from unittest.mock import patch
 
+from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.mutants import Mutant, mutants
 from benchmarks.mutation.oracle import Change, Oracle
 from benchmarks.mutation.specimens import Specimen
@@ -33,11 +34,12 @@ class Trial:
     change: Change | None = None  # what the oracle found, whatever the checks did
 
 
-def try_mutants(specimen: Specimen, each: int, seed: int) -> Iterator[Trial]:
+def try_mutants(specimen: Specimen, each: int, seed: int, faults: Collection[str] = tuple(Fault)) -> Iterator[Trial]:
     target, oracle = specimen.binary.target, Oracle(specimen, seed)
     random = Random(f"{seed}:{target.name}:{specimen.number}")
     for mutant in mutants(specimen.binary.assembly, target.backend, each, random):
-        yield try_mutant(specimen, mutant, oracle)
+        if mutant.fault in faults:
+            yield try_mutant(specimen, mutant, oracle)
 
 
 def try_mutant(specimen: Specimen, mutant: Mutant, oracle: Oracle) -> Trial:

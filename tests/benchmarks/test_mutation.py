@@ -1,0 +1,86 @@
+"""The mutators make code that the emulator takes, and the oracle can tell what the checks miss."""
+
+from dataclasses import replace
+from random import Random
+
+import pytest
+
+from benchmarks.mutation.faults import Fault
+from benchmarks.mutation.figures import table
+from benchmarks.mutation.mutants import Mutant, mutants
+from benchmarks.mutation.oracle import Change, Oracle
+from benchmarks.mutation.specimens import Specimen
+from benchmarks.mutation.trials import Fate, try_mutant, try_mutants
+from benchmarks.mutation.witness import witness
+from layoutfuzz.campaign.comparison import initial_memory
+from layoutfuzz.campaign.trial import trial_case
+from layoutfuzz.targets import find_target
+
+
+@pytest.fixture(scope="module", params=["sm90", "gfx942"])
+def specimen(request, bench):
+    case = trial_case(find_target(request.param))
+    return Specimen(0, case, bench.binary(case, request.param))
+
+
+def planted(fault, assembly, backend="cuda"):
+    return [mutant for mutant in mutants(assembly, backend, 99, Random(0)) if mutant.fault is fault]
+
+
+def without_barrier(specimen):
+    (mutant,) = planted(Fault.BARRIER, specimen.binary.assembly, specimen.binary.target.backend)
+    return mutant
+
+
+@pytest.mark.parametrize(
+    ("backend", "fault", "line"),
+    [
+        ("cuda", Fault.LANE, "shfl.sync.bfly.b32 \t%r7, %r4, 8, 31, -1;"),
+        ("cuda", Fault.SELECTOR, "prmt.b32 \t%r1, %r2, 0, 0x7773U;"),
+        ("cuda", Fault.PREDICATE, "@!%p3 bra \t$L__BB0_2;"),
+        ("cuda", Fault.WAIT, "mbarrier.try_wait.parity.shared::cta.b64 complete, [%r1], %r2;"),
+        ("cuda", Fault.WAIT, "@%p2 cp.async.bulk.wait_group.read 0 ;"),
+        ("hip", Fault.LANE, "%8 = tail call i32 @llvm.amdgcn.ds.bpermute(i32 %5, i32 %2), !dbg !23"),
+        ("hip", Fault.SELECTOR, "%3 = shufflevector <1 x i8> %1, <1 x i8> %2, <2 x i32> <i32 0, i32 1>"),
+        ("hip", Fault.PREDICATE, "%4 = select i1 %1, i32 %2, i32 %3"),
+        ("hip", Fault.WAIT, "tail call void @llvm.amdgcn.s.waitcnt(i32 49279)"),
+    ],
+)
+def test_a_mutant_changes_its_own_line_and_no_other(backend, fault, line):
+    (mutant,) = planted(fault, f"before\n  {line}\nafter\n", backend)
+    assert (mutant.line, mutant.old.strip()) == (2, line)
+    assert mutant.new.strip() != line
+    assert mutant.assembly == f"before\n{mutant.new}\nafter\n"
+
+
+def test_only_constants_that_feed_an_address_change():
+    code = "xor.b32 %r2, %r1, 16;\nxor.b32 %r3, %r1, 32;\nadd.s32 %r4, %r2, %r9;\nst.shared.b32 [%r4], %r3;\n"
+    assert [mutant.line for mutant in planted(Fault.ARITHMETIC, code)] == [1]
+
+
+def test_faults_in_a_conversion_are_caught_and_the_oracle_agrees(specimen):
+    trials = list(try_mutants(specimen, 1, seed=0))
+    assert Fate.UNKNOWN not in {trial.fate for trial in trials}
+    caught = [trial for trial in trials if trial.fate is Fate.CAUGHT]
+    assert {trial.mutant.fault for trial in caught} >= {Fault.STORE, Fault.BARRIER}
+    assert all(trial.change.is_behaviour for trial in caught)
+
+
+def test_checks_that_cannot_fail_score_nothing(specimen, monkeypatch):
+    monkeypatch.setattr("benchmarks.mutation.specimens.judge", lambda *_: None)
+    trial = try_mutant(specimen, without_barrier(specimen), Oracle(specimen, 0))
+    assert trial.fate is Fate.MISSED
+    assert next(line for line in table([trial]) if line.startswith("all")).split()[-3:] == ["0.0%"] * 3
+
+
+def test_a_lost_ordering_is_seen_whatever_the_values(specimen):
+    zeros = {name: 0 * data for name, data in initial_memory(specimen.case.rounds[0]).items()}
+    racy = replace(specimen.binary, assembly=without_barrier(specimen).assembly)
+    assert witness(racy, zeros, True).unordered - witness(specimen.binary, zeros, True).unordered
+
+
+def test_unchanged_code_is_the_same_and_unknown_code_is_not_caught(specimen):
+    oracle, code = Oracle(specimen, 0), specimen.binary.assembly
+    assert oracle.change(specimen.binary, Fault.BARRIER) is Change.NONE
+    strange = code.replace("bar.sync", "bar.strange").replace("s.barrier", "s.strange")
+    assert try_mutant(specimen, Mutant(Fault.BARRIER, 0, "", "", strange), oracle).fate is Fate.UNKNOWN
