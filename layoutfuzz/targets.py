@@ -46,6 +46,11 @@ class Target:
         return {"gfx942": (4,), "gfx950": (4, 16)}.get(self.name, ())
 
     @property
+    def has_partitions(self) -> bool:
+        """Of shared memory, which a layout can keep a buffer's pieces in."""
+        return self.name == "gfx1250"
+
+    @property
     def banks(self) -> int:
         """Of shared memory, each 4 bytes wide."""
         return 64 if self.name in ("gfx950", "gfx1250") else 32

@@ -10,6 +10,7 @@ from layoutfuzz.layouts import (
     Linear,
     NVMMAShared,
     Padded,
+    Partitioned,
     SharedLinear,
     Slice,
     Swizzled,
@@ -24,4 +25,5 @@ def layout_families(target: Target) -> tuple[str, ...]:
     """Named as in `case.json`."""
     amd = AMDMFMA if target.lanes == MFMA_LANES else AMDWMMA
     own: tuple[type[Layout], ...] = (amd,) if target.is_amd else (NVMMA, NVMMAShared)
+    own += (Partitioned,) * target.has_partitions
     return tuple(family.tag for family in (*_EVERYWHERE, *own))

@@ -1,11 +1,11 @@
 """Shared layouts for a given shape and element type."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import xor
 
 from layoutfuzz.elements import Element
-from layoutfuzz.layouts import Bases, Linear, NVMMAShared, Padded, Shape, Shared, SharedLinear, Swizzled
-from layoutfuzz.layouts.bases import cga_for, identity, log2
+from layoutfuzz.layouts import Bases, Linear, NVMMAShared, Padded, Partitioned, Shape, Shared, SharedLinear, Swizzled
+from layoutfuzz.layouts.bases import cga_for, identity, log2, replaced
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.shapes import draw_order
 from layoutfuzz.targets import Target
@@ -37,6 +37,19 @@ def draw_shared(choose: Chooser, shelf: Shelf) -> Shared:
         _draw_nvmma: min(sum(_nvmma_options(shelf).values()), 130),
     }
     return choose.weighted(families)(choose, shelf)
+
+
+def draw_partitioned(choose: Chooser, shelf: Shelf) -> Shared:
+    """Or any other layout, for a buffer too small to cut."""
+    if not (dims := [dim for dim, size in enumerate(shelf.shape) if size >= 4]):
+        return draw_shared(choose, shelf)
+    dim = choose.one_of(dims)
+    pieces = choose.power_of_two(2, min(8, shelf.shape[dim] // 2))
+    partitions = min(pieces, choose.weighted({2: 4, 4: 1}))
+    piece = replace(shelf, shape=replaced(shelf.shape, dim, shelf.shape[dim] // pieces))
+    return Partitioned(
+        partitions, pieces // partitions, dim, choose.one_of((_draw_swizzled, _draw_padded))(choose, piece)
+    )
 
 
 def _draw_swizzled(choose: Chooser, shelf: Shelf) -> Swizzled:

@@ -6,7 +6,7 @@ from layoutfuzz.campaign.shrinking.edits import rewritten, spare_names, without
 from layoutfuzz.campaign.shrinking.views import plain_spreads
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.ops import Load, SharedStore, Store, TmaLoad
+from layoutfuzz.ops import AsyncStore, Load, SharedStore, Store, TmaLoad
 from layoutfuzz.program.features import Feature, Features
 from layoutfuzz.program.step import Step
 
@@ -20,6 +20,8 @@ def within_features(case: Case, features: Features) -> tuple[Case, tuple[str, ..
     def plain(place: int, step: Step) -> list[Step]:
         if place in lacking and isinstance(step, Store):
             return [Store(step.source)]
+        if place in lacking and isinstance(step, AsyncStore):
+            return [SharedStore(step.buffer, step.source)]
         if place in lacking and isinstance(step, TmaLoad):
             buffer, name = case.scope.buffer(step.buffer), next(spare)
             filling = Load(name, buffer.element, buffer.shape, next(plain_spreads(case, buffer)))

@@ -31,6 +31,10 @@ class _Probe(NamedTuple):
     backend: str | None = None  # that of the only targets which can have it
 
 
+def _offers(owner: str, name: str, backend: str | None = None) -> _Probe:
+    return _Probe(1, (f'gl.static_assert(hasattr({owner}, "{name}"))',), backend=backend)
+
+
 _PROBES = {
     Feature.REPEATED_REGISTERS: _Probe(
         1,
@@ -45,7 +49,11 @@ _PROBES = {
         ),
         under_test=False,
     ),
-    Feature.SHARED_GATHER: _Probe(1, ('gl.static_assert(hasattr(gl.shared_memory_descriptor, "gather"))',)),
+    Feature.SHARED_GATHER: _offers("gl.shared_memory_descriptor", "gather"),
+    Feature.SHARED_ATOMICS: _offers("gl.shared_memory_descriptor", "atomic_scatter_xchg"),
+    Feature.ATOMIC_ACCESS: _offers("gl", "atomic_load"),
+    Feature.ASYNC_STORE: _offers("gl.nvidia.hopper", "async_store", "cuda"),
+    Feature.PARTITIONED: _offers("gl.amd.gfx1250", "PartitionedSharedLayout", "hip"),
     Feature.CLUSTER_TMA: _Probe(
         2, ('gl.static_assert(hasattr(getattr(gl.nvidia.hopper, "cluster", gl.int32), "barrier"))',)
     ),

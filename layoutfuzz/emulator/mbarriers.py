@@ -34,10 +34,10 @@ class Mbarrier:
         self._pending -= count
         self._release(thread)
 
-    def land(self, flight: Flight) -> None:
+    def land(self, flight: Flight, issuers: Array) -> None:
         self._bytes -= len(flight.places)
         self._landing.append(flight)
-        self._release(flight.issuers[:1])
+        self._release(issuers)
 
     def cover(self, flights: list[Flight]) -> None:
         """These are over once the current phase is."""

@@ -14,6 +14,7 @@ from layoutfuzz.layouts.base import Distributed, Layout, Linear, Shared
 from layoutfuzz.layouts.bases import Bases, Basis, Shape
 from layoutfuzz.layouts.distributed import Blocked, DotOperand, MatrixParent, Slice
 from layoutfuzz.layouts.nvidia import NVMMA, NVMMAShared
+from layoutfuzz.layouts.partitioned import Partitioned
 from layoutfuzz.layouts.shared import Padded, SharedLinear, Swizzled
 from layoutfuzz.layouts.tensor_memory import TensorMemory, TensorScales, Tiling
 
@@ -31,6 +32,7 @@ __all__ = [
     "MatrixParent",
     "NVMMAShared",
     "Padded",
+    "Partitioned",
     "Shape",
     "Shared",
     "SharedLinear",

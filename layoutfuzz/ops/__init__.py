@@ -1,12 +1,14 @@
 """One file for each kind of step: its fields, its Gluon lines and its reference result."""
 
 from layoutfuzz.ops.async_copy import AsyncCopy, AsyncWait, DirectLoad
+from layoutfuzz.ops.async_store import AsyncStore
+from layoutfuzz.ops.atomics import Atomic, AtomicLoad, AtomicPoll, AtomicStore, Update
 from layoutfuzz.ops.buffer import BufferLoad, BufferStore
 from layoutfuzz.ops.call import Barrier, Call
 from layoutfuzz.ops.combiners import Combiner
 from layoutfuzz.ops.convert import Convert
 from layoutfuzz.ops.gather import Gather
-from layoutfuzz.ops.global_memory import Atomic, Load, MaskedLoad, MaskedStore, Store, Update
+from layoutfuzz.ops.global_memory import Load, MaskedLoad, MaskedStore, Store
 from layoutfuzz.ops.histogram import Histogram
 from layoutfuzz.ops.loop import Branch, Loop
 from layoutfuzz.ops.mma import Mma
@@ -16,7 +18,7 @@ from layoutfuzz.ops.reduce import Reduce
 from layoutfuzz.ops.reshape import Broadcast, ExpandDims, Join, Permute, Reshape, Split
 from layoutfuzz.ops.scan import Scan
 from layoutfuzz.ops.shared import Allocate, Inspect, SharedLoad, SharedStore
-from layoutfuzz.ops.shared_gather import SharedGather, SharedScatter
+from layoutfuzz.ops.shared_gather import SharedAtomic, SharedGather, SharedScatter
 from layoutfuzz.ops.tcgen05 import TensorMma
 from layoutfuzz.ops.tma import TmaLoad, TmaStore
 from layoutfuzz.ops.tma_rows import TmaGather, TmaScatter
@@ -27,8 +29,12 @@ from layoutfuzz.ops.view import IndexView, PermuteView, Reinterpret, ReshapeView
 __all__ = [
     "Allocate",
     "AsyncCopy",
+    "AsyncStore",
     "AsyncWait",
     "Atomic",
+    "AtomicLoad",
+    "AtomicPoll",
+    "AtomicStore",
     "Barrier",
     "Branch",
     "Broadcast",
@@ -59,6 +65,7 @@ __all__ = [
     "Reshape",
     "ReshapeView",
     "Scan",
+    "SharedAtomic",
     "SharedGather",
     "SharedLoad",
     "SharedScatter",

@@ -1,7 +1,7 @@
 """Picking a tensor's elements along one axis, by index."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -35,6 +35,11 @@ class Gather(Step, tag="gather"):
     axis: int
     shape: Shape
     layout: Distributed
+    index_element: Element = Element.I32
+
+    @staticmethod
+    def can_index(element: Element, length: int) -> bool:
+        return element.is_integer and length - 1 <= element.exact_range[1]
 
     def infer(self, scope: Scope) -> None:
         source = scope.tensor(self.source)
@@ -44,19 +49,28 @@ class Gather(Step, tag="gather"):
         block = source.linear.block
         local = block == scope.tensor(self.result).linear.block and not any(basis[self.axis] for basis in block)
         require(local, "layout", self.layout, "CTAs must split it as they do the source, and not along the axis")
-        scope.input(f"index_{self.result}", Element.I32, self.shape, Span(0, source.shape[self.axis] - 1))
+        reaches = self.can_index(self.index_element, source.shape[self.axis])
+        require(reaches, "index_element", self.index_element, "it must be an integer that reaches the axis's end")
+        scope.input(f"index_{self.result}", self.index_element, self.shape, Span(0, source.shape[self.axis] - 1))
 
     def emit(self, kernel: KernelWriter) -> None:
         indices = kernel.load(f"index_{self.result}", self.shape, self.layout)
         kernel.assign(self.result, "gl.gather", self.source, indices, self.axis)
 
     def evaluate(self, values: Values) -> None:
-        values[self.result] = np.take_along_axis(values[self.source], values.input(f"index_{self.result}"), self.axis)
+        indices = values.input(f"index_{self.result}").astype(np.intp)
+        values[self.result] = np.take_along_axis(values[self.source], indices, self.axis)
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from tensor_traits(scope.tensor(self.result))
         if any(basis[self.axis] for basis in scope.tensor(self.source).linear.warp):
             yield "axis across warps"
+        if self.index_element.bits != 32:
+            yield "indices of another width than 32 bits"
+
+    def plainer(self) -> Iterator[Step]:
+        if self.index_element is not Element.I32:
+            yield replace(self, index_element=Element.I32)
 
     def describe(self, scope: Scope) -> str:
         return f"{super().describe(scope)} along axis {self.axis}, to {scope.types[self.result]}"

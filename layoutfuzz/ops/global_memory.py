@@ -1,8 +1,7 @@
-"""Loads, stores and atomics on global memory: how data enters a program, and how results reach a check."""
+"""Loads and stores on global memory: how data enters a program, and how results reach a check."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from layoutfuzz.layouts import Distributed, Linear, Shape
 from layoutfuzz.layouts.bases import span
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.features import Feature
-from layoutfuzz.program.scope import Direction, Scope
+from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.traits import COPIES_CHECKED, tensor_traits
 from layoutfuzz.program.types import TensorType
@@ -188,6 +187,7 @@ class MaskedStore(Step, tag="masked-store"):
     """A random half of the elements are stored, and the rest of the output must stay untouched."""
 
     operation = "global"
+    function = "gl.store"
 
     source: Name
 
@@ -199,7 +199,7 @@ class MaskedStore(Step, tag="masked-store"):
         tensor = kernel.scope.tensor(self.source)
         pointers = kernel.pointers(f"part_{self.source}", tensor.shape, tensor.layout)
         mask = load_mask(kernel, f"for_{self.source}", tensor)
-        kernel.line(kernel.call("gl.store", pointers, to_storage(self.source, tensor.element), mask))
+        kernel.line(kernel.call(self.function, pointers, to_storage(self.source, tensor.element), mask))
 
     def evaluate(self, values: Values) -> None:
         mask = mask_of(values, f"for_{self.source}")
@@ -207,46 +207,3 @@ class MaskedStore(Step, tag="masked-store"):
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag,)
-
-
-class Update(StrEnum):
-    ADD = "add"
-    XOR = "xor"
-    MAX = "max"
-    EXCHANGE = "xchg"
-
-
-@dataclass(frozen=True)
-class Atomic(Step, tag="atomic"):
-    """Updates each word of memory once. The result is what was there, which every copy must be told."""
-
-    operation = "global"
-    elements = (Element.I32, Element.U32, Element.I64, Element.U64)
-
-    result: Result
-    source: Name
-    update: Update = Update.ADD
-
-    def infer(self, scope: Scope) -> None:
-        tensor = scope.tensor(self.source)
-        require(tensor.element in self.elements, "source", tensor.element, "it must be a 32- or 64-bit integer")
-        scope.define(self.result, tensor)
-        scope.output(f"words_{self.result}", self.source, direction=Direction.IN | Direction.OUT)
-
-    def emit(self, kernel: KernelWriter) -> None:
-        tensor = kernel.scope.tensor(self.source)
-        pointers = kernel.pointers(f"words_{self.result}", tensor.shape, tensor.layout)
-        kernel.assign(self.result, f"gl.atomic_{self.update}", pointers, self.source)
-
-    def evaluate(self, values: Values) -> None:
-        old, new = values.input(f"words_{self.result}"), values[self.source]
-        updated = {Update.ADD: old + new, Update.XOR: old ^ new, Update.MAX: np.maximum(old, new), Update.EXCHANGE: new}
-        values.output(f"words_{self.result}")[...] = updated[self.update]
-        values[self.result] = old
-
-    def traits(self, scope: Scope) -> Iterable[str]:
-        return (self.tag,)
-
-    def plainer(self) -> Iterator[Step]:
-        if self.update is not Update.ADD:
-            yield replace(self, update=Update.ADD)

@@ -8,8 +8,9 @@ import numpy as np
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, require
-from layoutfuzz.layouts import Distributed, Padded, Shape, Shared
+from layoutfuzz.layouts import Distributed, Padded, Partitioned, Shape, Shared
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, check_sizes, flatten, span
+from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.traits import PLACEMENT_CHECKED, element_traits, tensor_traits
@@ -44,8 +45,12 @@ def buffer_type(scope: Scope, element: Element, shape: Shape, layout: Shared) ->
 def buffer_traits(buffer: BufferType) -> Iterator[str]:
     yield "shared"
     yield from element_traits(buffer.element)
-    if isinstance(buffer.layout, Padded):
-        yield from ("padding", "several paddings")[: len(buffer.layout.intervals)]
+    layout = buffer.layout
+    if isinstance(layout, Partitioned):
+        yield "partitions"
+        layout = layout.inner
+    if isinstance(layout, Padded):
+        yield from ("padding", "several paddings")[: len(layout.intervals)]
     offset, _ = buffer.layout.bases(buffer.shape[buffer.stages :])
     if any(sum(step.bit_count() for step in basis) > 1 for basis in offset):
         yield "a swizzle"
@@ -102,6 +107,9 @@ class Allocate(Step, tag="allocate"):
 
     def counts(self, scope: Scope) -> bool:
         return self.source is not None
+
+    def needs(self, scope: Scope) -> Feature | None:
+        return Feature.PARTITIONED if isinstance(self.layout, Partitioned) else None
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return buffer_traits(scope.buffer(self.result))

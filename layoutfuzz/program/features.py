@@ -13,6 +13,10 @@ class Feature(StrEnum):
     CLUSTER_SLICE = "slices of buffers in a cluster"
     SHORT_OPERANDS = "products whose K is shorter than their operands' tile"
     CLUSTER_TMA = "TMA in a cluster"
+    ATOMIC_ACCESS = "atomic loads, stores and polls"
+    SHARED_ATOMICS = "atomics on shared buffers"
+    ASYNC_STORE = "asynchronous stores to shared memory"
+    PARTITIONED = "partitioned shared layouts"
     CTA_COPIES = "a way to store each CTA's own copy"
 
 

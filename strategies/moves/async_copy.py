@@ -6,8 +6,9 @@ import numpy as np
 
 from layoutfuzz.layouts import Blocked, Padded, Shared, Swizzled
 from layoutfuzz.layouts.bases import cga_for, identity, log2, row_major
-from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, DirectLoad
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncStore, AsyncWait, DirectLoad
 from layoutfuzz.ops.async_copy import MIN_COPY_BYTES, copies_whole_words
+from layoutfuzz.ops.async_store import MIN_STORE_BYTES
 from layoutfuzz.ops.shared import buffer_type
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_blocked
@@ -20,6 +21,9 @@ _MAX_COPY_BYTES = 16
 
 
 def add_async_copy(builder: Builder) -> None:
+    if builder.scope.num_ctas > 1 and builder.choose.chance(40):
+        _add_store(builder)
+        return
     start = _start_direct_load if builder.target.is_amd else _start_copy
     buffers = [start(builder) for _ in range(builder.choose.weighted({1: 5, 2: 3, 3: 1}))]
     if builder.choose.chance(30):
@@ -28,6 +32,18 @@ def add_async_copy(builder: Builder) -> None:
         builder.add(AsyncWait(name))
         builder.roots[name] = name
         load_from(builder, name)
+
+
+def _add_store(builder: Builder) -> None:
+    source = builder.tensor(lambda each: each.bytes >= MIN_STORE_BYTES, most_buffer_bits(builder))
+    tensor, name = builder.scope.tensor(source), builder.name("s")
+    shelf = Shelf(builder.target, tensor.element, tensor.shape, tensor.linear.block, tensor.linear)
+    shared = draw_shared(builder.choose, shelf)
+    builder.shared_left -= int(shared.pad(np.array(tensor.size))) * tensor.element.bytes
+    builder.add(Allocate(name, tensor.element, tensor.shape, shared))
+    builder.add(AsyncStore(name, source))
+    builder.roots[name] = name
+    load_from(builder, name)
 
 
 def _start_copy(builder: Builder) -> str:

@@ -27,7 +27,8 @@ def add_gather(builder: Builder) -> None:
     else:
         result_layout = draw_distributed(choose, replace(room, shape=result_shape))
     source = builder.load(builder.element(), shape, layout)
-    builder.add_checked(Gather(builder.name(), source, axis, result_shape, result_layout))
+    index_element = builder.element(lambda each: Gather.can_index(each, shape[axis]))
+    builder.add_checked(Gather(builder.name(), source, axis, result_shape, result_layout, index_element))
 
 
 def _axis_within_warps(linear: Linear, axis: int) -> Linear:

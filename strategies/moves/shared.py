@@ -12,7 +12,7 @@ from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.distributed import draw_distributed
 from layoutfuzz.strategies.moves.staging import STAGING_BYTES, stage_operand
 from layoutfuzz.strategies.related import draw_partner
-from layoutfuzz.strategies.shared import MAX_GROWTH, Shelf, draw_shared
+from layoutfuzz.strategies.shared import MAX_GROWTH, Shelf, draw_partitioned, draw_shared
 
 SMALLEST_BUFFER = 64  # bytes that are always granted, so that a move never has to give up
 
@@ -52,7 +52,8 @@ def allocate(builder: Builder, stages: int = 0, like: str | None = None) -> str:
     else:
         source = builder.tensor(lambda element: element is not Element.BOOL, most_buffer_bits(builder, stages))
         near = scope.tensor(source)
-        layout = draw_shared(choose, Shelf(builder.target, near.element, near.shape, near.linear.block, near.linear))
+        draw = draw_partitioned if builder.target.has_partitions and choose.chance(20) else draw_shared
+        layout = draw(choose, Shelf(builder.target, near.element, near.shape, near.linear.block, near.linear))
     tensor = scope.tensor(source)
     builder.shared_left -= int(layout.pad(np.array(tensor.size))) * tensor.element.bytes * max(stages, 1)
     builder.roots[name] = name

@@ -2,14 +2,31 @@
 
 from collections.abc import Callable, Iterator
 
-from layoutfuzz.layouts import Padded, Shape, Swizzled
+from layoutfuzz.layouts import Padded, Partitioned, Shape, Swizzled
 from layoutfuzz.layouts.bases import cga_for, log2, replaced, unflatten
-from layoutfuzz.ops import IndexView, PermuteView, Reinterpret, ReshapeView, SharedGather, SharedScatter, SliceView
+from layoutfuzz.ops import (
+    IndexView,
+    PermuteView,
+    Reinterpret,
+    ReshapeView,
+    SharedAtomic,
+    SharedGather,
+    SharedScatter,
+    SliceView,
+    Update,
+)
+from layoutfuzz.ops.atomics import WORDS
 from layoutfuzz.ops.view import shortest_slice
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import BufferType
 from layoutfuzz.strategies.builder import Builder
-from layoutfuzz.strategies.moves.shared import allocate, load_from, prepare_to_write, roots_in_reach, store_to
+from layoutfuzz.strategies.moves.shared import (
+    allocate,
+    load_from,
+    prepare_to_write,
+    roots_in_reach,
+    store_to,
+)
 from layoutfuzz.strategies.shapes import RANKS, draw_order, split_bits
 from layoutfuzz.strategies.shared import Shelf, draw_shared
 
@@ -24,7 +41,9 @@ def add_view(builder: Builder) -> None:
     else:
         root = allocate(builder, stages=choose.weighted({0: 12, 1: 1, 2: 4, 3: 1, 4: 2}))
     for view in (_draw_tiles if choose.chance(45) else _draw_chains)(builder, root):
-        indexed = builder.scope.num_ctas == 1 and choose.chance(12)
+        indexed = builder.scope.num_ctas == 1 and choose.chance(
+            25 if builder.scope.buffer(view).element in WORDS else 12
+        )
         if choose.chance(50):
             (_scatter_to if indexed else store_to)(builder, view)
         else:
@@ -57,6 +76,8 @@ def _draw_chain(builder: Builder, view: str, length: int) -> str:
 
 def _renamings(buffer: BufferType) -> dict[_Draw, int]:
     """The views of all of one stage, with their weights."""
+    if isinstance(buffer.layout, Partitioned):
+        return {}
     kinds: dict[_Draw, int] = {
         _draw_permute: 4 * (len(buffer.shape) > 1),
         _draw_reshape: 3 * ReshapeView.allows(buffer),
@@ -134,4 +155,10 @@ def _scatter_to(builder: Builder, view: str) -> None:
         buffer.element, replaced(buffer.shape, axis, builder.choose.power_of_two(1, buffer.shape[axis]))
     )
     prepare_to_write(builder, view)
-    builder.add(SharedScatter(view, source, axis))
+    choose = builder.choose
+    if buffer.element in WORDS and choose.chance(70):
+        update, result = choose.one_of([Update.ADD, *Update]), builder.name() if choose.chance(60) else None
+        ones = update is Update.ADD and choose.chance(50)
+        builder.add_checked(SharedAtomic(view, source, axis, update, result, choose.chance(40), ones))
+    else:
+        builder.add(SharedScatter(view, source, axis))

@@ -17,6 +17,7 @@ from layoutfuzz.layouts import (
     Layout,
     Linear,
     Padded,
+    Partitioned,
     Shape,
     Shared,
     SharedLinear,
@@ -157,6 +158,15 @@ def _simpler_shared(layout: Shared, shape: Shape) -> Iterator[Layout]:
         for key in ("max_phase", "per_phase", "vec"):
             yield replace(layout, **{key: max(1, getattr(layout, key) // 2)})
         return
+    if isinstance(layout, Partitioned):
+        piece = layout.piece(shape)
+        for inner in (Swizzled(1, 1, 1, row_major(layout.rank)), *_simpler_shared(layout.inner, piece)):
+            if isinstance(inner, Swizzled | Padded):
+                yield replace(layout, inner=inner)
+        if isinstance(layout.inner, Swizzled):
+            yield replace(layout, partitions=2, groups=1)
+        elif isinstance(layout.inner, Padded):
+            yield Padded(layout.inner.intervals, offset, block, shape)
     if isinstance(layout, Padded):
         pairs = layout.intervals
         for index, (interval, padding) in enumerate(pairs):

@@ -5,7 +5,18 @@ from enum import Enum, auto
 from typing import Any
 
 from layoutfuzz.errors import Invalid
-from layoutfuzz.layouts import Bases, Blocked, Distributed, Layout, Linear, Padded, Shape, Shared, SharedLinear
+from layoutfuzz.layouts import (
+    Bases,
+    Blocked,
+    Distributed,
+    Layout,
+    Linear,
+    Padded,
+    Partitioned,
+    Shape,
+    Shared,
+    SharedLinear,
+)
 from layoutfuzz.layouts.bases import (
     clip,
     dimension,
@@ -29,6 +40,8 @@ def resized(layout: Layout, old: Shape, new: Shape, how: Resize) -> Layout:
         raise Invalid("has another rank")
     if old == new:
         return layout
+    if isinstance(layout, Partitioned):
+        return replace(layout, inner=resized(layout.inner, layout.piece(old), layout.piece(new), how))  # type: ignore[arg-type]
     if isinstance(layout, Padded | SharedLinear):
         offset = _resized_offsets(layout.offset, layout.block, old, new)
         block = _resized_block(layout.block, old, new)

@@ -118,6 +118,7 @@ def hide(_: Statement, value: Value | None = None) -> Value | None:
 
 
 # Triton lays threads and the workgroups of a cluster along x.
+_GET_REALTIME = 131
 _NUMBERS: dict[str, Callable[[Machine], Array | int]] = {
     "workitem.id.x": lambda m: m.threads.index % m.threads.per_cta,
     "workitem.id.y": lambda m: 0,
@@ -136,3 +137,10 @@ _NUMBERS: dict[str, Callable[[Machine], Array | int]] = {
 @effect(*(f"llvm.amdgcn.{name}" for name in _NUMBERS))
 def identify(this: Statement, machine: Machine) -> Value:
     return Value(np.array(_NUMBERS[this.name.removeprefix("llvm.amdgcn.")](machine), np.uint64).reshape(-1, 1))
+
+
+@effect("llvm.amdgcn.s.memrealtime", "llvm.amdgcn.s.sendmsg.rtn")
+def read_clock(this: Statement, machine: Machine, *message: Value) -> Value:
+    if any((each.bits != _GET_REALTIME).any() for each in message):
+        raise Unsupported("a message of `s_sendmsg_rtn` other than the time")
+    return Value(np.full((1, 1), machine.ordering.tick(), np.uint64))

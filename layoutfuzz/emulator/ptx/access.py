@@ -201,7 +201,7 @@ def map_to_peer(_: Instruction, address: Array, rank: Array) -> Array:
     return np.asarray(address - own + own % CTA_WINDOW + rank * CTA_WINDOW)
 
 
-@effect("fence", allow=["sc", "acq_rel", *_SCOPES])
+@effect("fence", allow=["sc", "acq_rel", "acquire", "release", *_SCOPES])
 @effect("membar", allow=["cta", "gl", "sys"])
 def fence(this: Instruction, machine: Machine) -> None:
     """Alone, a fence orders nothing between threads."""

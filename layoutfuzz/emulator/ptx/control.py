@@ -110,4 +110,5 @@ SPECIAL_REGISTERS: dict[str, Operand] = {
     "%cluster_ctarank": Computed(lambda m: m.threads.cta),
     "%cluster_nctarank": Computed(lambda m: m.threads.ctas),
     "%laneid": Computed(lambda m: m.threads.lane),
+    "%globaltimer": Computed(lambda m: m.ordering.tick()),
 }

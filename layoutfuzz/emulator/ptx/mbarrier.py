@@ -7,7 +7,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.mbarriers import Mbarrier
-from layoutfuzz.emulator.ptx.access import Access
+from layoutfuzz.emulator.ptx.access import Access, gather_bytes
 from layoutfuzz.emulator.ptx.operands import PRED, U32, Sink
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.errors import KernelFault, Unsupported
@@ -77,3 +77,13 @@ def wait(this: Instruction, machine: Machine) -> None:
     for barrier, threads in barriers_at(Access(this, machine, this.operands[1])):
         barrier.observe(threads)
     this.operands[0].write(machine, machine.everyone, PRED)
+
+
+@effect("st.async.shared::cluster.mbarrier::complete_tx::bytes", allow=["weak", "v2", "v4"])
+def store_and_signal(this: Instruction, machine: Machine) -> None:
+    target, source, signal = this.operands
+    data = gather_bytes(machine, source, this.type)
+    for barrier, threads in barriers_at(Access(this, machine, signal)):
+        places = Access(this, machine, target, threads).shared_starts(data.shape[1])[:, None] + np.arange(data.shape[1])
+        machine.shared.write(places, threads, data[threads])
+        barrier.land(machine.flights.launch(places, threads, True, None), threads)

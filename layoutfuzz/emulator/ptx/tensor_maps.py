@@ -147,7 +147,7 @@ def _land(this: Instruction, machine: Machine, tensor: Operand, shared: Access, 
     machine.shared.write(box.places, shared.threads, data.reshape(1, -1))
     flight = machine.flights.launch(box.places, shared.threads, True, None)
     for barrier, _ in barriers_at(signal):
-        barrier.land(flight)
+        barrier.land(flight, shared.threads)
 
 
 @effect("cp.async.bulk.tensor.global.shared::cta.bulk_group", allow=[*_RANKS, "tile::scatter4"])
