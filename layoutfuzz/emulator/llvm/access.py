@@ -106,7 +106,7 @@ def _on_floats(combine: np.ufunc) -> Callable[[Array, Array, Type], Array]:
     return lambda old, new, kind: rounded(combine(numbers(old, kind), numbers(new, kind)), kind)
 
 
-_UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
+ATOMIC_UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
     "xchg": lambda old, new, _: new,
     "add": lambda old, new, _: old + new,
     "sub": lambda old, new, _: old - new,
@@ -126,7 +126,7 @@ _UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
 @effect("atomicrmw")
 def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> Value:
     access, kind = Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
-    new, combine = access.defined(value, "an atomic update")[access.threads], _UPDATES[this.flags[0]]
+    new, combine = access.defined(value, "an atomic update")[access.threads], ATOMIC_UPDATES[this.flags[0]]
     word = np.dtype(f"u{kind.size}")
 
     def update(found: Array, among: Array) -> Array:

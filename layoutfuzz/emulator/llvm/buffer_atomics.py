@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.llvm.access import _UPDATES, in_buffer
+from layoutfuzz.emulator.llvm.access import ATOMIC_UPDATES, in_buffer
 from layoutfuzz.emulator.llvm.table import Statement, effect
 from layoutfuzz.emulator.llvm.values import Value, from_bytes, to_bytes
 from layoutfuzz.emulator.machine import Machine
@@ -36,7 +36,7 @@ def _atomic(
 
 @effect(*(_PREFIX + name for name in _AS_IN_ATOMICRMW))
 def update_in_buffer(this: Statement, machine: Machine, value: Value, *place: Value) -> Value:
-    return _atomic(this, machine, _UPDATES[_AS_IN_ATOMICRMW[this.name.removeprefix(_PREFIX)]], [value], place)
+    return _atomic(this, machine, ATOMIC_UPDATES[_AS_IN_ATOMICRMW[this.name.removeprefix(_PREFIX)]], [value], place)
 
 
 @effect(_PREFIX + "cmpswap")

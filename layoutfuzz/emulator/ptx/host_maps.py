@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from layoutfuzz.emulator.ptx.tensor_maps import _FIELDS, MAP_BYTES
+from layoutfuzz.emulator.ptx.tensor_maps import MAP_BYTES, MAP_FIELDS
 
 
 def encode_map(
@@ -17,7 +17,7 @@ def encode_map(
     fills_with_nan: bool,
 ) -> bytes:
     """Takes the contiguous dimension last, and strides in bytes. A map is judged when a copy uses it."""
-    rank, fields = len(shape), np.zeros((), _FIELDS)
+    rank, fields = len(shape), np.zeros((), MAP_FIELDS)
     values = {
         "global_address": [address],
         "global_stride": strides[-2::-1],

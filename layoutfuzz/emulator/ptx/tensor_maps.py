@@ -22,7 +22,7 @@ MAX_BOX_SIDE = 256
 _RANKS = ("1d", "2d", "3d", "4d", "5d")
 _BY_ROWS = ("tile::gather4", "tile::scatter4")
 # A map is opaque, so this arrangement is the emulator's own. The fields are named as in `tensormap.replace`.
-_FIELDS = np.dtype(
+MAP_FIELDS = np.dtype(
     [
         ("global_address", "u8", (1,)),
         ("global_stride", "u8", (5,)),
@@ -41,11 +41,11 @@ def swizzled(addresses: Array, width: int) -> Array:
     return addresses ^ (addresses >> 7 & width // CHUNK - 1) * CHUNK if width else addresses
 
 
-@effect("tensormap.replace.tile.shared::cta.b1024", types=["b32", "b64"], allow=_FIELDS.names or ())
+@effect("tensormap.replace.tile.shared::cta.b1024", types=["b32", "b64"], allow=MAP_FIELDS.names or ())
 def replace_field(this: Instruction, machine: Machine) -> None:
-    (address, *ordinal, value), name = this.operands, this.choice(_FIELDS.names or ()) or ""
-    assert _FIELDS.fields
-    kind, offset = _FIELDS[name].base, _FIELDS.fields[name][1]
+    (address, *ordinal, value), name = this.operands, this.choice(MAP_FIELDS.names or ()) or ""
+    assert MAP_FIELDS.fields
+    kind, offset = MAP_FIELDS[name].base, MAP_FIELDS.fields[name][1]
     offset += kind.itemsize * (constant(machine, ordinal[0]) if ordinal else 0)
     access = Access(this, machine, address)
     places = access.shared_starts(MAP_BYTES)[:, None] + offset + np.arange(kind.itemsize)
@@ -76,7 +76,7 @@ def _box(this: Instruction, machine: Machine, tensor: Operand, shared: Access, s
     (thread,), by_rows = shared.threads, this.choice(_BY_ROWS)
     rank = 2 if by_rows else len(tensor.coordinates.parts)
     (fields,) = machine.memory.load(tensor.tensor_map.read(machine, U64)[[thread]], MAP_BYTES, shared.name)[0].view(
-        _FIELDS
+        MAP_FIELDS
     )
     start = np.array([part.read(machine, TYPES["s32"])[thread] for part in tensor.coordinates.parts], np.int64)
     machine.note(this, start)
