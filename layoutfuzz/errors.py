@@ -24,7 +24,7 @@ class Invalid(BadInput):
         return f"{self.path} {self.problem}".strip()
 
     def inside(self, parent: str) -> "Invalid":
-        separator = "." if self.path and not self.path.startswith("[") else ""
+        separator = "." if parent and self.path and not self.path.startswith("[") else ""
         return Invalid(self.problem, parent + separator + self.path)
 
 

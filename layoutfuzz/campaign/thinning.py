@@ -25,6 +25,8 @@ def is_shrunk(entry: Entry) -> bool:
 
 def explains(kept: Entry, other: Entry) -> bool:
     """Whether a run would count `other`'s failure under `kept`, on every build and target where `other` fails."""
+    if kept == other:  # a copy, whose notes are not lost with it
+        return True
     ours, theirs = _signature(kept), _signature(other)
     if not ours or not theirs:
         return kept.case == other.case and set(other.targets) <= set(kept.targets)

@@ -21,7 +21,9 @@ def script(command: click.Command, shell: str) -> str:
 def _targets(typed: str) -> list[str]:
     from layoutfuzz.targets import TARGETS
 
-    return [*TARGETS, *(alias for target in TARGETS.values() for alias in target.aliases if typed)]
+    *earlier, last = typed.split(",")  # `coverage` takes several
+    names = [*TARGETS, *(alias for target in TARGETS.values() for alias in target.aliases if last)]
+    return [",".join([*earlier, name]) for name in names if name not in earlier]
 
 
 def _operations(typed: str) -> list[str]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from layoutfuzz.errors import BadInput, Invalid, unknown
 
@@ -19,6 +20,22 @@ MAX_DOTS = 500  # in a line; tomllib's time and memory grow with the square of a
 Defaults = dict[str, Any]  # by command and then by parameter, as click's `default_map`
 _Settings = dict[str, tuple[str, object]]  # by option: where in the file it is set, and to what
 _KINDS: dict[type, str] = {bool: "true or false", int: "a whole number", float: "a number", str: "text in quotes"}
+# Parameters on one side do not go with those on the other. A budget would make `coverage PATH` fuzz as well.
+_CLASHES = (
+    (("near",), ("ops", "sanitizer")),
+    (("guided", "focus", "diff"), ("cases", "ray")),
+    (("paths",), ("seconds", "cases")),
+)
+
+
+def without_clashes(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A default from the file gives way to what was typed, since the command line has no way to unset it."""
+    source, kept = click.get_current_context().get_parameter_source, dict(arguments)
+    for typed, others in (pair for sides in _CLASHES for pair in (sides, sides[::-1])):
+        if any(arguments.get(name) and source(name) is ParameterSource.COMMANDLINE for name in typed):
+            for name in (name for name in others if source(name) is ParameterSource.DEFAULT_MAP):
+                kept[name] = type(kept[name])() if isinstance(kept[name], bool | tuple) else None
+    return kept
 
 
 def nearest_file() -> Path | None:

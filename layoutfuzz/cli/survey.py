@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from layoutfuzz.campaign.checker import Rig
@@ -43,7 +44,7 @@ class Survey:
 
     def check_options(self, cases: int | None, ray: str | None) -> None:
         if ray:
-            raise BadInput("coverage, --guided, --focus and --diff work on this machine only, not with --ray")
+            raise BadInput("--guided, --focus and --diff work on this machine only, not with --ray")
         if self.steers and cases:
             raise BadInput(
                 "--guided, --focus and --diff choose cases by what earlier ones reached, "
@@ -66,7 +67,8 @@ class Survey:
         table = load_table(library, self._files, self._terminal.say)
         for name in self._required:
             if not files_named(name, table.files):
-                raise BadInput(f"{library} has no code from {name}; name a C++ file, such as {LAYOUT_FILES[0]}")
+                (example,) = get_close_matches(Path(name).name, LAYOUT_FILES, n=1, cutoff=0)
+                raise BadInput(f"{library} has no code from {name}; name a C++ file, such as {example}")
         if not table.lines:
             raise NoCoverage(f"the line tables of {library} leave out Triton's layout code; build it with -g")
         focus = Focus.of(self._places, table)

@@ -40,7 +40,7 @@ def locate(wanted: str | None, say: Callable[[str], None]) -> Path | None:
     if wanted is None:
         return None
     if not re.fullmatch(r"\d+\.\d+(\.\d+)?", wanted):
-        return _folder_with_triton(Path(wanted).expanduser())
+        return _folder_with_triton(Path(os.path.expanduser(wanted)))
     version = wanted if _RELEASE.fullmatch(wanted) else f"{wanted}.0"
     if Version(version) < Version(RELEASES[0]):
         raise BadInput(f"Triton {version} is too old; layoutfuzz needs {RELEASES[0]} or later")

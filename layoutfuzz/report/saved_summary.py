@@ -51,7 +51,7 @@ def read_summary(path: Path) -> Summary:
             raise Invalid(f"the file is larger than the limit of {MAX_FILE_BYTES} bytes")
         summary = json.loads(raw)
         if not isinstance(summary, dict) or "counts" not in summary or summary.get("format") != FORMAT:
-            raise Invalid(f"the file is not what --json writes, in format {FORMAT}")
+            raise Invalid(f"the file is not what --json writes for a run or a replay, in format {FORMAT}")
         _check(summary, _SUMMARY, "")
     except OSError as error:
         raise BadInput(f"{path}: {error.strerror}") from None

@@ -84,3 +84,11 @@ def test_pruning_spares_what_adds_a_failure_and_files_that_are_not_ours(tmp_path
         assert corpora.prune(paths=[tmp_path], fixed=fixed, dry_run=dry_run) == 0
         assert sorted(held(tmp_path)) == left.split()
     assert os.listdir(repeat) == ["mine.txt"]
+
+
+def test_pruning_removes_an_exact_copy_even_with_notes(tmp_path):
+    for name in ("a", "b"):
+        write_entry(tmp_path / name, replace(entry(WRONG), notes="mine"))
+    write_entry(tmp_path / "c", replace(entry(WRONG), notes="other words"))
+    assert corpora.prune(paths=[tmp_path], fixed=False, dry_run=False) == 0
+    assert sorted(saved.entry.notes for saved in corpus.load([tmp_path]).entries) == ["mine", "other words"]

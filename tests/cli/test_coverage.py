@@ -2,11 +2,16 @@
 
 import json
 import platform
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from click.testing import CliRunner
 
 from layoutfuzz.cli.main import commands
+from layoutfuzz.cli.survey import Survey
+from layoutfuzz.compiler.builds import Build
+from layoutfuzz.coverage.table import Table
 from layoutfuzz.errors import BadInput
 from tests.support.command import ROOT, layoutfuzz
 
@@ -22,7 +27,6 @@ SCAN, GATHER = (f"lib/Conversion/TritonGPUToLLVM/{name}OpToLLVM.cpp" for name in
         ("run --target sm90 --focus Membar.cpp --cases 5 --time 5s", "use --time"),
         ("run --target sm90 --guided --ray auto", "not with --ray"),
         ("run --target sm90 --focus Membar.cpp:9-3", "not a line or a range"),
-        ("coverage --target sm90 --ray auto", "not with --ray"),
         ("coverage --target sm90,sm80 --ops tma", "sm80 lacks"),
         ("coverage", "needs --target"),
     ],
@@ -74,3 +78,10 @@ def test_fuzzing_goes_on_where_lines_cannot_be_measured(tmp_path, monkeypatch):
     assert "lines cannot be measured: cannot read the line tables" in done.stderr
     assert "1 passed" in done.stdout
     assert not (tmp_path / "lines.info").exists()
+
+
+def test_a_misspelt_file_is_answered_with_the_nearest(monkeypatch):
+    monkeypatch.setattr("layoutfuzz.cli.survey.library_of", Path)
+    monkeypatch.setattr("layoutfuzz.cli.survey.load_table", lambda *_: Table("", ()))
+    with pytest.raises(BadInput, match=r"no code from lib/Membr\.cpp; .* such as Membar\.cpp"):
+        Survey(False, ["lib/Membr.cpp"], None).probes(SimpleNamespace(build=Build("3.9.0", "triton")))

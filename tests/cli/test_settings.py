@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from layoutfuzz.campaign.fuzzing import Budget
 from layoutfuzz.cli import settings
 from layoutfuzz.cli.main import commands
 from layoutfuzz.errors import BadInput
@@ -29,7 +30,8 @@ corpus = "my corpus"
 def called(monkeypatch):
     """The arguments that reach a fuzzing command."""
     seen = {}
-    monkeypatch.setattr("layoutfuzz.cli.commands.fuzzing.call", lambda _, __, given, **___: seen.update(given) or 0)
+    for family in ("fuzzing", "coverage"):
+        monkeypatch.setattr(f"layoutfuzz.cli.commands.{family}.call", lambda _, __, given: seen.update(given) or 0)
     return seen
 
 
@@ -49,6 +51,29 @@ def test_the_nearest_file_gives_defaults_and_flags_override_them(tmp_path, calle
     invoke(project, "replay", ".")
     assert (called["jobs"], called["target"]) == (3, None)
     invoke(project, "--no-config", "run").assert_one_line(2, "--target")
+
+
+@pytest.mark.parametrize(
+    ("lines", "typed", "wanted"),
+    [
+        ('ops = "scan"', "run --near .", {"ops": None}),
+        ('near = "."', "run --ops scan", {"near": (), "ops": "scan"}),
+        ('cases = 5\ntime = "1m"', "run --guided", {"cases": None, "seconds": 60}),
+        ("guided = true", "run --cases 5", {"guided": False, "cases": 5}),
+        ("", "run --guided --cases 5", {"guided": True, "cases": 5}),
+        ('time = "1m"', "coverage .", {"seconds": None}),
+        ('time = "1m"\nray = "auto"', "coverage", {"seconds": 60, "ray": None}),
+    ],
+)
+def test_a_default_gives_way_to_an_option_that_it_does_not_go_with(tmp_path, called, lines, typed, wanted):
+    (tmp_path / settings.FILE).write_text(f'[tool.layoutfuzz]\ntarget = "sm90"\n{lines}')
+    assert invoke(tmp_path, *typed.split()).status == 0
+    assert called.items() >= wanted.items()
+
+
+def test_any_number_of_cases_can_be_counted(tmp_path, called):
+    invoke(tmp_path, "run", "--target", "sm90", "--cases", "9" * 30)
+    assert Budget(None, called["cases"]).own_cases > 1 << 60
 
 
 def test_a_build_is_a_folder_beside_the_file_or_a_version(tmp_path):

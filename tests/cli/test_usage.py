@@ -21,6 +21,7 @@ RUN = ("run", "--target", "sm90")
         ((*RUN, "--time", "soon"), "not a duration"),
         ((*RUN, "--cases", "0"), "--cases"),
         ((*RUN, "--triton", "nowhere"), "neither a Triton version"),
+        ((*RUN, "--triton", "~no-such-user/triton"), "neither a Triton version"),
         (("run",), "--target"),
         (("replay", "nowhere"), "does not exist"),
         (("accept", "."), "there is no case.json"),

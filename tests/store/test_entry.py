@@ -60,7 +60,7 @@ def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path, resave):
         (lambda text: text + " " * MAX_FILE_BYTES, "larger than the limit"),
         (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade layoutfuzz"),
         (lambda text: text.replace('"format": 1', '"format": 1, "format": 1'), "stands twice"),
-        (lambda text: text.replace('"order": [0]', '"order": [1]'), "case.steps[0].layout.order is [1]"),
+        (lambda text: text.replace('"order": [0]', '"order": [1]'), ": case.steps[0].layout.order is [1]"),
         (lambda text: text.replace('"shape": [32]', '"shape": [131072]'), "the limit is 65536 elements"),
         (lambda text: text.replace('"id": "e1"', '"id": "../up"'), "id is"),
     ],

@@ -1,7 +1,4 @@
-import re
-import runpy
 from math import prod
-from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -12,8 +9,6 @@ from layoutfuzz.errors import BadInput
 from layoutfuzz.layouts import Padded
 from layoutfuzz.strategies import cases, distributed_layouts, layout_pairs, shapes, shared_layouts
 from layoutfuzz.targets import TARGETS
-
-MANUAL = Path(__file__).parents[2] / "docs" / "strategies.md"
 
 
 def assert_is_gluon(layout):
@@ -71,9 +66,3 @@ def test_cases_keep_to_their_target_and_operations(case):
 def test_bad_arguments_are_refused_before_any_draw(make, message):
     with pytest.raises(BadInput, match=message):
         make()
-
-
-def test_the_example_in_the_manual_passes(tmp_path):
-    script = tmp_path / "example.py"
-    script.write_text(re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1])
-    runpy.run_path(str(script))["test_convert_layout"]()

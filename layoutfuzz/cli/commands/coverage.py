@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from layoutfuzz.cli import options
+from layoutfuzz.cli import options, settings
 from layoutfuzz.cli.commands import call, fuzzing
 
 commands = click.Group()
-_NOT_FROM_RUN = ("target", "json_file", "junit_file", "html_file")
+_NOT_FROM_RUN = ("target", "ray", "json_file", "junit_file", "html_file")
 
 
 @commands.command()
@@ -23,7 +23,7 @@ def coverage(**arguments: Any) -> int:
 
     With both PATH and a budget, it counts the two together.
     """
-    return call("coverage", "coverage", arguments)
+    return call("coverage", "coverage", settings.without_clashes(arguments) | {"ray": None})
 
 
 coverage.params += [each for each in fuzzing.run.params if each.name not in _NOT_FROM_RUN]

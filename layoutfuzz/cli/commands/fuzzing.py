@@ -1,13 +1,14 @@
 """Fuzzing, and what is done with its findings."""
 
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from layoutfuzz.cli import options
+from layoutfuzz.cli import options, settings
 from layoutfuzz.cli.commands import call
 
 commands = click.Group()
@@ -22,12 +23,23 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
     return int(found[1]), int(found[2])
 
 
+def _countable(_: click.Context, __: click.Parameter, count: int | None) -> int | None:
+    """No run gets further than a `range` can count."""
+    return count and min(count, sys.maxsize)
+
+
 @commands.command()
 @click.option("--target", metavar="T", required=True, help="The GPU to compile for, such as sm90.")
 @click.option(
     "--time", "seconds", metavar="60s", callback=options.duration, help="How long to run, shrinking included."
 )
-@click.option("--cases", metavar="N", type=click.IntRange(1), help="How many cases to try.  [default: 60s of them]")
+@click.option(
+    "--cases",
+    metavar="N",
+    type=click.IntRange(1),
+    callback=_countable,
+    help="How many cases to try.  [default: 60s of them]",
+)
 @click.option("--seed", metavar="S", type=int, help="Picks the cases.  [default: at random]")
 @click.option("--ops", metavar="convert,reduce", help="The operations to try.  [default: all]")
 @click.option(
@@ -73,6 +85,7 @@ def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int
 @options.reports
 def run(**arguments: Any) -> int:
     """Generate cases, check them, and shrink and save those that fail."""
+    arguments = settings.without_clashes(arguments)
     if arguments["ray"] and click.get_current_context().get_parameter_source("jobs") is ParameterSource.DEFAULT:
         arguments["jobs"] = None  # one for each core of the cluster
     return call("run", "run", arguments)
