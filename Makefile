@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv, and writes only to out/.
+# Every target sets up what it needs in .venv, and all but `findings` write only to out/.
 PYTHON ?= python3
 VENV ?= .venv
 TARGET ?= sm90
@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 READY := $(VENV)/ready
 
-.PHONY: run test test-slow smoke bench mutation lint clean
+.PHONY: run test test-slow smoke bench mutation findings lint clean
 
 run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
@@ -30,6 +30,10 @@ bench: $(VENV)/extras-ready  ## the figures of docs/performance.md; choose with 
 
 mutation: $(READY)  ## the figures of docs/mutation.md; list survivors with ARGS="--show missed"
 	$(BIN)/python -m benchmarks.mutation $(ARGS)
+
+findings: $(READY)  ## writes the tables of docs/findings.md anew, from the corpus
+	sed -i '/^Causes: /,$$d' docs/findings.md
+	$(BIN)/layoutfuzz corpus causes corpus --relative-to docs >> docs/findings.md
 
 lint: $(READY)
 	$(BIN)/ruff check .

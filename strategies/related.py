@@ -30,6 +30,17 @@ def draw_partner(choose: Chooser, room: Room, source: Distributed) -> Distribute
     return _swap_bases(choose, linear, with_warps=relation == "warps")
 
 
+def draw_near_partner(choose: Chooser, linear: Linear) -> Linear:
+    """The registers in another order, and perhaps one of them traded with a lane: the upper lanes have short cuts."""
+    register, lane = list(choose.shuffled(filter(any, linear.register))), list(linear.lane)
+    if register and choose.chance(60):
+        here = choose.between(4 * choose.chance(70), len(lane) - 1)
+        lane[here], register[-1] = register[-1], lane[here]
+        if choose.chance(30):
+            lane[4:] = reversed(lane[4:])
+    return replace(linear, register=tuple(register), lane=tuple(lane))
+
+
 def _draw_sibling(choose: Chooser, source: Distributed) -> Distributed | None:
     """The pairs that real kernels convert between."""
     parent = source.parent if isinstance(source, DotOperand) else source

@@ -30,7 +30,7 @@ def explains(kept: Entry, other: Entry) -> bool:
     ours, theirs = _signature(kept), _signature(other)
     if not ours or not theirs:
         return kept.case == other.case and set(other.targets) <= set(kept.targets)
-    matches = theirs.matches(ours) and is_shrunk(kept) and not other.notes
+    matches = theirs.matches(ours) and is_shrunk(kept) and not (other.notes or other.cause or other.links)
     return matches and _failures(other) <= _failures(kept)
 
 
@@ -71,4 +71,6 @@ def joined(own: Entry, other: Entry) -> Entry:
         first_bad=own.first_bad or other.first_bad,
         first_fixed=own.first_fixed or other.first_fixed,
         notes=own.notes or other.notes,
+        cause=own.cause or other.cause,
+        links=tuple(dict.fromkeys(own.links + other.links)),
     )

@@ -1,12 +1,15 @@
-"""`layoutfuzz corpus list`, `merge` and `prune`."""
+"""`layoutfuzz corpus list`, `causes`, `merge` and `prune`."""
 
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
+
 from layoutfuzz.campaign import thinning
 from layoutfuzz.cli.output import complain, load_entries
 from layoutfuzz.cli.status import ExitStatus
+from layoutfuzz.report.causes import causes_text
 from layoutfuzz.report.summary import shown_path
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
@@ -22,7 +25,13 @@ def list_entries(*, paths: Sequence[Path]) -> ExitStatus:
         said = f"{entry.status:<7}{kind:<14}{op:<12}{shown_path(saved.path)}"
         terminal.say(said + f"  (fails on {failing})" * bool(failing))
     counts = Counter(saved.entry.status for saved in loaded.entries)
-    terminal.say(f"{len(loaded.entries)} entries" + "".join(f", {count} {status}" for status, count in counts.items()))
+    terminal.say(f"Entries: {len(loaded.entries)}" + "".join(f", {count} {status}" for status, count in counts.items()))
+    return ExitStatus.first_of(bad=loaded.problems)
+
+
+def list_causes(*, paths: Sequence[Path], relative_to: Path) -> ExitStatus:
+    loaded = load_entries(paths)
+    click.echo(causes_text(loaded.entries, relative_to), nl=False)
     return ExitStatus.first_of(bad=loaded.problems)
 
 

@@ -65,6 +65,7 @@ def shrink(*, paths: Sequence[Path], target: str | None, triton: str | None, eng
                 entry = replace(old, finding=entry.finding).with_record(entry.verdicts[0])
             elif len(old.verdicts) > 1:
                 terminal.say("The case has changed, so other builds' verdicts are dropped; `bisect` records them anew.")
-            corpus.update(saved, replace(entry, status=old.status, notes=old.notes), repro, ttgir)
+            entry = replace(entry, status=old.status, notes=old.notes, cause=old.cause, links=old.links)
+            corpus.update(saved, entry, repro, ttgir)
             terminal.say(f"{shown_path(saved.path)}\n  {describe(entry.case)}: {result.specimen.failure.detail}")
     return ExitStatus.first_of(bad=loaded.problems, error=len(failing) < len(loaded.entries))

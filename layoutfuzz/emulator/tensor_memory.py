@@ -25,6 +25,7 @@ class TensorMemory(WatchedMemory):
         self._threads = threads
         self._allocated = np.zeros((threads.ctas, COLUMNS), bool)
         self.issued: dict[int, list[Flight]] = defaultdict(list)  # by thread, what its next commit covers
+        self.collected: dict[int, Array] = {}  # by thread, the operand that it has left in the tensor core
 
     def allocate(self, thread: int, count: int) -> int:
         """From the top, so that code which forgets to add the base goes wrong."""

@@ -10,13 +10,14 @@ from packaging.version import Version
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import BadInput, Invalid, require
-from layoutfuzz.finding import Kind, Outcome, Verdict
+from layoutfuzz.finding import GPU, Kind, Outcome, Verdict
 from layoutfuzz.serial import dumps, from_json, to_json
 
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
 Word = Annotated[str, r"[a-z0-9][a-z0-9-]{0,63}"]
 BuildName = Annotated[str, r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}((a|b|rc|\.dev|\.post)[0-9]{1,9})*(\+[a-z0-9]{1,40})?"]
+Link = Annotated[str, r"https://[A-Za-z0-9._~/#?&=%+-]{1,200}"]
 
 
 class Status(StrEnum):
@@ -33,6 +34,7 @@ class Record:
     verdict: Verdict
     kind: Kind | None = None
     symptom: str = ""
+    on_gpu: bool = False  # whether a GPU showed the failure
 
     def __post_init__(self) -> None:
         fits = (self.kind is not None) == (self.verdict is Verdict.FAILED)
@@ -41,7 +43,7 @@ class Record:
     @classmethod
     def of(cls, build: str, target: str, outcome: Outcome) -> Self:
         if failure := outcome.failure:
-            return cls(build, target, outcome.verdict, failure.kind, failure.symptom)
+            return cls(build, target, outcome.verdict, failure.kind, failure.symptom, GPU in failure.engines)
         return cls(build, target, outcome.verdict, None, outcome.message)
 
     @property
@@ -79,13 +81,19 @@ class Entry:
     verdicts: tuple[Record, ...] = ()
     first_bad: BuildName | None = None
     first_fixed: BuildName | None = None
-    notes: str = ""  # for the report: a reading of the emitted code, or a link
+    notes: str = ""  # for the report: a reading of the emitted code
+    cause: str = ""  # a title, which the entries of one bug share
+    links: tuple[Link, ...] = ()  # to public reports of it
     target: Word | None = None  # of a case that was imported, and so has no finding to name one
 
     @property
     def targets(self) -> tuple[str, ...]:
         found_on = [self.finding.target] if self.finding else [self.target] if self.target else []
         return tuple(dict.fromkeys([*found_on, *(record.target for record in self.verdicts)]))
+
+    @property
+    def shown_by_gpu(self) -> bool:
+        return any(record.on_gpu for record in self.verdicts) or bool(self.finding and GPU in self.finding.engines)
 
     def record_for(self, build: str, target: str) -> Record | None:
         """That of this very build, else of the nearest release at or below its version."""
@@ -96,6 +104,8 @@ class Entry:
         return max(exact or earlier, key=lambda record: Version(record.build), default=None)
 
     def with_record(self, new: Record) -> Self:
+        # A run with no GPU does not take back what one showed.
+        new = replace(new, on_gpu=True) if replace(new, on_gpu=True) in self.verdicts else new
         others = [record for record in self.verdicts if (record.build, record.target) != (new.build, new.target)]
         return replace(
             self, verdicts=tuple(sorted([*others, new], key=lambda each: (each.target, Version(each.build))))

@@ -3,7 +3,7 @@
 import re
 
 from layoutfuzz.case import Case
-from layoutfuzz.finding import COMPILER, EMULATOR, GPU
+from layoutfuzz.finding import COMPILER, EMULATOR
 from layoutfuzz.store.entry import Entry, Finding
 
 NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."
@@ -29,10 +29,10 @@ def _fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def _seen_by(finding: Finding) -> str:
+def _seen_by(entry: Entry, finding: Finding) -> str:
     if finding.engines == (COMPILER,):
         return "the compiler alone; it needs no GPU"
-    if GPU in finding.engines:
+    if entry.shown_by_gpu:
         return "a GPU and layoutfuzz's CPU emulator" if EMULATOR in finding.engines else "a GPU"
     return "layoutfuzz's CPU emulator; no GPU has confirmed it"
 
@@ -47,8 +47,8 @@ def report_text(entry: Entry, repro: str) -> str:
     ]
     if finding and not finding.shrunk:
         parts.append("The run ended before this case was shrunk; `layoutfuzz shrink` on its folder finishes the job.")
-    if entry.notes:
-        parts.append(_fenced(entry.notes))
+    if said := "\n".join(filter(None, (entry.cause and f"{entry.cause}.", entry.notes))):
+        parts.append(_fenced(said))
     if len(repro) <= _MAX_INLINE_SCRIPT:
         parts += [
             "This script exits 1 on the bug, 0 when all is right, and 2 when it cannot tell.",
@@ -58,12 +58,13 @@ def report_text(entry: Entry, repro: str) -> str:
         parts.append("`repro.py`, beside this file, shows it.")
     facts = []
     if finding:
-        facts += [f"Triton: {finding.build}", f"Target: {finding.target}", f"Shown by: {_seen_by(finding)}"]
-        if finding.target.startswith("gfx") and GPU not in finding.engines:
+        facts += [f"Triton: {finding.build}", f"Target: {finding.target}", f"Shown by: {_seen_by(entry, finding)}"]
+        if finding.target.startswith("gfx") and not entry.shown_by_gpu:
             facts.append(NO_AMD_HARDWARE)
         facts += [f"Found with layoutfuzz {re.sub(r'[^0-9a-z.+]', '', finding.layoutfuzz)}"]
     facts += [f"First bad build: {entry.first_bad}"] * bool(entry.first_bad)
     facts += [f"First fixed build: {entry.first_fixed}"] * bool(entry.first_fixed)
+    facts += [f"Public report: <{link}>" for link in entry.links]
     parts += ["## Environment details", "\n".join(f"- {fact}" for fact in facts), _table(entry)]
     return "\n\n".join(filter(None, parts)) + "\n"
 

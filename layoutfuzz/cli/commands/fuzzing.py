@@ -148,6 +148,19 @@ def list_entries(**arguments: Any) -> int:
     return call("corpora", "list_entries", arguments, needs_triton=False)
 
 
+@corpus.command("causes")
+@options.paths
+@click.option(
+    "--relative-to",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=Path(),
+    help="The folder that the page will be in, for its links.",
+)
+def list_causes(**arguments: Any) -> int:
+    """Print a Markdown table with a row for each cause."""
+    return call("corpora", "list_causes", arguments, needs_triton=False)
+
+
 @corpus.command()
 @options.paths
 @click.option(

@@ -28,6 +28,8 @@ _FACTORS: dict[str, dict[int, Any]] = {
     "kind::f8f6f4": {0: ml_dtypes.float8_e4m3fn, 1: ml_dtypes.float8_e5m2},
 }
 _SUMS: dict[int, Any] = {0: np.float16, 1: np.float32, 2: np.int32}
+_REUSES = ("collector::a::use", "collector::a::lastuse")
+_COLLECTOR = ("collector::a::fill", "collector::a::discard", *_REUSES)
 _ROW = np.arange(ROWS)
 # For each row of tensor memory, the row of the source that it gets.
 _SPREADS = {"warpx4": _ROW % 32, "warpx2::02_13": _ROW % 64, "warpx2::01_23": _ROW // 64 * 32 + _ROW % 32}
@@ -68,7 +70,7 @@ def _field(descriptor: int, start: int, bits: int) -> int:
     return descriptor >> start & (1 << bits) - 1
 
 
-@effect("tcgen05.mma.cta_group::1", allow=_FACTORS)
+@effect("tcgen05.mma.cta_group::1", allow=[*_FACTORS, *_COLLECTOR])
 def multiply(this: Instruction, machine: Machine) -> None:
     if len(this.operands) != 5:
         raise Unsupported("`tcgen05.mma` that scales its accumulator or masks rows")
@@ -91,6 +93,7 @@ def _multiply(this: Instruction, machine: Machine, thread: int) -> None:
     first = (
         issue.read(left, rows, DEPTH_BYTES // 4) if isinstance(left, Address) else issue.shared(left, height, sizes[0])
     )
+    _collect(this, machine, thread, first)
     product = _numbers(first, kinds[0]) @ _numbers(issue.shared(right, width, sizes[1]), kinds[1]).T
     product = (-product if _field(descriptor, 13, 2) in (1, 2) else product) + 0.0
     bits = f"u{np.dtype(summed).itemsize}"
@@ -98,6 +101,15 @@ def _multiply(this: Instruction, machine: Machine, thread: int) -> None:
         product += issue.read(total, rows, width).astype(bits).view(summed)
     exact = product.astype(np.int64) if summed is np.int32 else product
     issue.write(total, rows, exact.astype(summed).view(bits).astype(np.uint32))
+
+
+def _collect(this: Instruction, machine: Machine, thread: int, first: Array) -> None:
+    """Hardware may take a reused first operand from its collector or from memory, so the two must be alike."""
+    usage, held = this.choice(_COLLECTOR), machine.tensor.collected.pop(thread, None)
+    if usage in _REUSES and not (held is not None and np.array_equal(held, first)):
+        raise KernelFault("fault", "illegal instruction", "a product reuses an operand that is not in the collector")
+    if usage in ("collector::a::fill", "collector::a::use"):
+        machine.tensor.collected[thread] = first
 
 
 def _numbers(data: Array, kind: Any) -> Array:

@@ -1,0 +1,80 @@
+"""A corpus as Markdown tables, with one row for each cause."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from urllib.parse import quote
+
+from packaging.version import Version
+
+from layoutfuzz.finding import Kind
+from layoutfuzz.report.plain import one_line
+from layoutfuzz.store.corpus import REPORT_FILE, REPRO_FILE, Saved
+from layoutfuzz.store.entry import Record
+from layoutfuzz.targets import TARGETS
+
+_COLUMNS = ("Cause", "Kind", "Targets", "Releases", "GPU", "Public report", "Reproducer")
+
+
+def causes_text(entries: Iterable[Saved], folder: Path) -> str:
+    """Links are relative to `folder`. An entry that names no cause is one of its own."""
+    causes: dict[str, list[Saved]] = defaultdict(list)
+    for saved in (each for each in entries if each.entry.finding):
+        causes[saved.entry.cause or saved.path.name].append(saved)
+    records = (record for group in causes.values() for saved in group for record in saved.entry.verdicts)
+    releases = sorted({record.build for record in records if record.is_release}, key=Version)
+    newest = releases[-1] if releases else None
+    current = {title: group for title, group in causes.items() if any(each.build == newest for each in _failed(group))}
+    tables = {
+        f"In Triton {newest}": current,
+        "In other builds only": {k: causes[k] for k in causes if k not in current},
+    }
+    parts = [f"Causes: {len(causes)}" + f", of which {len(current)} are in Triton {newest}" * bool(newest) + "."]
+    for heading, own in ((heading, own) for heading, own in tables.items() if own):
+        rows = [_row(title, own[title], releases, folder) for title in sorted(own, key=lambda each: _order(own[each]))]
+        lines = (f"| {' | '.join(row)} |" for row in (_COLUMNS, ["---"] * len(_COLUMNS), *rows))
+        parts += [f"## {heading}", "\n".join(lines)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _failed(group: Sequence[Saved]) -> list[Record]:
+    return [record for saved in group for record in saved.entry.verdicts if record.kind]
+
+
+def _order(group: Sequence[Saved]) -> tuple[str, str]:
+    return min((saved.entry.finding.op, saved.path.name) for saved in group if saved.entry.finding)
+
+
+def _row(title: str, group: Sequence[Saved], releases: Sequence[str], folder: Path) -> list[str]:
+    failed, links = _failed(group), dict.fromkeys(link for saved in group for link in saved.entry.links)
+    kinds = sorted({saved.entry.finding.kind for saved in group if saved.entry.finding})
+    targets = {record.target for record in failed}
+    shown = max(group, key=lambda saved: (saved.entry.shown_by_gpu, len(_failed([saved]))))
+    path = quote(os.path.relpath(shown.path, folder))
+    return [
+        f"[{_escaped(title)}]({path}/{REPORT_FILE})",
+        ", ".join(kinds),
+        ", ".join([*(name for name in TARGETS if name in targets), *sorted(targets - TARGETS.keys())]),
+        _spans({record.build for record in failed}, releases),
+        "yes" if shown.entry.shown_by_gpu else "needs none" if kinds == [Kind.CRASH] else "no",
+        ", ".join(f"[{_escaped(link.rstrip('/').rpartition('/')[2])}]({link})" for link in links),
+        f"[{REPRO_FILE}]({path}/{REPRO_FILE})",
+    ]
+
+
+def _spans(builds: set[str], releases: Sequence[str]) -> str:
+    """Runs of releases that follow one another. Other builds are named only where no release fails."""
+    runs: list[list[str]] = [[]]
+    for release in releases:
+        if release in builds:
+            runs[-1].append(release)
+        else:
+            runs.append([])
+    spans = [" to ".join(dict.fromkeys((run[0], run[-1]))) for run in runs if run]
+    return ", ".join(spans or sorted(builds, key=Version))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~!]|(?<![a-z0-9])_|_(?![a-z0-9])", r"\\\g<0>", one_line(text))
