@@ -25,7 +25,10 @@ def list_entries(*, paths: Sequence[Path]) -> ExitStatus:
         said = f"{entry.status:<7}{kind:<14}{op:<12}{shown_path(saved.path)}"
         terminal.say(said + f"  (fails on {failing})" * bool(failing))
     counts = Counter(saved.entry.status for saved in loaded.entries)
-    terminal.say(f"Entries: {len(loaded.entries)}" + "".join(f", {count} {status}" for status, count in counts.items()))
+    terminal.say(
+        f"{len(loaded.entries)} entr{'y' if len(loaded.entries) == 1 else 'ies'}"
+        + "".join(f", {count} {status}" for status, count in counts.items())
+    )
     return ExitStatus.first_of(bad=loaded.problems)
 
 

@@ -39,6 +39,8 @@ def coverage(
     fuzzes = bool(options["seconds"] or options["cases"] or not paths)
     if fuzzes and not targets:
         raise BadInput("coverage needs --target to run a budget, or a corpus and no budget to replay it")
+    if not fuzzes and (idle := [name for name in ("ops", "guided", "shard") if options[name]]):
+        raise BadInput(f"--{idle[0]} needs a budget: add --time or --cases")
     if options["ops"] is not None:
         for each in targets:  # now, rather than after the first targets have had their budgets
             choose_operations(_listed(options["ops"]), each)

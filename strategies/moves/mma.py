@@ -5,7 +5,7 @@ from math import prod
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand, MatrixParent, NVMMAShared, Shape, TensorMemory
 from layoutfuzz.layouts.amd import MFMA_LANES, WMMA_SIDE
-from layoutfuzz.layouts.bases import log2, replaced
+from layoutfuzz.layouts.bases import MAX_ELEMENTS, log2, replaced
 from layoutfuzz.ops import Allocate, Convert, IndexView, Mma, PermuteView, SharedStore, SliceView, TensorMma
 from layoutfuzz.ops.mma import ACCUMULATORS, DEPTH_BITS, WARPGROUP
 from layoutfuzz.ops.tcgen05 import MIN_COLUMNS
@@ -87,6 +87,8 @@ def _add_from_registers(
     choose = builder.choose
     *batch, down, across = (choose.power_of_two(1, min(2 * count, 4)) for count in warps)
     rows, columns, depth = tile[0] * down, tile[1] * across, tile[2] * choose.weighted({1: 3, 2: 1})
+    largest = max(rows * columns, rows * depth, depth * columns)
+    batch = [min(count, MAX_ELEMENTS // largest) for count in batch]
     left = _tensor(builder, element, (*batch, rows, depth), DotOperand(0, layout, k_width))
     right = _tensor(builder, element, (*batch, depth, columns), DotOperand(1, layout, k_width))
     builder.add_checked(Mma(builder.name(), left, right, builder.load(summed, (*batch, rows, columns), layout, START)))

@@ -41,9 +41,10 @@ def add_view(builder: Builder) -> None:
     else:
         root = allocate(builder, stages=choose.weighted({0: 12, 1: 1, 2: 4, 3: 1, 4: 2}))
     for view in (_draw_tiles if choose.chance(45) else _draw_chains)(builder, root):
-        indexed = builder.scope.num_ctas == 1 and choose.chance(
-            25 if builder.scope.buffer(view).element in WORDS else 12
-        )
+        buffer = builder.scope.buffer(view)
+        # LocalGatherOpConversion and its kin take no partitioned buffer.
+        indexable = builder.scope.num_ctas == 1 and not isinstance(buffer.layout, Partitioned)
+        indexed = indexable and choose.chance(25 if buffer.element in WORDS else 12)
         if choose.chance(50):
             (_scatter_to if indexed else store_to)(builder, view)
         else:
@@ -76,6 +77,7 @@ def _draw_chain(builder: Builder, view: str, length: int) -> str:
 
 def _renamings(buffer: BufferType) -> dict[_Draw, int]:
     """The views of all of one stage, with their weights."""
+    # Only slices and stages are defined for a partitioned layout.
     if isinstance(buffer.layout, Partitioned):
         return {}
     kinds: dict[_Draw, int] = {

@@ -39,3 +39,8 @@ def test_it_passes_within_a_warp_and_through_shared_memory(bench, warps, instruc
     steps = load("x", (2, 64), Element.FP16, layout), Gather("y", "x", 1, (2, 64), layout), Store("y")
     bench.assert_passes(case(*steps, warps=warps))
     assert instruction in bench.binary(case(*steps, warps=warps)).assembly
+
+
+def test_indices_must_reach_the_end_of_the_axis():
+    with refused("reaches the axis's end"):
+        case(load("x", (256,)), Gather("y", "x", 0, (256,), blocked(1), Element.I8))

@@ -1,13 +1,28 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from layoutfuzz.campaign.comparison import initial_memory
 from layoutfuzz.elements import Element
+from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.layouts import Blocked, Linear, NVMMAShared, TensorMemory
 from layoutfuzz.layouts.tensor_memory import atoms
-from layoutfuzz.ops import Allocate, Call, Store, TmemAllocate, TmemCells, TmemCopy, TmemLoad, TmemSlice, TmemStore
+from layoutfuzz.ops import (
+    Allocate,
+    Call,
+    Store,
+    TensorMma,
+    TmemAllocate,
+    TmemCells,
+    TmemCopy,
+    TmemLoad,
+    TmemSlice,
+    TmemStore,
+)
 from layoutfuzz.targets import TARGETS
-from tests.support.asynchronous import ROWS
-from tests.support.blackwell import BY_ROW, FP32, SUMS, accumulator, read_sums
+from tests.support.asynchronous import FP16, ROWS, SMALL
+from tests.support.blackwell import BY_ROW, FP32, NARROW, SUMS, accumulator, factors, read_sums
 from tests.support.cases import case, evaluate, load, refused
 
 
@@ -67,3 +82,18 @@ def test_what_hardware_cannot_do_is_refused():
         case(TmemAllocate("t", FP32, (3, 128, 256), TensorMemory(SUMS)), warps=4)
     with refused("tensor memory, which sm90 lacks"):
         case(*accumulator(), TmemLoad("y", "t", BY_ROW), warps=4).check_target(TARGETS["sm90"])
+
+
+def test_a_product_may_reuse_only_the_operand_that_it_collected(bench):
+    wide, by_row = (128, 32), Blocked((1, 32), (32, 1), (4, 1), (0, 1))
+    right = load("b", (16, 32), FP16, ROWS, SMALL), Allocate("s1", FP16, (16, 32), NARROW, "b")
+    sums = load("c", wide, FP32, by_row, SMALL), TmemAllocate("t", FP32, wide, TensorMemory(SUMS), "c")
+    program = case(
+        *factors()[:2], *right, *sums, TensorMma("s0", "s1", "t"), TmemLoad("y", "t", by_row), Store("y"), warps=4
+    )
+    bench.assert_passes(program, "sm100")
+    binary = bench.binary(program, "sm100")
+    if ".collector::a::fill" not in binary.assembly:
+        pytest.skip("the installed Triton does not use the collector")
+    unfilled = replace(binary, assembly=binary.assembly.replace(".collector::a::fill", ""))
+    assert "not in the collector" in str(run_emulated(unfilled, [initial_memory(program.rounds[0])]))

@@ -1,11 +1,13 @@
 """Cases are valid by construction."""
 
 from collections import Counter
+from random import Random
 
 import pytest
 
 from layoutfuzz.finding import Verdict
-from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.programs import choose_operations, draw_case
 from layoutfuzz.targets import TARGETS
 from tests.support.drawing import sample_cases
 
@@ -40,3 +42,20 @@ def test_triton_refuses_at_most_3_percent(bench, target):
     outcomes = [bench.check(case, target) for case in sample_cases(100, target)]
     messages = Counter(outcome.message for outcome in outcomes if outcome.verdict is Verdict.REJECTED)
     assert messages.total() <= 3, messages
+
+
+class Greatest(Chooser):
+    """Mostly takes the last option, which is the largest."""
+
+    def __init__(self, seed):
+        self._random = Random(seed)
+
+    def below(self, count):
+        return count - 1 if self._random.random() < 0.7 else self._random.randrange(count)
+
+
+@pytest.mark.parametrize("target", TARGETS.values(), ids=TARGETS)
+def test_the_largest_choices_stay_within_the_limits(target):
+    for operation in choose_operations(None, target):
+        for seed in range(2):
+            draw_case(Greatest(seed), target, (operation,)).check_target(target)

@@ -1,0 +1,60 @@
+from dataclasses import replace
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+
+from layoutfuzz.finding import Kind, Verdict
+from layoutfuzz.report.causes import causes_text
+from layoutfuzz.store import corpus
+from layoutfuzz.store.corpus import Saved
+from layoutfuzz.store.entry import Record
+
+FOLDER = corpus.shipped_folder()
+SHIPPED = corpus.load([FOLDER]).entries
+
+
+def saved(name, failing, **changes):
+    records = tuple(
+        Record(build, "sm90", Verdict.FAILED, Kind.FAULT) if build in failing else Record(build, "sm90", Verdict.PASSED)
+        for build in ("3.6.0", "3.7.0", "3.8.0", "3.9.0")
+    )
+    model = SHIPPED[0].entry
+    finding = replace(model.finding, kind=Kind.FAULT, engines=("emulator",))
+    entry = replace(model, **{"finding": finding, "verdicts": records, "cause": "", "links": ()} | changes)
+    return Saved(entry, Path("corpus", name, "case.json"))
+
+
+def test_the_entries_of_one_cause_share_a_row():
+    entries = [
+        saved("a", ["3.6.0"], cause="Old", links=("https://example.org/issues/7",)),
+        saved("b", ["3.8.0", "3.9.0"], cause="Old"),
+        saved("c", ["3.6.0", "3.7.0"]),
+    ]
+    text = causes_text(entries, Path("docs"))
+    current, past = text.split("## In other builds only")
+    assert text.startswith("Causes: 2, of which 1 are in Triton 3.9.0.")
+    assert "| fault | sm90 | 3.6.0, 3.8.0 to 3.9.0 | no | [7](https://example.org/issues/7) |" in current
+    assert "[c](../corpus/c/report.md) | fault | sm90 | 3.6.0 to 3.7.0 |" in past
+
+
+def test_what_a_gpu_showed_outlasts_a_record_made_without_one():
+    shown = Record("3.9.0", "sm90", Verdict.FAILED, Kind.FAULT, on_gpu=True)
+    entry = saved("a", ["3.9.0"]).entry.with_record(shown).with_record(replace(shown, on_gpu=False))
+    assert "| yes |" in causes_text([Saved(entry, Path("a/case.json"))], Path())
+    assert not entry.with_record(Record("3.9.0", "sm90", Verdict.PASSED)).shown_by_gpu
+
+
+def test_a_title_stays_text():
+    text = causes_text([saved("a", ["3.9.0"], cause="x](javascript:1) | <b>\n# _y_")], Path())
+    page = MarkdownIt().enable("table").render(text)
+    assert "x](javascript:1) | &lt;b&gt; # _y_</a>" in page
+    assert page.count("<td>") == 7
+
+
+def test_the_docs_have_the_shipped_corpus_as_it_is():
+    """`make findings` brings them up to date."""
+    root = Path(__file__).parents[2]
+    tables = causes_text(corpus.load([root / "corpus"]).entries, root / "docs")
+    assert (root / "docs/findings.md").read_text().endswith(tables)
+    total, newest = (word for word in tables.replace(",", "").split()[:6] if word.isdigit())
+    assert f"{total} causes, {newest} of them" in (root / "README.md").read_text()
