@@ -1,5 +1,6 @@
 """Prints the figures of docs/mutation.md."""
 
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -43,17 +44,21 @@ def main(
 ) -> None:
     """Plants one fault at a time in the code of cases that pass, and gives the share that the checks catch."""
     trials: list[Trial] = []
+    skipped: Counter[str] = Counter()
     with Workshop(EMULATOR, 0, click.echo) as workshop:
         for position, name in enumerate(targets):
             rig = workshop.rig(None, TARGETS[name])
             start = position * _APART if first is None else first
-            for specimen in islice(passing_specimens(rig, ops.split(",") if ops else None, seed, start), cases):
+            specimens = passing_specimens(rig, ops.split(",") if ops else None, seed, start, skipped)
+            for specimen in islice(specimens, cases):
                 trials += (tried := list(try_mutants(specimen, each, seed, faults)))
                 if shown := [line for trial in tried if trial.fate in show for line in describe(trial)]:
                     click.echo("\n".join(shown))
                     if save:
                         _save(specimen, rig, save)
     click.echo("\n".join(table(trials)))
+    reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.most_common())
+    click.echo(f"\n{cases * len(targets)} passing cases; skipped before any fault was planted: {reasons or 'none'}")
 
 
 def _save(specimen: Specimen, rig: Rig, folder: Path) -> None:

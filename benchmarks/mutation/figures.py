@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from benchmarks.mutation.faults import Fault
+from benchmarks.mutation.oracle import Change
 from benchmarks.mutation.trials import Fate, Trial
 
-_SHARES = {
-    "of changed": (Fate.CAUGHT, Fate.MISSED),
-    "+ internal": (Fate.CAUGHT, Fate.MISSED, Fate.INTERNAL),
-    "of all": tuple(Fate),
-}
+_CHANGED = (Fate.CAUGHT, Fate.MISSED, Fate.UNKNOWN)  # what is unknown counts against the checks
+_SHARES = {"of changed": _CHANGED, "of all": tuple(Fate)}
 
 
 def table(trials: list[Trial]) -> Iterator[str]:
@@ -21,9 +19,9 @@ def table(trials: list[Trial]) -> Iterator[str]:
                 yield _row(f"  {fault}", [trial for trial in own if trial.mutant.fault is fault])
             yield _row(vendor, own)
     yield _row("all", trials)
-    caught = [trial.change for trial in trials if trial.fate is Fate.CAUGHT]
-    confirmed = sum(bool(change and change.is_behaviour) for change in caught)
-    yield f"\nThe oracle alone finds a change of behaviour in {confirmed} of the {len(caught)} that were caught."
+    yield "\nby what the oracle found"
+    for change in Change:
+        yield _row(f"  {change.name.lower()}", [trial for trial in trials if trial.change is change])
 
 
 def _row(name: str, trials: list[Trial]) -> str:

@@ -1,4 +1,7 @@
-"""Says whether a mutant behaves unlike its original. It uses neither the NumPy reference nor the case's own data."""
+"""Says whether a mutant behaves unlike its original.
+
+It uses neither the NumPy reference nor the case's own data, and takes no alarm of the emulator's as proof.
+"""
 
 from enum import StrEnum
 from functools import cache
@@ -21,14 +24,15 @@ _INPUTS_FOR_ORDERING = 4
 
 class Change(StrEnum):
     OUTPUT = "an output differs"
-    FAULT = "it faults, hangs or races"
+    FAULT = "it cannot finish"
     ORDERING = "a conflicting pair of accesses loses its ordering"
+    ALARM = "only a check for races or unwritten memory objects"
     INTERNAL = "only registers, addresses or shared memory differ"
     NONE = "nothing differs"
 
     @property
     def is_behaviour(self) -> bool:
-        return self not in (Change.INTERNAL, Change.NONE)
+        return self in (Change.OUTPUT, Change.FAULT, Change.ORDERING)
 
 
 def _contents(port: Port, lopsided: bool, random: np.random.Generator) -> Array:
@@ -67,15 +71,19 @@ class Oracle:
     def change(self, mutant: Binary, fault: Fault) -> Change:
         # A lost ordering is found whatever the values, so there more data only tries other branches.
         orders = fault in (Fault.BARRIER, Fault.WAIT)
+        alarmed = False
         for start, stop, reruns in ((0, 1, 3), (1, _INPUTS_FOR_ORDERING if orders else INPUTS, 0)):
             trials = self._trials(start, stop)
             runs = run_emulated(mutant, [given for given, _ in trials], reruns)
             for run, (_, original) in zip(runs, trials, strict=False):
-                if run.fault or run.hazard:
+                alarmed |= bool(run.hazard)
+                if run.fault:
                     return Change.FAULT
                 if any((data != original.memory[name]).any() for name, data in run.memory.items()):
                     return Change.OUTPUT
         before, after = self._witness(orders), witness(mutant, self._inputs[0], orders)
         if after.unordered - before.unordered:
             return Change.ORDERING
+        if alarmed:
+            return Change.ALARM
         return Change.INTERNAL if before.state() - after.state() else Change.NONE

@@ -1,5 +1,6 @@
 """Generated cases that pass, with the code that Triton emits for them."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from layoutfuzz.campaign.fitting import within_features
 from layoutfuzz.campaign.verdicts import judge
 from layoutfuzz.case import Case
 from layoutfuzz.compiler.client import Compiler, request_for
-from layoutfuzz.compiler.messages import Binary, Stage
+from layoutfuzz.compiler.messages import Binary, Crash, Stage
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.errors import Unsupported
 from layoutfuzz.finding import EMULATOR, Failure
@@ -34,20 +35,30 @@ class Specimen:
         return judge(EMULATOR, rounds, run_emulated(self.binary, [initial_memory(each) for each in rounds]), {})
 
 
-def passing_specimens(rig: Rig, operations: list[str] | None, seed: int, first: int) -> Iterator[Specimen]:
+def passing_specimens(
+    rig: Rig, operations: list[str] | None, seed: int, first: int, skipped: Counter[str]
+) -> Iterator[Specimen]:
+    """The other cases are counted in `skipped`, by reason."""
     source = CaseSource(Recipe(rig.target, choose_operations(operations, rig.target)), seed)
     with closing(Compiler(rig.compiler)) as compiler:
         for number in count(first):
             case, _ = within_features(source.case(number), rig.features)
-            if case.needs - rig.features:
-                continue
-            binary = compiler.compile(request_for(case, case.kernel(rig.features).module, rig.target, Stage.ASSEMBLY))
-            if not isinstance(binary, Binary) or binary.shared_bytes > rig.target.shared_bytes:
-                continue
-            specimen = Specimen(number, case, binary)
-            try:
-                if specimen.failure():
-                    continue
-            except Unsupported:
-                continue
-            yield specimen
+            if isinstance(found := _specimen(number, case, rig, compiler), Specimen):
+                yield found
+            else:
+                skipped[found] += 1
+
+
+def _specimen(number: int, case: Case, rig: Rig, compiler: Compiler) -> Specimen | str:
+    if case.needs - rig.features:
+        return "unsupported"
+    binary = compiler.compile(request_for(case, case.kernel(rig.features).module, rig.target, Stage.ASSEMBLY))
+    if isinstance(binary, Crash):
+        return "failing"
+    if not isinstance(binary, Binary) or binary.shared_bytes > rig.target.shared_bytes:
+        return "rejected"
+    specimen = Specimen(number, case, binary)
+    try:
+        return "failing" if specimen.failure() else specimen
+    except Unsupported:
+        return "unsupported"

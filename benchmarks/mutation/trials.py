@@ -20,9 +20,10 @@ _ENDLESS = "endless loop"
 class Fate(StrEnum):
     CAUGHT = "caught"
     MISSED = "missed"
+    UNKNOWN = "unknown"  # unsupported, invalid, or still looping
+    UNPROVEN = "unproven"  # the checks fail it, but only they say that it is wrong
     INTERNAL = "internal"
     SAME = "same"
-    UNKNOWN = "unknown"  # unsupported, invalid, or still looping
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,12 @@ def try_mutant(specimen: Specimen, mutant: Mutant, oracle: Oracle) -> Trial:
         return Trial(specimen, mutant, Fate.UNKNOWN, f"unsupported: {error}")
     except (ValueError, LookupError) as error:
         return Trial(specimen, mutant, Fate.UNKNOWN, f"invalid: {error!r}")
-    if failure:
-        return Trial(specimen, mutant, Fate.CAUGHT, failure.symptom, change)
-    fate = Fate.MISSED if change.is_behaviour else Fate.INTERNAL if change is Change.INTERNAL else Fate.SAME
-    return Trial(specimen, mutant, fate, change, change)
+    why = f"{failure.symptom}; {change}" if failure else change
+    return Trial(specimen, mutant, fate_of(change, failed=bool(failure)), why, change)
+
+
+def fate_of(change: Change, failed: bool) -> Fate:
+    """An alarm with no other evidence can count against the checks, and never for them."""
+    if failed:
+        return Fate.CAUGHT if change.is_behaviour else Fate.UNPROVEN
+    return {Change.INTERNAL: Fate.INTERNAL, Change.NONE: Fate.SAME}.get(change, Fate.MISSED)

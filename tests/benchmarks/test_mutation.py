@@ -70,7 +70,7 @@ def test_checks_that_cannot_fail_score_nothing(specimen, monkeypatch):
     monkeypatch.setattr("benchmarks.mutation.specimens.judge", lambda *_: None)
     trial = try_mutant(specimen, without_barrier(specimen), Oracle(specimen, 0))
     assert trial.fate is Fate.MISSED
-    assert next(line for line in table([trial]) if line.startswith("all")).split()[-3:] == ["0.0%"] * 3
+    assert next(line for line in table([trial]) if line.startswith("all")).split()[-2:] == ["0.0%"] * 2
 
 
 def test_a_lost_ordering_is_seen_whatever_the_values(specimen):
