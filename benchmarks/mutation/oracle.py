@@ -3,15 +3,17 @@
 It uses neither the NumPy reference nor the case's own data, and takes no alarm of the emulator's as proof.
 """
 
+import re
+from dataclasses import replace
 from enum import StrEnum
 from functools import cache
 
 import numpy as np
 
 from benchmarks.mutation.faults import Fault
+from benchmarks.mutation.mutants import Mutant
 from benchmarks.mutation.specimens import Specimen
 from benchmarks.mutation.witness import witness
-from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.runs import Memory, Run
@@ -20,6 +22,9 @@ from layoutfuzz.program.scope import Direction, Port
 
 INPUTS = 32
 _INPUTS_FOR_ORDERING = 4
+_SORTED_SHARE = 0.2
+# What these order, the witness does not model, so to find no change there says nothing.
+_UNMODELLED = re.compile(r"fence\.|s\.waitcnt|mbarrier\.inval")
 
 
 class Change(StrEnum):
@@ -27,6 +32,7 @@ class Change(StrEnum):
     FAULT = "it cannot finish"
     ORDERING = "a conflicting pair of accesses loses its ordering"
     ALARM = "only a check for races or unwritten memory objects"
+    UNMODELLED = "the oracle has no model of this instruction"
     INTERNAL = "only registers, addresses or shared memory differ"
     NONE = "nothing differs"
 
@@ -44,6 +50,8 @@ def _contents(port: Port, lopsided: bool, random: np.random.Generator) -> Array:
         sparse = isinstance(port.data, Span) and port.data.nonzero
         common = 0 if sparse else values.min() if random.random() < 0.7 else values.max()
         values[random.random(port.size) > port.size ** -random.random() / 2] = common
+    if port.data is None and random.random() < _SORTED_SHARE:
+        values = np.sort(values)[:: random.choice((1, -1))].copy()  # so that a running maximum keeps changing
     return values.view(np.uint8)
 
 
@@ -68,22 +76,25 @@ class Oracle:
             raise ValueError("the original misbehaves on further data")
         return trials
 
-    def change(self, mutant: Binary, fault: Fault) -> Change:
+    def change(self, mutant: Mutant) -> Change:
+        binary = replace(self._binary, assembly=mutant.assembly)
         # A lost ordering is found whatever the values, so there more data only tries other branches.
-        orders = fault in (Fault.BARRIER, Fault.WAIT)
+        orders = mutant.fault in (Fault.BARRIER, Fault.WAIT) or "wait_group" in mutant.old
         alarmed = False
         for start, stop, reruns in ((0, 1, 3), (1, _INPUTS_FOR_ORDERING if orders else INPUTS, 0)):
             trials = self._trials(start, stop)
-            runs = run_emulated(mutant, [given for given, _ in trials], reruns)
+            runs = run_emulated(binary, [given for given, _ in trials], reruns)
             for run, (_, original) in zip(runs, trials, strict=False):
                 alarmed |= bool(run.hazard)
                 if run.fault:
                     return Change.FAULT
                 if any((data != original.memory[name]).any() for name, data in run.memory.items()):
                     return Change.OUTPUT
-        before, after = self._witness(orders), witness(mutant, self._inputs[0], orders)
+        before, after = self._witness(orders), witness(binary, self._inputs[0], orders)
         if after.unordered - before.unordered:
             return Change.ORDERING
         if alarmed:
             return Change.ALARM
+        if _UNMODELLED.search(mutant.old):
+            return Change.UNMODELLED
         return Change.INTERNAL if before.state() - after.state() else Change.NONE

@@ -20,10 +20,13 @@ _ENDLESS = "endless loop"
 class Fate(StrEnum):
     CAUGHT = "caught"
     MISSED = "missed"
-    UNKNOWN = "unknown"  # unsupported, invalid, or still looping
+    UNKNOWN = "unknown"  # unsupported, invalid, unmodelled, or still looping
     UNPROVEN = "unproven"  # the checks fail it, but only they say that it is wrong
     INTERNAL = "internal"
     SAME = "same"
+
+
+_SURVIVORS = {Change.UNMODELLED: Fate.UNKNOWN, Change.INTERNAL: Fate.INTERNAL, Change.NONE: Fate.SAME}
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,7 @@ def try_mutant(specimen: Specimen, mutant: Mutant, oracle: Oracle) -> Trial:
         with patch.object(machine, "MAX_JUMPS", MAX_JUMPS):
             if (failure := mutated.failure()) and failure.symptom == _ENDLESS:
                 return Trial(specimen, mutant, Fate.UNKNOWN, f"still looping after {MAX_JUMPS} jumps")
-            change = oracle.change(mutated.binary, mutant.fault)
+            change = oracle.change(mutant)
     except Unsupported as error:
         return Trial(specimen, mutant, Fate.UNKNOWN, f"unsupported: {error}")
     except (ValueError, LookupError) as error:
@@ -62,4 +65,4 @@ def fate_of(change: Change, failed: bool) -> Fate:
     """An alarm with no other evidence can count against the checks, and never for them."""
     if failed:
         return Fate.CAUGHT if change.is_behaviour else Fate.UNPROVEN
-    return {Change.INTERNAL: Fate.INTERNAL, Change.NONE: Fate.SAME}.get(change, Fate.MISSED)
+    return _SURVIVORS.get(change, Fate.MISSED)

@@ -10,7 +10,7 @@ from benchmarks.mutation.figures import table
 from benchmarks.mutation.mutants import Mutant, mutants
 from benchmarks.mutation.oracle import Change, Oracle
 from benchmarks.mutation.specimens import Specimen
-from benchmarks.mutation.trials import Fate, try_mutant, try_mutants
+from benchmarks.mutation.trials import Fate, Trial, fate_of, try_mutant, try_mutants
 from benchmarks.mutation.witness import witness
 from layoutfuzz.campaign.comparison import initial_memory
 from layoutfuzz.campaign.trial import trial_case
@@ -73,6 +73,21 @@ def test_checks_that_cannot_fail_score_nothing(specimen, monkeypatch):
     assert next(line for line in table([trial]) if line.startswith("all")).split()[-2:] == ["0.0%"] * 2
 
 
+def test_the_oracle_needs_no_race_check(specimen, monkeypatch):
+    monkeypatch.setattr("layoutfuzz.emulator.machine.Machine.race", None)
+    assert try_mutant(specimen, without_barrier(specimen), Oracle(specimen, 0)).fate is Fate.MISSED
+
+
+def test_checks_that_always_fail_gain_nothing():
+    caught = {change for change in Change if fate_of(change, failed=True) is Fate.CAUGHT}
+    assert caught == {Change.OUTPUT, Change.FAULT, Change.ORDERING}
+
+
+def test_what_is_unknown_counts_against_the_checks(specimen):
+    trials = [Trial(specimen, without_barrier(specimen), fate, "") for fate in (Fate.CAUGHT, Fate.UNKNOWN, Fate.SAME)]
+    assert next(line for line in table(trials) if line.startswith("all")).split()[-2:] == ["50.0%", "33.3%"]
+
+
 def test_a_lost_ordering_is_seen_whatever_the_values(specimen):
     zeros = {name: 0 * data for name, data in initial_memory(specimen.case.rounds[0]).items()}
     racy = replace(specimen.binary, assembly=without_barrier(specimen).assembly)
@@ -81,6 +96,7 @@ def test_a_lost_ordering_is_seen_whatever_the_values(specimen):
 
 def test_unchanged_code_is_the_same_and_unknown_code_is_not_caught(specimen):
     oracle, code = Oracle(specimen, 0), specimen.binary.assembly
-    assert oracle.change(specimen.binary, Fault.BARRIER) is Change.NONE
+    assert oracle.change(Mutant(Fault.BARRIER, 0, "", "", code)) is Change.NONE
+    assert try_mutant(specimen, Mutant(Fault.WAIT, 0, "fence.proxy.async;", "", code), oracle).fate is Fate.UNKNOWN
     strange = code.replace("bar.sync", "bar.strange").replace("s.barrier", "s.strange")
     assert try_mutant(specimen, Mutant(Fault.BARRIER, 0, "", "", strange), oracle).fate is Fate.UNKNOWN
