@@ -10,7 +10,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts.bases import check_power_of_two
-from layoutfuzz.ops import Combiner, Inspect
+from layoutfuzz.ops import Combiner, Inspect, Scan
 from layoutfuzz.program import data
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.flaws import Flaw, Sanitizer
@@ -117,7 +117,7 @@ class Case:
         """Each set of inputs for the one compiled kernel, with the right outputs. Raises if they cannot be exact."""
         ports = [port for port in self.scope.ports.values() if Direction.IN in port.direction]
         count = max((data.rounds_needed(port.element, port.size, port.data) for port in ports), default=1)
-        maxima = any(getattr(step, "combiner", None) in (Combiner.MAX, Combiner.ARGMAX) for step in self.all_steps)
+        maxima = [each for each in self.all_steps if getattr(each, "combiner", None) in (Combiner.MAX, Combiner.ARGMAX)]
         drawn: dict[str, list[Array]] = {}
         for port in ports:
             # Seeded by name, so that an input stays the same when the shrinker drops other steps.
@@ -125,6 +125,8 @@ class Case:
             drawn[port.name] = list(data.draw(port.element, port.shape, port.data, count, random))
             if maxima:
                 drawn[port.name] += list(data.draw_for_maxima(port.element, port.shape, port.data, random))
+            if any(isinstance(step, Scan) for step in maxima):
+                drawn[port.name] += list(data.draw_slopes(port.element, port.shape, port.data, random))
         rounds = [
             Values(self.scope, {name: stack[index] for name, stack in drawn.items()}, self.overflow_checks)
             for index in range(max(map(len, drawn.values()), default=1))

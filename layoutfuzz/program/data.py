@@ -12,6 +12,7 @@ from layoutfuzz.layouts import Shape
 MARKER = 0xA5  # every byte of an output before the kernel runs
 MAX_SPAN = 1 << 62
 SPAN_ROUNDS = 3
+_LEAP = 0.25  # on a slope, about `_LEAP / n` of the elements leap over the next n
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,20 @@ def draw_for_maxima(element: Element, shape: Shape, data: Data, random: np.rando
         _, tied, sparse = inputs
         tied[random.random(shape) < 0.5] = tied.max()
         sparse[random.random(shape) > sparse.size**-0.5] = sparse.min()
+    return inputs
+
+
+def draw_slopes(element: Element, shape: Shape, data: Data, random: np.random.Generator) -> Array:
+    """Two more inputs, stacked: one that mostly rises along every axis, and one that mostly falls.
+
+    A running maximum of random values soon settles, and hides all that follows. On a slope it keeps changing, and the
+    leaps make its winners come from every distance.
+    """
+    inputs = draw(element, shape, data, 2, random)
+    if data is None:
+        for values, sign in zip(inputs, (1, -1), strict=True):
+            heights = sign * np.indices(shape).sum(axis=0) + _LEAP * random.pareto(1, shape)
+            values.flat[np.argsort(heights, axis=None)] = np.sort(values, axis=None)
     return inputs
 
 

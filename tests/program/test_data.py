@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from layoutfuzz.elements import Element, as_bits
-from layoutfuzz.ops import Combiner, Reduce, Store
+from layoutfuzz.ops import Combiner, Reduce, Scan, Store
 from layoutfuzz.program.data import Shuffled, Span, draw, marker, rounds_needed
 from tests.support.cases import case, load, refused
 
@@ -85,3 +85,15 @@ def test_the_rounds_for_a_maximum_follow_the_usual_ones(element):
     usual, more = (maximum_of(element, combiner).rounds for combiner in (Combiner.XOR, Combiner.MAX))
     assert len(more) > len(usual)
     assert all((one["x"] == other["x"]).all() for one, other in zip(usual, more, strict=False))
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("element", [Element.I32, Element.BF16])
+def test_a_running_maximum_keeps_changing_and_has_winners_near_and_far(element, axis, reverse):
+    shape = (256, 8) if axis == 0 else (8, 256)
+    program = case(load("x", shape, element), Scan(("m",), ("x",), axis, Combiner.MAX, reverse), Store("m"))
+    changes = [np.diff(as_bits(values["m"]), axis=axis) != 0 for values in program.rounds]
+    liveliest = np.moveaxis(max(changes, key=np.mean), axis, 1)
+    assert liveliest.mean() > 0.15
+    assert max(np.diff(np.flatnonzero(row)).max(initial=0) for row in liveliest) > 32
