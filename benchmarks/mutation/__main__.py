@@ -15,7 +15,7 @@ from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.finding import EMULATOR
 from layoutfuzz.targets import TARGETS
 
-_TARGETS = ("sm90", "sm100", "gfx942", "gfx950")
+_TARGETS = ("sm90", "sm100", "gfx942")
 _APART = 10_000  # one number gives much the same case on two targets of a vendor
 _FAULTS = [fault.value for fault in Fault]
 _FATES = click.Choice([fate.value for fate in Fate])
@@ -23,8 +23,8 @@ _FATES = click.Choice([fate.value for fate in Fate])
 
 @click.command(context_settings={"show_default": True})
 @click.option("--target", "targets", multiple=True, default=_TARGETS, type=click.Choice(list(TARGETS)))
-@click.option("--seed", default=1, type=click.IntRange(0))
-@click.option("--cases", default=30, type=click.IntRange(1), help="Passing cases for each target.")
+@click.option("--seed", default=5000, type=click.IntRange(0))
+@click.option("--cases", default=120, type=click.IntRange(1), help="Passing cases for each target.")
 @click.option("--first", type=click.IntRange(0), help="The case to start at.  [default: another for each target]")
 @click.option("--each", default=1, type=click.IntRange(1), help="Mutants of each kind in a case, at most.")
 @click.option("--ops", metavar="A,B", help="As for `layoutfuzz run`.")
