@@ -1,5 +1,6 @@
 """Prints the figures of docs/mutation.md."""
 
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.finding import EMULATOR
 from layoutfuzz.targets import TARGETS
 
-_TARGETS = ("sm90", "sm100", "gfx942", "gfx950")
+_TARGETS = ("sm90", "sm100", "gfx942")
 _APART = 10_000  # one number gives much the same case on two targets of a vendor
 _FAULTS = [fault.value for fault in Fault]
 _FATES = click.Choice([fate.value for fate in Fate])
@@ -22,8 +23,8 @@ _FATES = click.Choice([fate.value for fate in Fate])
 
 @click.command(context_settings={"show_default": True})
 @click.option("--target", "targets", multiple=True, default=_TARGETS, type=click.Choice(list(TARGETS)))
-@click.option("--seed", default=1, type=click.IntRange(0))
-@click.option("--cases", default=30, type=click.IntRange(1), help="Passing cases for each target.")
+@click.option("--seed", default=5000, type=click.IntRange(0))
+@click.option("--cases", default=120, type=click.IntRange(1), help="Passing cases for each target.")
 @click.option("--first", type=click.IntRange(0), help="The case to start at.  [default: another for each target]")
 @click.option("--each", default=1, type=click.IntRange(1), help="Mutants of each kind in a case, at most.")
 @click.option("--ops", metavar="A,B", help="As for `layoutfuzz run`.")
@@ -43,17 +44,21 @@ def main(
 ) -> None:
     """Plants one fault at a time in the code of cases that pass, and gives the share that the checks catch."""
     trials: list[Trial] = []
+    skipped: Counter[str] = Counter()
     with Workshop(EMULATOR, 0, click.echo) as workshop:
         for position, name in enumerate(targets):
             rig = workshop.rig(None, TARGETS[name])
             start = position * _APART if first is None else first
-            for specimen in islice(passing_specimens(rig, ops.split(",") if ops else None, seed, start), cases):
+            specimens = passing_specimens(rig, ops.split(",") if ops else None, seed, start, skipped)
+            for specimen in islice(specimens, cases):
                 trials += (tried := list(try_mutants(specimen, each, seed, faults)))
                 if shown := [line for trial in tried if trial.fate in show for line in describe(trial)]:
                     click.echo("\n".join(shown))
                     if save:
                         _save(specimen, rig, save)
     click.echo("\n".join(table(trials)))
+    reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.most_common())
+    click.echo(f"\n{cases * len(targets)} passing cases; skipped before any fault was planted: {reasons or 'none'}")
 
 
 def _save(specimen: Specimen, rig: Rig, folder: Path) -> None:
