@@ -44,6 +44,7 @@ class Builder:
         self.block = Block()
         self.register_bits = LARGE_REGISTER_BITS if large else SMALL_REGISTER_BITS + choose.chance(25)
         self.tested = 0
+        self.written = 0  # steps, in all bodies
         # Half is left for the compiler's scratch memory.
         self.shared_left = target.shared_bytes // 2
         self.roots: dict[str, str] = {}  # the allocation under each buffer or view
@@ -67,6 +68,7 @@ class Builder:
         self.block.steps.append(step)
         self.block.tensors += [name for name in step.defined if isinstance(self.scope.types[name], TensorType)]
         self.tested += step.counts(self.scope)
+        self.written += 1
 
     def add_checked(self, step: Step) -> None:
         """Every result goes to an output at once, so that no later step can mask or cancel a wrong value."""

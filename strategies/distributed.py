@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import prod
 
 from layoutfuzz.layouts import AMDWMMA, Bases, Blocked, Distributed, DotOperand, Linear, MatrixParent, Shape, Slice
-from layoutfuzz.layouts.bases import cga_for, identity, inserted, log2, split_over_ctas
+from layoutfuzz.layouts.bases import MAX_ELEMENTS, cga_for, identity, inserted, log2, split_over_ctas
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.matrix import draw_matrix, draw_matrix_operand
 from layoutfuzz.strategies.shapes import draw_order
@@ -113,7 +113,7 @@ def draw_linear(choose: Chooser, room: Room) -> Linear:
 
 def _draw_slice(choose: Chooser, room: Room) -> Slice:
     dim = choose.below(room.rank + 1)
-    lost = choose.between(0, min(room.spare_bits, 4))
+    lost = choose.between(0, min(room.spare_bits, 4, log2(MAX_ELEMENTS // prod(room.shape))))
     block = tuple(inserted(basis, dim, 0) for basis in room.block)
     wider = replace(room, shape=inserted(room.shape, dim, 1 << lost), block=block, register_bits=room.register_bits + 2)
     return Slice(dim, draw_distributed(choose, wider))

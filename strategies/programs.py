@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from layoutfuzz.case import Case
+from layoutfuzz.case import MAX_STEPS, Case
 from layoutfuzz.errors import BadInput, unknown
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.scope import Scope
@@ -27,6 +27,8 @@ from layoutfuzz.strategies.moves.view import add_view
 from layoutfuzz.targets import TARGETS, Target
 
 MAX_NESTING = 2
+MAX_HOLDERS = 6  # calls, loops and branches in one case
+_CROWDED = MAX_STEPS * 2 // 5  # from here only conversions, which leaves room to close every body
 LARGE_PERCENT = 3  # of one-move cases, which fill up to 128 registers
 _LENGTHS = {1: 38, 2: 14, 4: 20, 7: 18, 11: 10}  # a program ends once it has this many operations under test
 _WARPS = {1: 20, 2: 17, 4: 36, 8: 16, 16: 7, 32: 4}
@@ -119,13 +121,20 @@ def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...], sani
     large = length == 1 and not sanitizer and choose.chance(LARGE_PERCENT)
     builder = Builder(choose, target, Scope(num_warps, num_ctas), overflow_checks=overflow_checks, large=large)
     plain = tuple(name for name in operations if _OPERATIONS[name].move) or _DEFAULT_CONTENTS
+    holders = 0
+
+    def fits(operation: _Operation) -> bool:
+        allowed = operation.move is not None or holders < MAX_HOLDERS
+        return allowed and builder.written < _CROWDED and operation.has_room(builder)
 
     def add(names: tuple[str, ...]) -> None:
-        possible = [name for name in names if _OPERATIONS[name].has_room(builder)] or ["convert"]
+        nonlocal holders
+        possible = [name for name in names if fits(_OPERATIONS[name])] or ["convert"]
         operation = _OPERATIONS[choose.weighted({name: _OPERATIONS[name].weight for name in possible})]
         if operation.move:
             operation.move(builder)
         elif operation.around:
+            holders += 1
             operation.around(builder, add_inner)
 
     def add_inner(_: Builder) -> None:
