@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from math import prod
 
+from layoutfuzz.errors import Invalid
 from layoutfuzz.layouts import AMDWMMA, Bases, Blocked, Distributed, DotOperand, Linear, MatrixParent, Shape, Slice
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, cga_for, identity, inserted, log2, split_over_ctas
 from layoutfuzz.strategies.choices import Chooser
@@ -47,7 +48,10 @@ class Room:
     def holds(self, layout: Distributed) -> bool:
         if isinstance(layout, AMDWMMA) and not layout.fits(self.shape):
             return False
-        linear = layout.linear(self.shape)
+        try:
+            linear = layout.linear(self.shape)
+        except Invalid:  # a fixed tile, once for each of many batches, can pass the limit on bases
+            return False
         fewest = self.element_bits - log2(self.target.lanes * self.num_warps)
         tile = FRAGMENT_BITS if isinstance(layout, MatrixParent | DotOperand) else 0
         return linear.block == self.block and len(linear.register) <= max(self.register_bits, fewest, tile)
