@@ -38,7 +38,9 @@ def _on_emulator(kernel: Any, case: Case, target: Target) -> list[Run]:
 
 def _on_gpu(kernel: Any, case: Case, _: Target) -> list[Run]:
     import torch
+    import triton
 
+    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))  # for TMA's descriptors
     runs = []
     for values in case.rounds:
         held = {name: torch.from_numpy(data.copy()).cuda() for name, data in initial_memory(values).items()}

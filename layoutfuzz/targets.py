@@ -32,6 +32,11 @@ class Target:
         return isinstance(self.arch, int) and self.arch >= 90
 
     @property
+    def has_async_store(self) -> bool:
+        """AsyncSharedStoreOp::isSupported leaves out sm120."""
+        return self.arch in (90, 100)
+
+    @property
     def has_wgmma(self) -> bool:
         return self.arch == 90
 

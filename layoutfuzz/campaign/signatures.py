@@ -40,8 +40,9 @@ class Signature:
             views = {step.tag for step in case.all_steps if step.operation == "view"}
             traits = traits & {"several CTAs"} | (views if not interplay else set())
         if interplay:
-            # Around a call or a loop, any operations that use shared memory would do.
-            operations = contexts - {"view"} or operations - _SCRATCH_USERS
+            # Around a call or a loop, or in a race with an asynchronous access, any use of shared memory would do.
+            racing = operations & _BUFFER_USERS if kind is Kind.RACE else set()
+            operations = contexts - {"view"} or racing or operations - _SCRATCH_USERS
             operations.add(_INTERPLAY)
         elif "view" in operations:
             operations = {"view"}

@@ -147,6 +147,10 @@ class WatchedMemory:
             winner = np.argwhere(places == places[row, column])[-1][0]
             self.history.clash(places[row, column], threads[row], threads[winner])
 
+    def forget(self, places: Array) -> None:
+        """What these bytes hold is not defined any more."""
+        self.data[places], self._written[places] = self._garbage.fill(places.size).reshape(places.shape), False
+
 
 class SharedMemory(WatchedMemory):
     def __init__(

@@ -43,7 +43,7 @@ class AsyncStore(Step, tag="async-store"):
         values.buffers[self.buffer].write(values[self.source])
 
     def lacked_by(self, target: Target, scope: Scope) -> str | None:
-        return None if target.has_tma else "asynchronous stores"
+        return None if target.has_async_store else "asynchronous stores"
 
     def needs(self, scope: Scope) -> Feature:
         return Feature.ASYNC_STORE

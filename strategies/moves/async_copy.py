@@ -21,7 +21,7 @@ _MAX_COPY_BYTES = 16
 
 
 def add_async_copy(builder: Builder) -> None:
-    if builder.scope.num_ctas > 1 and builder.choose.chance(40):
+    if builder.target.has_async_store and builder.scope.num_ctas > 1 and builder.choose.chance(40):
         _add_store(builder)
         return
     start = _start_direct_load if builder.target.is_amd else _start_copy

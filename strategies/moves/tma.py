@@ -73,7 +73,9 @@ def _draw_transfer(builder: Builder, name: str, *, loads: bool, used: bool) -> S
         where = len(builder.scope.ports), name, size, (0, *start[1:])
         return TmaGather(*where, fenced=used, rows=rows) if loads else TmaScatter(*where, rows=rows)
     block = len(builder.scope.ports), name, size, start
-    return TmaLoad(*block, used, 0 in buffer.block and choose.chance(80)) if loads else TmaStore(*block)
+    # A multicast needs a cluster barrier, which ClusterBarrierOp::verify allows only in the kernel itself.
+    may_multicast = 0 in buffer.block and not builder.scope.calls
+    return TmaLoad(*block, used, may_multicast and choose.chance(80)) if loads else TmaStore(*block)
 
 
 def add_tma(builder: Builder) -> None:

@@ -3,7 +3,8 @@ import pytest
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.elements import Element
 from layoutfuzz.finding import Kind
-from layoutfuzz.ops import Atomic, Call, Convert, Reduce, Scan, Store
+from layoutfuzz.layouts import Swizzled
+from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Atomic, Call, Convert, Reduce, Scan, Store
 from tests.support.cases import blocked, case, load
 
 CONVERSION = (load("y", (64,)), Convert("z", "y", blocked(1, per_thread=2)), Store("z"))
@@ -20,6 +21,11 @@ def test_a_race_between_two_operations_does_not_stand_for_one_between_others():
 
 def test_a_race_across_a_call_is_one_cause_whatever_precedes_it():
     assert race(REDUCTION, Call(CONVERSION)).matches(race(ATOMIC, Call(CONVERSION)))
+
+
+def test_a_race_with_an_asynchronous_access_is_one_cause_whatever_precedes_it():
+    copy = (Allocate("s", Element.I32, (32,), Swizzled(1, 1, 1, (0,))), AsyncCopy("s", "x"), AsyncWait("s"))
+    assert race(REDUCTION, *copy).matches(race(ATOMIC, *copy))
 
 
 @pytest.mark.parametrize(

@@ -138,6 +138,12 @@ def test_an_unwritten_value_that_is_discarded_is_no_finding(source, use):
     assert outputs(f"{source} {use}") == [[0] * 64]
 
 
+def test_what_an_mbarrier_leaves_behind_counts_as_unwritten():
+    used = "mbarrier.init.shared::cta.b64 [own], 1; mbarrier.inval.shared::cta.b64 [own];"
+    assert run(f"{used} ld.shared.b32 d0, [own];").hazard.symptom == UNWRITTEN
+    assert outputs(f"{used} st.shared.b32 [own], 7; ld.shared.b32 d0, [own];") == [[7] * 64]
+
+
 def test_unwritten_bits_that_cancel_in_one_rerun_show_in_more():
     sample = Sample("ld.shared.b32 r0, [own]; ld.shared.b32 r1, [own+4]; xor.b32 r0, r0, r1; and.b32 d0, r0, 1;")
     once, often = (run_emulated(sample.binary(), [sample.memory], reruns)[0] for reruns in (1, 8))

@@ -43,6 +43,7 @@ def initialise(this: Instruction, machine: Machine) -> None:
 def invalidate(this: Instruction, machine: Machine) -> None:
     access = Access(this, machine, this.operands[0])
     _fill(access, np.zeros(_SIZE, np.uint8))
+    machine.shared.forget(access.shared_starts(_SIZE)[:, None] + np.arange(_SIZE))
     for address in access.addresses:
         machine.mbarriers.pop(int(address), None)
 
