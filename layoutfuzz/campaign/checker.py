@@ -64,10 +64,16 @@ class Checker:
         return self._check(case, text, engines, assemble)
 
     def _check(self, case: Case, text: KernelText, engines: tuple[str, ...], assemble: bool) -> Outcome:
-        binary = self._compile(case, text, assemble or engines != (EMULATOR,))
+        assemble = assemble or engines != (EMULATOR,)
+        binary = self._compile(case, text, assemble)
         if isinstance(binary, Outcome):
             return binary
-        return Outcome(Verdict.COMPILED) if engines == (COMPILER,) else self._run(case, text, binary, engines)
+        outcome = Outcome(Verdict.COMPILED) if engines == (COMPILER,) else self._run(case, text, binary, engines)
+        if outcome.verdict is Verdict.UNSUPPORTED and not assemble:
+            # An instruction that the emulator lacks may be one that does not exist.
+            assembled = self._compile(case, text, assemble=True)
+            return assembled if isinstance(assembled, Outcome) else outcome
+        return outcome
 
     def _compile(self, case: Case, text: KernelText, assemble: bool) -> Binary | Outcome:
         until = Stage.BINARY if assemble else Stage.ASSEMBLY

@@ -33,7 +33,9 @@ class Signature:
         contexts = operations.intersection(_CONTEXTS)
         interplay = len(operations - {"view"}) > 1
         if kind in SANITIZER_KINDS:
-            tags = {step.tag for step in case.all_steps if isinstance(step, Synchronised) or step.operation == "view"}
+            tags = {step.tag for step in case.all_steps if isinstance(step, Synchronised)}
+            # A race that is claimed names no view, though one elsewhere can give the schedule that hides it.
+            tags |= {step.tag for step in case.all_steps if step.operation == "view" and kind is Kind.FALSE_ALARM}
             return cls(kind, symptom, frozenset(operations), frozenset(tags | (traits & {*Flaw, *Pairing})))
         # Between operations, and in races, what matters is how memory is shared: most layouts would do.
         if interplay or kind is Kind.RACE:

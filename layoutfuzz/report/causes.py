@@ -40,7 +40,9 @@ def causes_text(entries: Iterable[Saved], folder: Path) -> str:
 
 
 def _failed(group: Sequence[Saved]) -> list[Record]:
-    return [record for saved in group for record in saved.entry.verdicts if record.kind]
+    """A failure of another kind than the cause's is taken for another bug that the case also meets."""
+    kinds = {saved.entry.finding.kind for saved in group if saved.entry.finding}
+    return [record for saved in group for record in saved.entry.verdicts if record.kind in kinds]
 
 
 def _order(group: Sequence[Saved]) -> tuple[str, str]:

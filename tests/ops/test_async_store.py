@@ -5,10 +5,12 @@ import pytest
 
 from layoutfuzz.campaign.comparison import initial_memory
 from layoutfuzz.campaign.fitting import within_features
+from layoutfuzz.campaign.shrinking.asynchronous import use_plain_transfers
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.ops import Allocate, AsyncStore, SharedLoad, Store
 from layoutfuzz.program.features import Feature
+from layoutfuzz.store import corpus
 from tests.support.cases import blocked, case, load, refused, unswizzled
 
 
@@ -40,6 +42,18 @@ def test_it_passes_and_without_its_wait_it_races(bench):
 def test_a_release_without_it_stores_from_threads():
     fitted, skipped = within_features(storing(), frozenset())
     assert (fitted.operations, skipped) == (("shared",), (Feature.ASYNC_STORE,))
+
+
+def test_the_shrinker_tries_a_plain_store():
+    assert [candidate().operations for candidate in use_plain_transfers(storing())] == [("shared",)]
+
+
+def test_what_the_emulator_lacks_is_put_to_the_assembler(bench):
+    """Triton 3.9.0 emits a `st.async.v8` here, which PTX does not have."""
+    if bench.rig().build.name != "3.9.0":
+        pytest.skip("it needs a bug of Triton 3.9.0")
+    (saved,) = corpus.load([corpus.shipped_folder() / "crash-async-copy-padded-9047f04d"]).entries
+    assert bench.check(saved.entry.case).failure.symptom.startswith("ptxas")
 
 
 def test_narrow_elements_are_refused():

@@ -37,6 +37,11 @@ def test_the_entries_of_one_cause_share_a_row():
     assert "[c](../corpus/c/report.md) | fault | sm90 | 3.6.0 to 3.7.0 |" in past
 
 
+def test_a_failure_of_another_kind_is_not_the_causes():
+    entry = saved("a", ["3.9.0"]).entry.with_record(Record("3.8.0", "sm90", Verdict.FAILED, Kind.CRASH))
+    assert "| sm90 | 3.9.0 |" in causes_text([Saved(entry, Path("a/case.json"))], Path())
+
+
 def test_what_a_gpu_showed_outlasts_a_record_made_without_one():
     shown = Record("3.9.0", "sm90", Verdict.FAILED, Kind.FAULT, on_gpu=True)
     entry = saved("a", ["3.9.0"]).entry.with_record(shown).with_record(replace(shown, on_gpu=False))

@@ -6,7 +6,7 @@ from functools import partial
 
 from layoutfuzz.campaign.shrinking.edits import Candidate, mapped, rebuilt, spare_names, substituted
 from layoutfuzz.case import Case
-from layoutfuzz.ops import Allocate, Load, Pipeline, SharedLoad, SharedStore, Store, TmaLoad
+from layoutfuzz.ops import Allocate, AsyncStore, Load, Pipeline, SharedLoad, SharedStore, Store, TmaLoad
 from layoutfuzz.ops.pipeline import plain_layout
 from layoutfuzz.program.step import Program, Step
 
@@ -14,6 +14,8 @@ from layoutfuzz.program.step import Program, Step
 def use_plain_transfers(case: Case) -> Iterator[Candidate]:
     source, result = spare_names(case, 2)
     for place, step in enumerate(case.all_steps):
+        if isinstance(step, AsyncStore):
+            yield partial(rebuilt, case, substituted(case.steps, place, SharedStore(step.buffer, step.source)))
         if not isinstance(step, TmaLoad | Pipeline):
             continue
         buffer = case.scope.buffer(step.buffer)
