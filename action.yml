@@ -86,7 +86,7 @@ runs:
         token=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
         echo "::stop-commands::$token"
         status=0
-        "$COMMAND" run "${options[@]}" --corpus "$folder/findings" --json "$folder/result.json" \
+        "$COMMAND" --no-config run "${options[@]}" --corpus "$folder/findings" --json "$folder/result.json" \
           --junit "$folder/junit.xml" --html "$folder/report.html" 2>&1 || status=$?
         echo "::$token::"
         echo "status=$status" >> "$GITHUB_OUTPUT"

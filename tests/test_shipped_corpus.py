@@ -26,6 +26,13 @@ def test_every_entry_is_known_shrunk_explained_and_bisected():
         assert (saved.path / corpus.REPORT_FILE).read_text() == report_text(entry, repro), saved.path
 
 
+def test_no_failure_is_handed_on_past_the_newest_release():
+    """A bug that was fixed by refusing its case must be new again if it returns."""
+    for saved in SHIPPED.entries:
+        for record in (saved.entry.record_for(NEWEST, target) for target in saved.entry.targets):
+            assert record.build == NEWEST or not record.kind, saved.path
+
+
 @pytest.mark.slow
 def test_the_oldest_release_does_as_recorded(tmp_path):
     done = layoutfuzz(tmp_path, "replay", FOLDER, "--triton", OLDEST, "--engine", "emulator", "--jobs", 1)

@@ -24,6 +24,9 @@ except ImportError as error:
     print(error)
     sys.exit(2)
 
+# An error of the script, such as a layout that this Triton lacks, is not the bug.
+sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))
+
 layout0 = gl.constexpr(gl.BlockedLayout([1, 1, 1, 1], [1, 1, 16, 2], [1, 1, 1, 1], [3, 2, 1, 0]))
 layout1 = gl.constexpr(gl.PaddedSharedLayout([[1, 1]], [[0, 0, 0, 1], [0, 0, 1, 0], [0, 0, 2, 0], [0, 0, 4, 0], [0, 0, 8, 0]], [], [1, 1, 16, 2]))
 

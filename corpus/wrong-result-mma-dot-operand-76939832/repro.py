@@ -16,6 +16,9 @@ except ImportError as error:
     print(error)
     sys.exit(2)
 
+# An error of the script, such as a layout that this Triton lacks, is not the bug.
+sys.excepthook = lambda *error: (sys.__excepthook__(*error), sys.exit(2))
+
 layout0 = gl.constexpr(gl.DotOperandLayout(0, gl.NVMMADistributedLayout([2, 0], [1, 1], [16, 8]), 8))
 layout1 = gl.constexpr(gl.DotOperandLayout(1, gl.NVMMADistributedLayout([2, 0], [1, 1], [16, 8]), 8))
 layout2 = gl.constexpr(gl.NVMMADistributedLayout([2, 0], [1, 1], [16, 8]))

@@ -43,7 +43,11 @@ class Replayed:
 
     @property
     def record(self) -> Record | None:
-        if self.change is Change.NOT_CHECKED or not self.rig:
+        if not self.rig:
+            return None
+        # A build that has dropped a feature must not hand an older one's failure on to later builds.
+        dropped = self.expected and self.expected.kind and self.saved.entry.case.needs - self.rig.features
+        if self.change is Change.NOT_CHECKED and not dropped:
             return None
         # Compiling is all that is asked of a case that used to crash the compiler.
         outcome = Outcome(Verdict.PASSED) if self.outcome.verdict is Verdict.COMPILED else self.outcome

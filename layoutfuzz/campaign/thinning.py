@@ -8,7 +8,7 @@ from packaging.version import Version
 from layoutfuzz.campaign.shrinking.reducer import cost
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.store.corpus import Saved
-from layoutfuzz.store.entry import Entry, Status
+from layoutfuzz.store.entry import Entry, Record, Status
 
 
 def _signature(entry: Entry) -> Signature | None:
@@ -54,9 +54,13 @@ def repeats(entries: Iterable[Saved]) -> Iterator[tuple[Saved, Saved]]:
 
 
 def is_fixed(entry: Entry) -> bool:
-    """On each of its targets."""
-    newest = {record.target: record for record in sorted(entry.verdicts, key=lambda record: Version(record.build))}
-    return bool(_failures(entry)) and not any(record.kind for record in newest.values())
+    """On each of its targets. Nothing says which of two builds of one version is the later, so neither may fail."""
+
+    def age(record: Record) -> tuple[Version, bool]:
+        return Version(Version(record.build).public), not record.is_release
+
+    newest = {record.target: age(record) for record in sorted(entry.verdicts, key=age)}
+    return bool(_failures(entry)) and not any(each.kind for each in entry.verdicts if age(each) == newest[each.target])
 
 
 def joined(own: Entry, other: Entry) -> Entry:

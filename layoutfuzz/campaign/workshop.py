@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import cached_property
+from pathlib import Path
 
 from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.pool import LocalPool, Pool
@@ -47,7 +48,9 @@ class Workshop(ExitStack):
             with closing(client.Compiler(address)) as compiler:
                 features = probe_features(compiler, target)
             gpus = gpu.LocalGpus(self._gpu_address, devices) if self._gpu_address and devices else None
-            self._rigs[triton, target] = Rig(build, target, features, engines, address, gpus, triton)
+            # Another machine's worker has another working folder.
+            wanted = triton if triton is None or builds.is_version(triton) else str(Path(build.path).parent)
+            self._rigs[triton, target] = Rig(build, target, features, engines, address, gpus, wanted)
         return self._rigs[triton, target]
 
     def build(self, triton: str | None) -> tuple[Build, bytes]:

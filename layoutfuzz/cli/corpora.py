@@ -15,6 +15,8 @@ from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 
+_FOLDER_TAKEN = "left out for a clash of folders"
+
 
 def list_entries(*, paths: Sequence[Path]) -> ExitStatus:
     loaded, terminal = load_entries(paths), Terminal()
@@ -48,6 +50,9 @@ def merge(*, paths: Sequence[Path], into: Path) -> ExitStatus:
         if outcome is None:
             problems.append(said := f"{saved.path} has the id of {kept[saved.entry.id].path}, and another case")
             complain(said)
+        elif outcome == _FOLDER_TAKEN:
+            problems.append(said := f"{corpus.place_in(into, saved)} is in the way of {saved.path}; move it aside")
+            complain(said)
         counts[outcome or "left out for a clash of ids"] += 1
     terminal.say(
         f"{shown_path(into)}: {', '.join(f'{count} {what}' for what, count in counts.items()) or 'nothing to add'}"
@@ -66,9 +71,9 @@ def _merge_one(saved: Saved, kept: dict[str, Saved], into: Path) -> str | None:
         return "of a cause that is there"
     if same and thinning.is_shrunk(same.entry):
         return None
-    kept[entry.id] = corpus.copy(saved, into)
-    if same and same.path != kept[entry.id].path:
-        corpus.remove(same)
+    if (place := corpus.place_in(into, saved)).exists() and not (same and same.path == place):
+        return _FOLDER_TAKEN
+    kept[entry.id] = corpus.copy(saved, into, over=same)
     return "added"
 
 

@@ -12,10 +12,12 @@ from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.case import Case
 from layoutfuzz.cli.output import complain, load_entries, nothing_in, write_text
 from layoutfuzz.cli.run import run
+from layoutfuzz.cli.settings import was_typed
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.cli.survey import Survey
 from layoutfuzz.errors import BadInput, Invalid
 from layoutfuzz.finding import COMPILER
+from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.report import lines as reports
 from layoutfuzz.report.summary import FORMAT, Summary
 from layoutfuzz.report.terminal import Terminal
@@ -23,6 +25,8 @@ from layoutfuzz.store.corpus import Saved
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.targets import TARGETS, Target, find_target
 from layoutfuzz.version import __version__
+
+_FOR_A_BUDGET = ("ops", "guided", "shard", "near", "sanitizer", "baseline")
 
 
 def coverage(
@@ -39,11 +43,11 @@ def coverage(
     fuzzes = bool(options["seconds"] or options["cases"] or not paths)
     if fuzzes and not targets:
         raise BadInput("coverage needs --target to run a budget, or a corpus and no budget to replay it")
-    if not fuzzes and (idle := [name for name in ("ops", "guided", "shard") if options[name]]):
+    if not fuzzes and (idle := [name for name in _FOR_A_BUDGET if options[name] and was_typed(name)]):
         raise BadInput(f"--{idle[0]} needs a budget: add --time or --cases")
-    if options["ops"] is not None:
-        for each in targets:  # now, rather than after the first targets have had their budgets
-            choose_operations(_listed(options["ops"]), each)
+    operations = None if options["ops"] is None else _listed(options["ops"])
+    for each in targets if fuzzes else ():  # now, rather than after the first targets have had their budgets
+        choose_operations(operations, each, options["sanitizer"] and Sanitizer(options["sanitizer"]))
     survey = Survey(options["guided"], options["focus"], options["diff"], _listed(files))
     survey.check_options(options["cases"], options["ray"])
     loaded, statuses = load_entries(paths), set()

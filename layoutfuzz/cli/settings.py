@@ -25,14 +25,20 @@ _CLASHES = (
     (("near",), ("ops", "sanitizer")),
     (("guided", "focus", "diff"), ("cases", "ray")),
     (("paths",), ("seconds", "cases")),
+    (("seconds",), ("cases",)),
 )
+_OVERRIDES = ((("sanitizer",), ("ops",)),)  # here only the second side gives way
+
+
+def was_typed(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
 
 
 def without_clashes(arguments: dict[str, Any]) -> dict[str, Any]:
     """A default from the file gives way to what was typed, since the command line has no way to unset it."""
     source, kept = click.get_current_context().get_parameter_source, dict(arguments)
-    for typed, others in (pair for sides in _CLASHES for pair in (sides, sides[::-1])):
-        if any(arguments.get(name) and source(name) is ParameterSource.COMMANDLINE for name in typed):
+    for typed, others in (*_CLASHES, *(sides[::-1] for sides in _CLASHES), *_OVERRIDES):
+        if any(arguments.get(name) and was_typed(name) for name in typed):
             for name in (name for name in others if source(name) is ParameterSource.DEFAULT_MAP):
                 kept[name] = type(kept[name])() if isinstance(kept[name], bool | tuple) else None
     return kept

@@ -35,11 +35,15 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "layoutfuzz"
 
 
+def is_version(wanted: str) -> bool:
+    return bool(re.fullmatch(r"\d+\.\d+(\.\d+)?", wanted))
+
+
 def locate(wanted: str | None, say: Callable[[str], None]) -> Path | None:
     """The folder that holds the `triton` package asked for by `--triton`. None leaves the choice to Python."""
     if wanted is None:
         return None
-    if not re.fullmatch(r"\d+\.\d+(\.\d+)?", wanted):
+    if not is_version(wanted):
         return _folder_with_triton(Path(os.path.expanduser(wanted)))
     version = wanted if _RELEASE.fullmatch(wanted) else f"{wanted}.0"
     if Version(version) < Version(RELEASES[0]):

@@ -1,5 +1,6 @@
 """The statement lines of some source files, and where their code lies in a library."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,8 @@ LAYOUT_FILES = (
     "ScanOpToLLVM.cpp",
     "ViewOpToLLVM.cpp",
 )
+
+_BACKEND = re.compile(r"third_party/(?![^/]*triton)")  # a larger project may keep Triton itself there
 
 
 class NoCoverage(ToolError):
@@ -51,7 +54,7 @@ def files_named(name: str, files: Sequence[str]) -> list[str]:
     if ending := [file for file in files if file.endswith(f"/{name}")]:
         return ending
     # A path from outside the checkout, such as ~/triton/lib/Analysis/Membar.cpp. A backend has folders of those names.
-    inside = (file for file in files if name.endswith(f"/{file}") and "third_party/" not in name.removesuffix(file))
+    inside = (file for file in files if name.endswith(f"/{file}") and not _BACKEND.search(name.removesuffix(file)))
     return sorted(inside, key=len)[-1:]
 
 

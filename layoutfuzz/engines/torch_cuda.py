@@ -17,6 +17,10 @@ def _is_gpu(device: object) -> bool:
     return isinstance(device, str | torch.device) and str(device).partition(":")[0] == "cuda"
 
 
+def _is_device(argument: object) -> bool:
+    return isinstance(argument, str | torch.device) or type(argument) is int
+
+
 class _OnTheCpu(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(
         self,
@@ -31,8 +35,11 @@ class _OnTheCpu(TorchFunctionMode):  # type: ignore[misc]
             return args[0].clone()
         if function == torch.Tensor.is_cuda.__get__:
             return args[0].is_cpu or function(*args)
-        if function is torch.Tensor.to and any(map(_is_gpu, [*args, kwargs.get("device")])):
-            args, kwargs = ["cpu" if _is_gpu(each) else each for each in args], kwargs | {"copy": True}
+        if function is torch.Tensor.to and any(map(_is_device, [*args[1:2], kwargs.get("device")])):
+            args = ["cpu" if _is_gpu(each) or type(each) is int else each for each in args]
+            kwargs = kwargs | {"copy": True}
+        elif function in (torch.as_tensor, torch.asarray) and _is_gpu(kwargs.get("device")):
+            return function(*args, **kwargs | {"device": "cpu"}).clone()
         elif function is torch._C._nn._parse_to:  # behind `Module.to`
             args = ["cpu" if _is_gpu(each) else each for each in args]
         if _is_gpu(kwargs.get("device")) or type(kwargs.get("device")) is int:

@@ -26,7 +26,7 @@ def causes_text(entries: Iterable[Saved], folder: Path) -> str:
     records = (record for group in causes.values() for saved in group for record in saved.entry.verdicts)
     releases = sorted({record.build for record in records if record.is_release}, key=Version)
     newest = releases[-1] if releases else None
-    current = {title: group for title, group in causes.items() if any(each.build == newest for each in _failed(group))}
+    current = {title: group for title, group in causes.items() if newest and _is_expected_in(group, newest)}
     tables = {
         f"In Triton {newest}": current,
         "In other builds only": {k: causes[k] for k in causes if k not in current},
@@ -43,6 +43,12 @@ def _failed(group: Sequence[Saved]) -> list[Record]:
     """A failure of another kind than the cause's is taken for another bug that the case also meets."""
     kinds = {saved.entry.finding.kind for saved in group if saved.entry.finding}
     return [record for saved in group for record in saved.entry.verdicts if record.kind in kinds]
+
+
+def _is_expected_in(group: Sequence[Saved], release: str) -> bool:
+    """A release that an entry was not tried on inherits from the one before."""
+    expected = (saved.entry.record_for(release, target) for saved in group for target in saved.entry.targets)
+    return not set(_failed(group)).isdisjoint(expected)
 
 
 def _order(group: Sequence[Saved]) -> tuple[str, str]:

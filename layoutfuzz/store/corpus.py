@@ -122,11 +122,21 @@ def add(corpus: Path, entry: Entry, repro: str = "", ttgir: str | None = None) -
     return _publish(corpus / folder_name(entry), entry, _files(entry, repro, ttgir))
 
 
-def copy(saved: Saved, corpus: Path) -> Saved:
+def place_in(corpus: Path, saved: Saved) -> Path:
+    name = saved.path.name
+    return corpus / (name if name.endswith(saved.entry.id) else f"{saved.path.stem}-{saved.entry.id}")
+
+
+def copy(saved: Saved, corpus: Path, over: Saved | None = None) -> Saved:
+    """`over` is an earlier form of the entry, which gives way."""
     beside = [saved.path / name for name in (REPRO_FILE, TTGIR_FILE, REPORT_FILE)]
     files = {file.name: file.read_text("utf-8", "replace") for file in beside if file.is_file()}
-    name = saved.path.name if saved.path.name.endswith(saved.entry.id) else f"{saved.path.stem}-{saved.entry.id}"
-    return _publish(corpus / name, saved.entry, files | {CASE_FILE: saved.entry.to_text()})
+    if over and over.path == place_in(corpus, saved):
+        return update(over, saved.entry, files.get(REPRO_FILE), files.get(TTGIR_FILE, ""))
+    copied = _publish(place_in(corpus, saved), saved.entry, files | {CASE_FILE: saved.entry.to_text()})
+    if over:
+        remove(over)
+    return copied
 
 
 def _publish(folder: Path, entry: Entry, files: dict[str, str]) -> Saved:

@@ -36,7 +36,7 @@ _REAL_GPU = """\
 
 
 _SANITIZER = """\
-from triton import knobs
+from triton import knobs  # noqa: E402
 
 knobs.compilation.instrumentation_mode = "{}"
 

@@ -74,6 +74,26 @@ def test_a_merge_takes_the_shrunk_form_and_reports_a_clash(tmp_path):
     assert corpora.merge(paths=[write_entry(tmp_path / "b", entry(WRONG, program=MISALIGNED))], into=into) == 2
 
 
+def test_a_merge_replaces_an_unshrunk_entry_of_the_same_name(tmp_path):
+    write_entry(tmp_path / "into", entry(WRONG, program=MISALIGNED, shrunk=False))
+    assert corpora.merge(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=tmp_path / "into") == 0
+    assert [each.case for each in held(tmp_path / "into").values()] == [SUM]
+
+
+def test_a_merge_does_not_claim_what_a_folder_is_in_the_way_of(tmp_path, capsys):
+    (tmp_path / "into/e1").mkdir(parents=True)
+    (tmp_path / "into/e1/mine.txt").write_text("")
+    assert corpora.merge(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=tmp_path / "into") == 2
+    assert "added" not in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("failing", "stays"), [("3.9.0+1a", True), ("3.9.0+ff", True), ("3.9.0", False)])
+def test_pruning_does_not_order_builds_by_their_hashes(tmp_path, failing, stays):
+    write_entry(tmp_path, entry(record(failing, Kind.WRONG_RESULT), record("3.9.0+c0")))
+    corpora.prune(paths=[tmp_path], fixed=True, dry_run=False)
+    assert bool(held(tmp_path)) == stays
+
+
 def test_pruning_spares_what_adds_a_failure_and_files_that_are_not_ours(tmp_path):
     write_entry(tmp_path, entry(WRONG))
     repeat = write_entry(tmp_path, entry(WRONG, identifier="e2", status=Status.OPEN))

@@ -28,6 +28,8 @@ SCAN, GATHER = (f"lib/Conversion/TritonGPUToLLVM/{name}OpToLLVM.cpp" for name in
         ("run --target sm90 --guided --ray auto", "not with --ray"),
         ("run --target sm90 --focus Membar.cpp:9-3", "not a line or a range"),
         ("coverage --target sm90,sm80 --ops tma", "sm80 lacks"),
+        ("coverage --target sm90,gfx942 --sanitizer consan", "only on NVIDIA"),
+        ("coverage . --baseline 3.9.0", "needs a budget"),
         ("coverage", "needs --target"),
     ],
 )

@@ -98,6 +98,7 @@ def test_the_files_that_a_name_stands_for():
     assert files_named("Membar.cpp", files) == files
     assert files_named(common, files) == [common]
     assert files_named(f"/home/me/triton/{amd}", files) == [amd]
+    assert files_named(f"third_party/triton/{common}", files) == [common]
     assert not files_named("bar.cpp", files)
     assert not files_named("third_party/other/lib/Membar.cpp", files)
 

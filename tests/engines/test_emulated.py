@@ -208,3 +208,14 @@ def test_torch_reports_the_target_and_keeps_its_tensors_on_the_cpu():
     assert z.tolist() == list(range(1, 65))
     assert not host.any() and not earlier.any() and not z.is_cuda
     assert torch.cuda.get_device_capability is query
+
+
+@pytest.mark.torch
+def test_every_transfer_copies():
+    torch = pytest.importorskip("torch", reason="torch is not installed")
+    with layoutfuzz.emulated("sm90"):
+        x = torch.zeros(4)
+        copies = [x.to("cpu"), x.to(0), x.to(device=0), torch.as_tensor(x.numpy(), device="cuda")]
+        x += 1
+        assert not any(each.any() for each in copies)
+        assert x.to(torch.float32) is x

@@ -42,6 +42,11 @@ def test_a_failure_of_another_kind_is_not_the_causes():
     assert "| sm90 | 3.9.0 |" in causes_text([Saved(entry, Path("a/case.json"))], Path())
 
 
+def test_a_release_that_was_not_tried_does_not_count_as_fixed():
+    untried = saved("b", [], verdicts=(Record("3.8.0", "sm90", Verdict.FAILED, Kind.FAULT),))
+    assert causes_text([saved("a", ["3.9.0"]), untried], Path()).startswith("Causes: 2, of which 2 are")
+
+
 def test_what_a_gpu_showed_outlasts_a_record_made_without_one():
     shown = Record("3.9.0", "sm90", Verdict.FAILED, Kind.FAULT, on_gpu=True)
     entry = saved("a", ["3.9.0"]).entry.with_record(shown).with_record(replace(shown, on_gpu=False))

@@ -22,6 +22,14 @@ def test_without_triton_a_reproducer_cannot_tell(tmp_path, kind):
     assert (done.returncode, done.stdout.strip()) == (2, "No module named 'triton'")
 
 
+@pytest.mark.parametrize("kind", [Kind.CRASH, Kind.WRONG_RESULT])
+def test_nor_can_it_where_triton_lacks_a_layout(tmp_path, kind):
+    (tmp_path / "repro.py").write_text(text(kind).replace("gl.BlockedLayout", "gl.FutureLayout"))
+    done = subprocess.run([sys.executable, tmp_path / "repro.py"], capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "FutureLayout" in done.stderr
+
+
 @pytest.mark.parametrize(
     "said", ["operand #0 does not dominate this use", "too few user SGPRs", 'a "quoted" (word) of its own']
 )

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import ray
-from ray.exceptions import RayActorError
+from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError
 
 from layoutfuzz.campaign import tasks
 from layoutfuzz.campaign.checker import Rig
@@ -18,6 +18,8 @@ from layoutfuzz.errors import BadInput, ToolError, Unsupported
 from layoutfuzz.finding import EMULATOR
 from layoutfuzz.processes import sendable
 from layoutfuzz.version import __version__
+
+LOSSES = (RayActorError, OutOfMemoryError, NodeDiedError, ObjectLostError)  # the ways in which an answer never comes
 
 
 def unwrapped(answer: Any) -> Any:
@@ -108,7 +110,7 @@ class _RemoteGpu:
         while self._names:
             try:
                 answer = ray.get(self._find(self._names[0]).launch.remote(*arguments))
-            except (RayActorError, ValueError):
+            except (*LOSSES, ValueError):
                 del self._names[0]
             else:
                 return list(unwrapped(answer))

@@ -9,10 +9,9 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 import ray
-from ray.exceptions import RayActorError
 
 from layoutfuzz.campaign.checker import Rig
-from layoutfuzz.campaign.cluster.actors import NodeWorker, unwrapped
+from layoutfuzz.campaign.cluster.actors import LOSSES, NodeWorker, unwrapped
 from layoutfuzz.campaign.cluster.session import START_SECONDS
 from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tasks import Done, Task
@@ -98,7 +97,7 @@ class ClusterPool(Pool):
         self._running -= task is not None
         try:
             answer = unwrapped(future.result())
-        except RayActorError as error:
+        except LOSSES as error:
             self.lost += 1
             if attempt == TRIES or self.lost > TRIES * self.size:
                 said = str(error).strip().splitlines()[-1]
