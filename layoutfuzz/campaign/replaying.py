@@ -46,7 +46,8 @@ class Replayed:
         if not self.rig:
             return None
         # A build that has dropped a feature must not hand an older one's failure on to later builds.
-        dropped = self.expected and self.expected.kind and self.saved.entry.case.needs - self.rig.features
+        inherited = self.saved.entry.record_for(self.rig.build.name, self.target)
+        dropped = inherited and inherited.kind and self.saved.entry.case.needs - self.rig.features
         if self.change is Change.NOT_CHECKED and not dropped:
             return None
         # Compiling is all that is asked of a case that used to crash the compiler.
