@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+OUT_OF_BOUNDS = "out-of-bounds access"  # a symptom that both engines report
+
 
 class BadInput(ValueError):
     """The user's arguments or files are wrong: exit status 2."""

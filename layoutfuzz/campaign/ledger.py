@@ -16,6 +16,7 @@ from layoutfuzz.campaign.saving import entry_files
 from layoutfuzz.campaign.signatures import Signature
 from layoutfuzz.campaign.tasks import Shrunk
 from layoutfuzz.campaign.triage import Specimen
+from layoutfuzz.finding import Kind
 from layoutfuzz.layouts.bases import is_power_of_two
 from layoutfuzz.program.traits import INCIDENTAL
 from layoutfuzz.store import corpus
@@ -93,7 +94,9 @@ class Ledger:
 
     def earlier_like(self, specimen: Specimen) -> list[Cause]:
         """Open entries come first: one that is met must fail the run."""
-        alike = (cause for cause in self._causes if not cause.is_new and cause.signature.kind is specimen.failure.kind)
+        kind = specimen.failure.kind
+        kinds = (kind, Kind.FAULT) if kind is Kind.WRONG_RESULT else (kind,)  # it may turn out to be a stray access
+        alike = (cause for cause in self._causes if not cause.is_new and cause.signature.kind in kinds)
         return sorted(alike, key=lambda cause: (cause.known, -len(cause.signature.traits)))
 
     def file(self, specimen: Specimen) -> None:

@@ -24,6 +24,7 @@ from layoutfuzz.campaign.triage import (
     plainest_crash,
     presumed_cause,
     shrink_specimen,
+    stray_access_behind,
 )
 from layoutfuzz.case import Case
 from layoutfuzz.compiler.client import Compiler
@@ -212,6 +213,9 @@ class Shrink:
         form = specimen.signature
         if finished and not (self.goal and form.matches(self.goal)):
             specimen = plainest_crash(checker, baseline, specimen, deadline)
+            # A saved entry, which has no index, keeps its kind.
+            if index is not None and (stray := stray_access_behind(checker, baseline, specimen, deadline)) != specimen:
+                specimen, form = stray, stray.signature
         return Shrunk(specimen, finished, first_match(checker, specimen, self.saved), form)
 
 

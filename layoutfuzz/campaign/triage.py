@@ -14,7 +14,8 @@ from layoutfuzz.campaign.shrinking.reducer import EVERYTHING, STRUCTURE, SYNCHRO
 from layoutfuzz.campaign.shrinking.steps import keep_only
 from layoutfuzz.campaign.signatures import Signature, blamed_operation
 from layoutfuzz.case import Case
-from layoutfuzz.finding import GPU, SANITIZER_KINDS, Failure, Kind
+from layoutfuzz.errors import OUT_OF_BOUNDS
+from layoutfuzz.finding import EMULATOR, GPU, SANITIZER_KINDS, Failure, Kind
 
 ISOLATION_COMPILES = 80
 HYPOTHESIS_COMPILES = 30
@@ -170,6 +171,22 @@ def plainest_crash(checker: Checker, baseline: Checker | None, specimen: Specime
         return specimen
     plainer = replace(specimen, case=reducer.best, failure=any_crash.failures[reducer.best])
     return shrink_specimen(checker, baseline, plainer, deadline)[0]
+
+
+def stray_access_behind(checker: Checker, baseline: Checker | None, specimen: Specimen, deadline: float) -> Specimen:
+    """An access that leaves its buffer gives a wrong result if other steps' memory lies there. Alone, it faults."""
+    case = specimen.case
+    if specimen.failure.kind is not Kind.WRONG_RESULT or len(case.tested_steps) <= 1:
+        return specimen
+    stray = Failure(Kind.FAULT, OUT_OF_BOUNDS, "", (EMULATOR,))
+    strays = SameFailure(checker, baseline, stray, ISOLATION_COMPILES, deadline, case.traits)
+    reducer = Reducer(case, strays)
+    with suppress(OutOfBudget):
+        reducer.run(STRUCTURE)
+    if reducer.best is case:
+        return specimen
+    alone = replace(specimen, case=reducer.best, failure=strays.failures[reducer.best])
+    return shrink_specimen(checker, baseline, alone, deadline)[0]
 
 
 def _limited(reducer: Reducer, same: SameFailure) -> Callable[[Case], bool]:

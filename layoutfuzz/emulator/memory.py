@@ -13,7 +13,7 @@ from layoutfuzz.emulator.flights import Exemption, Flight, Flights, Queue
 from layoutfuzz.emulator.garbage import Garbage
 from layoutfuzz.emulator.races import History, Mode
 from layoutfuzz.emulator.threads import Threads
-from layoutfuzz.errors import KernelFault
+from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault
 
 Update = Callable[[Array, Array], Array]  # from the old values and the rows of the threads that make the update
 Namer = Callable[[int], str]  # names the thread behind a row
@@ -97,8 +97,8 @@ class GlobalMemory:
             if inside and (region.data.flags.writeable or not writes):
                 return [(region, np.arange(len(starts)), starts)]
         which = np.searchsorted(self._starts, addresses, side="right") - 1
-        _require(which >= 0, "out-of-bounds access", say)
-        _require(addresses <= self._ends[which] - size, "out-of-bounds access", say)
+        _require(which >= 0, OUT_OF_BOUNDS, say)
+        _require(addresses <= self._ends[which] - size, OUT_OF_BOUNDS, say)
         found = []
         for index in np.flatnonzero(np.bincount(which)):
             region, rows = self.regions[index], np.flatnonzero(which == index)
@@ -176,7 +176,7 @@ class SharedMemory(WatchedMemory):
 
         _require(offsets % (alignment or size) == 0, "misaligned address", say)
         reachable = cta < self._threads.ctas if any_cta else cta == self._threads.cta[threads]
-        _require(reachable & (offsets >= 0) & (offsets + size <= self._size), "out-of-bounds access", say)
+        _require(reachable & (offsets >= 0) & (offsets + size <= self._size), OUT_OF_BOUNDS, say)
         return np.asarray(cta * self._size + offsets)
 
     def rows(self, addresses: Array, size: int, threads: Array, any_cta: bool = False) -> Array:

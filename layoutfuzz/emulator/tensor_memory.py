@@ -11,7 +11,7 @@ from layoutfuzz.emulator.memory import WatchedMemory
 from layoutfuzz.emulator.ordering import Ordering
 from layoutfuzz.emulator.races import History
 from layoutfuzz.emulator.threads import Threads
-from layoutfuzz.errors import KernelFault
+from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault
 
 ROWS, COLUMNS = 128, 512
 _SIZES = (32, 64, 128, 256, 512)
@@ -51,7 +51,7 @@ class TensorMemory(WatchedMemory):
         if not (valid := (row < ROWS) & (column < COLUMNS) & self._allocated[cta, column % COLUMNS]).all():
             at = np.unravel_index(valid.argmin(), valid.shape)
             said = f"{self._threads.name(int(threads[at[0]]))} accesses row {row[at]}, column {column[at]}"
-            raise KernelFault("fault", "out-of-bounds access", f"{said} of tensor memory, which it lacks")
+            raise KernelFault("fault", OUT_OF_BOUNDS, f"{said} of tensor memory, which it lacks")
         return np.asarray((cta * ROWS + row) * COLUMNS + column)
 
     def check_exit(self) -> None:

@@ -10,15 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from layoutfuzz.compiler.messages import Binary
+from layoutfuzz.errors import OUT_OF_BOUNDS
 
 # CUDA and HIP share these numbers. The words are the emulator's, so that both engines group a fault alike.
 _FAULTS = {
-    700: "out-of-bounds access",
+    700: OUT_OF_BOUNDS,
     710: "device assertion",
     714: "stack error",
     715: "illegal instruction",
     716: "misaligned address",
-    717: "out-of-bounds access",
+    717: OUT_OF_BOUNDS,
     718: "illegal instruction",
     719: "trap",
 }

@@ -11,7 +11,7 @@ from layoutfuzz.elements import Array
 from layoutfuzz.engines.driver import DriverError, driver_for
 from layoutfuzz.engines.gpu import Device, Launch, Prepare
 from layoutfuzz.engines.runs import Memory, Run
-from layoutfuzz.errors import KernelFault, ToolError
+from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, ToolError
 from layoutfuzz.processes import Handler
 
 GUARD_BYTES = 256  # at least, on each side of each buffer
@@ -78,7 +78,7 @@ class Arena:
             buffers = (each for places in self.places for each in places.items())
             name, place = min(buffers, key=lambda each: max(each[1].start - at, at - each[1].stop))
             detail = f"byte {at - place.start} of {name}, which has {place.stop - place.start}, was written"
-            return [Run({}, KernelFault("fault", "out-of-bounds access", detail))]
+            return [Run({}, KernelFault("fault", OUT_OF_BOUNDS, detail))]
         return [Run({name: after[place] for name, place in places.items()}) for places in self.places]
 
 

@@ -7,7 +7,7 @@ from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx.access import gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.operands import U32, Immediate, Operand, Private, Type
 from layoutfuzz.emulator.ptx.table import Instruction, effect, instruction
-from layoutfuzz.errors import KernelFault, Unsupported
+from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, Unsupported
 
 _PARAMETER_WINDOW = 0x7B << 48  # among generic addresses, above all of the host's
 _SPACING = 1 << 20  # between two parameters, or two local arrays; neither can be that large
@@ -59,7 +59,7 @@ def _places(this: Instruction, machine: Machine, address: Operand, size: int) ->
     (numbers, offsets), known = np.divmod(addresses, _SPACING), machine.registers.get(_LOCALS, [])
     local = known[numbers[0] - 1] if 0 < numbers[0] <= len(known) else None
     outside = offsets + size > (local.size if local else 0)
-    for symptom, wrong in (("out-of-bounds access", outside), ("misaligned address", offsets % size != 0)):
+    for symptom, wrong in ((OUT_OF_BOUNDS, outside), ("misaligned address", offsets % size != 0)):
         if wrong.any():
             who, offset = machine.threads.name(threads[wrong.argmax()]), offsets[wrong.argmax()]
             raise KernelFault("fault", symptom, f"{who} accesses {size} bytes at local byte {offset}")

@@ -13,7 +13,7 @@ from layoutfuzz.emulator.ptx.operands import U32, Operand
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.emulator.ptx.warp import LANES, warp_present
 from layoutfuzz.emulator.tensor_memory import COLUMNS, ROWS
-from layoutfuzz.errors import KernelFault
+from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault
 
 # The row and the column of each lane's each register.
 _SHAPES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {
@@ -71,7 +71,7 @@ def _places(this: Instruction, machine: Machine, address: Operand, registers: Op
     quarters = leaders % machine.threads.per_cta // LANES % 4
     if (stray := (places // COLUMNS % ROWS // LANES != quarters[:, None]).any(axis=1)).any():
         said = f"{machine.threads.name(leaders[stray.argmax()])} accesses rows of tensor memory that are not its warp's"
-        raise KernelFault("fault", "out-of-bounds access", said)
+        raise KernelFault("fault", OUT_OF_BOUNDS, said)
     return places
 
 
