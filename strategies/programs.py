@@ -90,7 +90,6 @@ _DEFAULT_CONTENTS = ("convert", "shared", "reduce")  # for calls and loops, when
 def choose_operations(
     names: Iterable[str] | None, target: Target, sanitizer: Sanitizer | None = None
 ) -> tuple[str, ...]:
-    """In the table's order, so that the order in which they were named changes no case."""
     offered = [name for name, operation in _OPERATIONS.items() if operation.exists_on(target)]
     usable = [name for name in offered if _OPERATIONS[name].is_asynchronous] if sanitizer else offered
     if sanitizer and target.is_amd:
@@ -108,6 +107,7 @@ def choose_operations(
 
 
 def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...], sanitizer: Sanitizer | None = None) -> Case:
+    operations = tuple(name for name in _OPERATIONS if name in operations)  # so that their order changes no case
     counts = {count for name in operations for count in _OPERATIONS[name].warps if count <= target.max_warps}
     num_warps = choose.weighted(
         {count: weight for count, weight in (_SANITIZED_WARPS if sanitizer else _WARPS).items() if count in counts}

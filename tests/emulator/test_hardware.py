@@ -34,7 +34,8 @@ UNRECORDED |= {
 UNRECORDED |= {(name, "L2::cache_hint"): FROM_THE_MANUAL for name in ("ld", "st")}
 # These were held to a GPU in whole programs, whose outputs NumPy predicts; tests/ops runs such programs.
 IN_WHOLE_PROGRAMS = ("cp.async", "fence.proxy", "mbarrier", "tensormap", "mma", "wgmma", "setmaxnreg", "__case")
-IN_WHOLE_PROGRAMS += ("fence.mbarrier_init",)
+IN_WHOLE_PROGRAMS += ("fence.mbarrier_init", "st.async")
+UNRECORDED |= {("fence", order): "has no effect here" for order in ("acquire", "release")}
 ON_BLACKWELL = ("tcgen05",)  # no GPU has checked these
 
 
@@ -88,4 +89,5 @@ def test_every_instruction_and_modifier_has_a_sample_or_a_reason():
 
 
 def test_every_special_register_has_a_sample():
-    assert SPECIAL_REGISTERS.keys() <= {name for sample in SAMPLES for name in re.findall(r"%[\w.]+", sample.ptx)}
+    sampled = {name for sample in SAMPLES for name in re.findall(r"%[\w.]+", sample.ptx)}
+    assert SPECIAL_REGISTERS.keys() - sampled == {"%globaltimer"}  # no two runs read the same time

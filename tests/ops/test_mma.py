@@ -47,7 +47,7 @@ def test_wgmma_passes_under_every_swizzle(bench, swizzle, transposed):
 
 
 def test_a_sum_that_could_round_is_refused():
-    with refused("give its load a span"):
+    with refused("give the operands' loads a span"):
         assert product(AMPERE, FP16, 2, span=None).rounds
 
 

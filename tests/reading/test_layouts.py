@@ -50,7 +50,8 @@ def test_every_spelling_round_trips():
     for index, (layout, shape) in enumerate(sample()):
         for text in (layout.source(), str(layout), printed(layout, Dice(index))):
             assert parse_layout(text, shape) == parse_layout(text) == layout, text
-    assert {layout.tag for layout, _ in sample()} == set(Layout.members()) - {"tensor-memory", "tensor-scales"}
+    unread = {"tensor-memory", "tensor-scales", "partitioned"}
+    assert {layout.tag for layout, _ in sample()} == set(Layout.members()) - unread
 
 
 def test_the_repr_of_a_gluon_layout_round_trips():

@@ -31,7 +31,7 @@ def paths(case, ptx):
     return ["no-op" if source == result else "thread"]
 
 
-@pytest.mark.parametrize("count", [150, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [400, pytest.param(1000, marks=pytest.mark.slow)])
 def test_every_path_has_its_share(bench, count):
     cases = list(conversions(count))
     counts = Counter(path for case in cases for path in paths(case, bench.binary(case).assembly))
