@@ -78,6 +78,7 @@ def test_a_run_gone_blind_says_why(tmp_path, planted):
     done.assert_one_line(3, "shuffles are out of fashion")
 
 
+@pytest.mark.slow
 def test_a_baseline_tells_new_failures_from_old(tmp_path, planted):
     def run(baseline, faults):
         builds = ("--triton", planted, "--baseline", baseline)

@@ -52,4 +52,6 @@ def test_drawn_cases_reach_each_cross_lane_path(bench, target, wanted):
         assert not isinstance(result, Rejection), result
         if isinstance(result, Binary):
             reached.update(name for name in wanted.split() if re.search(rf"@llvm.amdgcn.{name}\b", result.assembly))
-    assert min(reached[name] for name in wanted.split()) >= 2, reached
+        if min(reached[name] for name in wanted.split()) >= 2:
+            return
+    pytest.fail(f"some paths are rare: {reached}")

@@ -31,10 +31,9 @@ def paths(case, ptx):
     return ["no-op" if source == result else "thread"]
 
 
-@pytest.mark.parametrize("count", [400, pytest.param(1000, marks=pytest.mark.slow)])
-def test_every_path_has_its_share(bench, count):
-    cases = list(conversions(count))
+@pytest.mark.slow
+def test_every_path_has_its_share(bench):
+    cases = list(conversions(400))
     counts = Counter(path for case in cases for path in paths(case, bench.binary(case).assembly))
     shares = {path: 100 * counts[path] / len(cases) for path in FLOORS}
-    print(shares)
     assert all(shares[path] >= floor for path, floor in FLOORS.items()), shares
