@@ -71,6 +71,10 @@ class Access:
         shadow = self.machine.registers.get(_SHADOW)
         return masked(self.spread(data, kind), None if shadow is None else self.spread(shadow[places], kind))
 
+    def mark_defined(self, places: Array) -> None:
+        if _SHADOW in self.machine.registers:
+            self.machine.registers[_SHADOW][places] = 0
+
     def own(self, bits: Array, kind: Type) -> Array:
         return to_bytes(rows(bits, self.machine.threads.count)[self.threads], kind)
 
@@ -136,7 +140,10 @@ def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> V
     if access.is_shared:
         places = access.places(kind.size)
         old = machine.shared.atomic(places[:, 0], access.threads, word, update)
-        return access.with_shadow(old[:, None].view(np.uint8), places, kind)
+        result = access.with_shadow(old[:, None].view(np.uint8), places, kind)
+        if this.flags[0] == "xchg":
+            access.mark_defined(places)
+        return result
     old = machine.memory.atomic(access.addresses, word, update, access.name)
     return Value(access.spread(old[:, None].view(np.uint8), kind))
 

@@ -34,7 +34,8 @@ def _deposit(this: Statement, machine: Machine, target: Value, source: Access, s
     named = rows(require_defined(machine, target, "an address"), threads.count)[:, 0].astype(np.int64)
     starts = threads.read_lanes(named, np.repeat(threads.by_warp(machine.active).argmax(axis=1), threads.lanes))
     if len(writers := np.flatnonzero(machine.active & (starts != _NOWHERE))):
-        places = Access(machine, starts + threads.lane * size, SHARED, min(size, 4), writers).places(size)
+        access = Access(machine, starts + threads.lane * size, SHARED, min(size, 4), writers)
+        access.mark_defined(places := access.places(size))
         machine.shared.copy_in(places, writers, data[writers], Queue.COPY if is_marked else Queue.DIRECT)
     if not is_marked:
         # The counter is the wave's, whichever lanes took part.

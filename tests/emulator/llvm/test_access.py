@@ -62,6 +62,19 @@ def test_poison_is_followed_through_shared_memory():
     assert run(overwritten + exchange(), warps=2)[0] == 64
 
 
+@pytest.mark.parametrize(
+    "overwrite",
+    [
+        "%old = atomicrmw xchg ptr addrspace(3) %p, i32 7 monotonic, align 4",
+        "call void @llvm.amdgcn.global.load.lds(ptr addrspace(1) %in, ptr addrspace(3) %p, i32 4, i32 0, i32 0)\n"
+        "call void @llvm.amdgcn.s.waitcnt(i32 0)",
+    ],
+)
+def test_every_way_to_overwrite_shared_memory_ends_its_poison(overwrite):
+    spoilt = f"{own()}store i32 undef, ptr addrspace(3) %p, align 4\n"
+    assert set(run(f"{spoilt}{overwrite}\n%r = load i32, ptr addrspace(3) %p, align 4", [7])) == {7}
+
+
 def test_unwritten_shared_memory_that_reaches_an_output_is_a_fault():
     with pytest.raises(KernelFault, match="never written"):
         run(f"{own()}%r = load i32, ptr addrspace(3) %p, align 4")
