@@ -62,7 +62,11 @@ def draw(element: Element, shape: Shape, data: Data, rounds: int, random: np.ran
     elif data is None:
         values = _any_values(element, _codes(_choices(element), count, rounds, random), random)
     else:
-        values = _codes(data.high - data.low + 1, count, rounds, random) + data.low
+        codes = _codes(data.high - data.low + 1, count, rounds, random)
+        if data.high - data.low == 1 and rounds >= SPAN_ROUNDS:
+            # By chance alone, one bit in eight of a mask would never be on, and its store never be checked.
+            codes[-1] ^= (codes == codes[0]).all(axis=0)
+        values = codes + data.low
         if data.nonzero is not None:
             values *= np.argsort(random.random(values.shape)) < data.nonzero
     return values.astype(element.dtype).reshape(rounds, *shape)

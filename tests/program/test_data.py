@@ -47,6 +47,15 @@ def test_a_span_with_room_gives_distinct_values():
         assert sorted(numbers) == list(range(-3, 5))
 
 
+@pytest.mark.parametrize("count", [1, 2, 8, 512])
+def test_every_bit_of_a_mask_is_on_in_one_round_and_off_in_another(count):
+    for seed in range(20):
+        rounds = rounds_needed(Element.BOOL, count, Span(0, 1))
+        masks = draw(Element.BOOL, (count,), Span(0, 1), rounds, np.random.default_rng(seed))
+        assert masks.any(axis=0).all()
+        assert not masks.all(axis=0).any()
+
+
 def test_a_sparse_span_limits_how_many_are_not_zero():
     assert set(np.count_nonzero(drawn(Element.I8, 512, Span(1, 3, nonzero=20)), axis=1)) == {20}
 
