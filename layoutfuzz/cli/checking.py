@@ -15,6 +15,7 @@ from layoutfuzz.finding import Verdict
 from layoutfuzz.layouts import Layout, Shape
 from layoutfuzz.reading.drafts import pair_case
 from layoutfuzz.reading.layouts import parse_element, parse_layout, parse_shape
+from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import shown_path
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
@@ -51,7 +52,7 @@ def check(
         specimen = Specimen(case, failure) if failure else None
         head = [failure.kind if failure else outcome.verdict, specimen.op if specimen else case.operations[0]]
         head += [chosen.name, f"Triton {rig.build.name}", f"({', '.join(failure.engines if failure else rig.engines)})"]
-        head += [f"{case.num_warps} {'warp' if case.num_warps == 1 else 'warps'}"]
+        head += [counted(case.num_warps, "warp")]
         terminal.say("  ".join(head), _STYLES.get(outcome.verdict, "yellow"))
         detail = failure.detail if failure else outcome.message
         terminal.say(f"  {describe(case)}{': ' * bool(detail)}{detail}")

@@ -10,6 +10,7 @@ from layoutfuzz.campaign import thinning
 from layoutfuzz.cli.output import complain, load_entries
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.report.causes import causes_text
+from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import shown_path
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
@@ -28,7 +29,7 @@ def list_entries(*, paths: Sequence[Path]) -> ExitStatus:
         terminal.say(said + f"  (fails on {failing})" * bool(failing))
     counts = Counter(saved.entry.status for saved in loaded.entries)
     terminal.say(
-        f"{len(loaded.entries)} entr{'y' if len(loaded.entries) == 1 else 'ies'}"
+        counted(len(loaded.entries), "entry", "entries")
         + "".join(f", {count} {status}" for status, count in counts.items())
     )
     return ExitStatus.first_of(bad=loaded.problems)

@@ -16,7 +16,7 @@ from layoutfuzz.cli import options, settings
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.compiler.builds import RELEASES, cache_folder, release_at_hand
 from layoutfuzz.errors import BadInput, ToolError
-from layoutfuzz.report.plain import one_line
+from layoutfuzz.report.plain import counted, one_line
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.version import __version__
 
@@ -140,7 +140,7 @@ def _capacity() -> Check:
     for limit in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):
             memory = min(memory, int(Path(limit).read_text()))
-    fact = f"{cores} {'core' if cores == 1 else 'cores'}, {memory / GIB:.1f} GiB of memory"
+    fact = f"{counted(cores, 'core')}, {memory / GIB:.1f} GiB of memory"
     if cores * JOB_BYTES <= memory:
         return Check(OK, "capacity", fact)
     return Check(

@@ -10,6 +10,7 @@ from layoutfuzz.cli.output import complain
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput
 from layoutfuzz.reading.harvest import SUFFIX, Harvest, harvest
+from layoutfuzz.report.plain import counted
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.serial import to_json
 from layoutfuzz.store import corpus
@@ -24,11 +25,11 @@ def import_cases(*, paths: Sequence[Path], folder: Path, target: str | None) -> 
         if found.problems:
             return ExitStatus.BAD_INPUT
         raise BadInput(f"there is no {SUFFIX} file in {', '.join(map(str, paths))}")
-    terminal.say(f"Read {_counted(found.files, 'file')}.")
+    terminal.say(f"Read {counted(found.files, 'file')}.")
     kinds = Counter(f"{case.operations[0]} on {on.name}" for on, case in found.cases)
-    _list(terminal, f"{_counted(len(found.cases), 'case')} from {_counted(found.taken, 'operation')}", kinds)
+    _list(terminal, f"{counted(len(found.cases), 'case')} from {counted(found.taken, 'operation')}", kinds)
     _list(terminal, "Taken in another form", found.changed)
-    _list(terminal, f"Left out, {_counted(found.left_out.total(), 'operation')}", found.left_out)
+    _list(terminal, f"Left out, {counted(found.left_out.total(), 'operation')}", found.left_out)
     if not found.cases:
         reason = "every operation was left out" if found.left_out else "there is no operation on layouts to check"
         complain(f"nothing was imported: {reason}")
@@ -59,8 +60,6 @@ def _save(found: Harvest, folder: Path) -> tuple[int, list[str]]:
     return len(new), own.problems
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _list(terminal: Terminal, title: str, counts: Counter[str]) -> None:

@@ -22,6 +22,7 @@ from layoutfuzz.finding import COMPILER, EMULATOR
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.reading.seeds import Seeds, load_seeds
 from layoutfuzz.report import summary as summaries
+from layoutfuzz.report.plain import counted
 from layoutfuzz.report.progress import watching
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
@@ -128,7 +129,7 @@ def _seeds(paths: Sequence[Path], target: Target, terminal: Terminal) -> Seeds:
         return Seeds((), {}, [])
     seeds = load_seeds(paths, target)
     complain(*seeds.problems)
-    terminal.say(f"Varying {len(seeds.cases)} cases")
+    terminal.say(f"Varying {counted(len(seeds.cases), 'case')}")
     terminal.list_counts("Left out", seeds.left_out)
     return seeds
 

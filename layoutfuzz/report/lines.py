@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 from layoutfuzz.coverage.focus import Focus
 from layoutfuzz.coverage.table import Table, as_ranges
+from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import Summary
 from layoutfuzz.report.terminal import Terminal
 
@@ -91,7 +92,7 @@ def show_coverage(terminal: Terminal, summary: Summary) -> None:
     for file in summary["files"]:
         terminal.say(_row(file, file["path"]))
     for name, counts in summary["targets"].items():
-        terminal.say(_row(counts, f"{name}, {counts['cases']} cases"), "bold")
+        terminal.say(_row(counts, f"{name}, {counted(counts['cases'], 'case')}"), "bold")
     if len(summary["targets"]) > 1:
         terminal.say(_row(summary, "together"), "bold")
 
@@ -99,17 +100,16 @@ def show_coverage(terminal: Terminal, summary: Summary) -> None:
 def show_guidance(terminal: Terminal, guidance: Summary) -> None:
     lines = f"{guidance['lines_reached']} of {guidance['lines']} lines and " if guidance["lines"] else ""
     terminal.say(
-        f"Reached {lines}{guidance['shapes']} shapes of code; "
-        f"kept {guidance['kept']} cases, and tried {guidance['variations']} variations."
+        f"Reached {lines}{counted(guidance['shapes'], 'shape')} of code; "
+        f"kept {counted(guidance['kept'], 'case')}, and tried {counted(guidance['variations'], 'variation')}."
     )
 
 
 def show_focus(terminal: Terminal, focus: Summary) -> None:
     files = focus["files"]
     reached, missed = (sum(len(file[key]) for file in files) for key in ("cases_by_line", "never_reached"))
-    terminal.say(
-        f"In focus: {reached} of {reached + missed} lines with code reached, by {focus['cases']} cases.", "bold"
-    )
+    lines, cases = counted(reached + missed, "line"), counted(focus["cases"], "case")
+    terminal.say(f"In focus: {reached} of {lines} with code reached, by {cases}.", "bold")
     for title, key, style in (("never reached", "never_reached", "yellow"), ("no code", "without_code", "dim")):
         for file in (each for each in files if each[key]):
             terminal.say(f"  {title:<15}{file['path']}:{as_ranges(file[key])}", style)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import Summary, shown_path
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
@@ -35,8 +36,6 @@ class Overview:
     lists: dict[str, list[str]] = field(default_factory=dict)  # lines under a title
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
 
 
 def _tally(counts: dict[str, int]) -> str:
@@ -52,7 +51,7 @@ def of_summary(summary: Summary) -> Overview:
         *filter(None, [summary.get("error")]),
         *(summary.get("damaged") or []),
     ]
-    found = f"{_counted(new, 'new failure')}, {sum(item.known for item in items)} known"
+    found = f"{counted(new, 'new failure')}, {sum(item.known for item in items)} known"
     facts = {
         "Triton": summary.get("triton"),
         "Baseline": baseline.get("triton"),
@@ -72,7 +71,7 @@ def of_summary(summary: Summary) -> Overview:
             if entry["outcome"] not in ("passing", "still-failing")
         ],
         "Old failures, which the baseline has too": [
-            f"{each['kind']} in {each['op']}: {_counted(each['cases'], 'case')}" for each in baseline.get("old", [])
+            f"{each['kind']} in {each['op']}: {counted(each['cases'], 'case')}" for each in baseline.get("old", [])
         ],
         "Refused here, but passed by the baseline": [f"{count} x {text}" for text, count in refused.most_common()],
         "Features that only the baseline has": baseline.get("lost_features", []),
@@ -93,7 +92,7 @@ def of_entries(entries: Sequence[Saved], problems: Sequence[str]) -> Overview:
     items.sort(key=lambda item: (item.known, item.kind != "wrong-result"))
     new = sum(not item.known for item in items)
     return Overview(
-        f"{len(items)} {'entry' if len(items) == 1 else 'entries'}: {new} open, {len(items) - new} known",
+        f"{counted(len(items), 'entry', 'entries')}: {new} open, {len(items) - new} known",
         not new and not problems,
         {"Kinds": _tally(dict(Counter(item.kind for item in items).most_common()))},
         items,

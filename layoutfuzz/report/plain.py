@@ -21,3 +21,7 @@ def wrapped(text: str, width: int, indent: str = "", hang: str = "") -> list[str
     glued = re.sub(r"(?<=\d,) (?=\d+[],])", "\0", printable(text))
     wrapper = textwrap.TextWrapper(width, indent, indent + hang, break_on_hyphens=False)
     return [line.replace("\0", " ") for paragraph in glued.splitlines() for line in wrapper.wrap(paragraph)]
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"

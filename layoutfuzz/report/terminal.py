@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from layoutfuzz.campaign.replaying import Change, Replayed
-from layoutfuzz.report.plain import printable
+from layoutfuzz.report.plain import counted, printable
 from layoutfuzz.report.summary import Summary
 
 _MAX_LISTED = 5
@@ -67,9 +67,10 @@ class Terminal:
             for feature in baseline["lost_features"]:
                 self.say(f"Refused here, so left out of every case, but Triton {baseline['triton']} has it: {feature}")
         counts = ", ".join(f"{count} {verdict}" for verdict, count in summary["counts"].items() if count) or "none"
-        self.say(f"{sum(summary['counts'].values())} cases in {summary['seconds']} s on {_engines(summary)}: {counts}.")
+        cases = counted(sum(summary["counts"].values()), "case")
+        self.say(f"{cases} in {summary['seconds']} s on {_engines(summary)}: {counts}.")
         new = sum(not finding["known"] for finding in summary["findings"])
-        found = f"{new} {'finding' if new == 1 else 'findings'} not known, {len(summary['findings']) - new} known."
+        found = f"{counted(new, 'finding')} not known, {len(summary['findings']) - new} known."
         self.say(
             f"{found} Triton {summary['triton']}, {summary['target']}, seed {summary['seed']}.",
             "bold red" if new else "bold",
