@@ -10,7 +10,7 @@ from benchmarks.measuring import MIB, Measured, Setting, fuzz
 from layoutfuzz.cli.run import DEFAULT_SECONDS
 
 _REPEATS = 5
-_END_SAMPLES = slice(-24, -4)  # ten seconds, short of the shutdown
+_END_SAMPLES = slice(-64, -4)  # half a minute, in which each compiler worker is replaced several times
 
 
 def _help_seconds() -> float:

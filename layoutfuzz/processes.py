@@ -4,6 +4,7 @@ The server outlives its workers and reports how each ended. When the process tha
 `kill -9`, its standard input closes, and it kills every worker and their children.
 """
 
+import ctypes
 import gc
 import os
 import pickle
@@ -157,6 +158,13 @@ def take_log(descriptor: int = 2) -> str:
     os.ftruncate(descriptor, 0)
     os.lseek(descriptor, 0, os.SEEK_SET)
     return text
+
+
+def return_free_memory() -> None:
+    """In a worker that lives long: tuned for speed, its allocator would keep all that the largest case took."""
+    gc.collect()
+    with suppress(AttributeError):  # only glibc has it
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @dataclass

@@ -31,7 +31,7 @@ from layoutfuzz.compiler.client import Compiler
 from layoutfuzz.engines.gpu import GpuSource, Launcher
 from layoutfuzz.errors import Invalid, ToolError
 from layoutfuzz.finding import Outcome, Verdict
-from layoutfuzz.processes import Handler
+from layoutfuzz.processes import Handler, return_free_memory
 from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 
@@ -39,6 +39,7 @@ ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findi
 _ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
 _SHORT_PROGRAM = 3  # operations; from a longer one Hypothesis would spend its budget on dropping steps
 SANITIZED_TWINS = 2  # of each program
+_TIDY_SECONDS = 5
 
 
 def is_assembled(index: int) -> bool:
@@ -57,13 +58,17 @@ class Done:
 
 
 _seat = 0  # this worker's number
+_tidied_at = 0.0
 
 
 def perform(message: tuple[int, Task]) -> Done:
-    global _seat
+    global _seat, _tidied_at
     _seat, task = message
     with stopwatch.timed(stopwatch.ALL):
         result = task.perform()
+        if time.monotonic() - _tidied_at > _TIDY_SECONDS:
+            return_free_memory()
+            _tidied_at = time.monotonic()
     return Done(result, stopwatch.take())
 
 

@@ -60,8 +60,6 @@ def _save(found: Harvest, folder: Path) -> tuple[int, list[str]]:
     return len(new), own.problems
 
 
-
-
 def _list(terminal: Terminal, title: str, counts: Counter[str]) -> None:
     if counts:
         terminal.say(f"{title}:")

@@ -36,8 +36,6 @@ class Overview:
     lists: dict[str, list[str]] = field(default_factory=dict)  # lines under a title
 
 
-
-
 def _tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "none"
 
