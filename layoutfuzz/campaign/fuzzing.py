@@ -105,7 +105,8 @@ class Campaign:
     def _next_task(self) -> TryCases | Shrink | None:
         left, ledger = self._deadline - time.monotonic(), self.ledger
         wrap_up = min(WRAP_UP_SHARE * (self.budget.seconds or 0), MAX_WRAP_UP_SECONDS)
-        may_draw = bool(self._undrawn) and not (left < wrap_up and ledger.urgent)
+        # Unshrunk, a known bug can pass for a new one.
+        may_draw = bool(self._undrawn) and left > wrap_up
         if left > _RETURN_SECONDS:
             if ledger.urgent and (not may_draw or self.shrinking < math.ceil(self.pool.size / 2)):
                 return self._shrink(ledger.urgent.popleft())
@@ -116,7 +117,7 @@ class Campaign:
         # Batches shrink towards the end, so that no worker is left with a long one.
         count = max(1, min(self.pool.batch, len(self._undrawn) // self.pool.size))
         indices, self._undrawn = self._undrawn[:count], self._undrawn[count:]
-        return TryCases(self.plan, indices, ledger.met, left - _RETURN_SECONDS)
+        return TryCases(self.plan, indices, ledger.met, left - wrap_up)
 
     def _may_sample(self, job: Job) -> bool:
         within_share = self._sampling_seconds <= SAMPLE_SHARE * self.seconds * self.pool.size
