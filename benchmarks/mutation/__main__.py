@@ -23,7 +23,7 @@ _FATES = click.Choice([fate.value for fate in Fate])
 
 @click.command(context_settings={"show_default": True})
 @click.option("--target", "targets", multiple=True, default=_TARGETS, type=click.Choice(list(TARGETS)))
-@click.option("--seed", default=5000, type=click.IntRange(0))
+@click.option("--seed", default=6000, type=click.IntRange(0))
 @click.option("--cases", default=120, type=click.IntRange(1), help="Passing cases for each target.")
 @click.option("--first", type=click.IntRange(0), help="The case to start at.  [default: another for each target]")
 @click.option("--each", default=1, type=click.IntRange(1), help="Mutants of each kind in a case, at most.")
