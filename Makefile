@@ -7,6 +7,10 @@ ARGS ?=
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 READY := $(VENV)/ready
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+# The tests start hundreds of processes, and without cached bytecode each would compile the package anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slow smoke bench mutation findings lint clean
 
@@ -14,10 +18,10 @@ run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
 
 test: $(READY)
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+	$(PYTEST) $(ARGS)
 
 test-slow: $(VENV)/extras-ready  ## other Triton releases, torch, Ray, and installing
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 -m "slow or torch" $(ARGS)
+	$(PYTEST) -m "slow or torch" $(ARGS)
 
 smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
 	rm -rf out/smoke

@@ -56,13 +56,20 @@ def one_of_each_sort():
     return [pytest.param(saved, id=saved.path.name) for saved in sorts.values()]
 
 
+@pytest.fixture
+def without_torch(tmp_path):
+    """A folder that hides torch, which a reproducer would spend seconds importing only to find no GPU."""
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('torch is hidden', name='torch')")
+    return tmp_path
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("saved", one_of_each_sort())
-def test_a_reproducer_fails_on_its_release_and_not_once_fixed(saved):
+def test_a_reproducer_fails_on_its_release_and_not_once_fixed(saved, without_torch):
     entry, repro = saved.entry, saved.path / corpus.REPRO_FILE
-    assert script(repro, locate(entry.finding.build, print)).returncode == 1
+    assert script(repro, locate(entry.finding.build, print), without_torch).returncode == 1
     if entry.record_for(NEWEST, entry.finding.target).label == "passed":
-        assert script(repro, locate(NEWEST, print)).returncode == 0
+        assert script(repro, locate(NEWEST, print), without_torch).returncode == 0
 
 
 @pytest.mark.slow
