@@ -59,7 +59,7 @@ def one_of_each_sort():
 @pytest.fixture
 def without_torch(tmp_path):
     """A folder that hides torch, which a reproducer would spend seconds importing only to find no GPU."""
-    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('torch is hidden', name='torch')")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
     return tmp_path
 
 
