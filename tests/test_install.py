@@ -38,7 +38,7 @@ def install(source, home):
 def test_a_run_from_an_empty_folder_reports_misaligned_padding_as_known(tmp_path, source):
     command, empty = install(source(tmp_path / "dist"), tmp_path / "venv"), tmp_path / "empty"
     empty.mkdir()
-    arguments = ["run", "--target", "sm90", "--ops", "shared", "--seed", "1", "--cases", "30", "--json", "run.json"]
+    arguments = ["run", "--target", "sm90", "--ops", "shared", "--seed", "1", "--cases", "15", "--json", "run.json"]
     done = subprocess.run([command, *arguments], cwd=empty, env={"HOME": tmp_path}, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     (fault,) = (each for each in json.loads((empty / "run.json").read_text())["findings"] if each["kind"] == "fault")

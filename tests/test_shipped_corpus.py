@@ -11,6 +11,12 @@ from tests.support.command import layoutfuzz, script
 FOLDER = corpus.shipped_folder()
 SHIPPED = corpus.load([FOLDER])
 OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
+# A stub module would be found, and Triton takes a None in `sys.modules` for torch itself.
+HIDE_TORCH = """
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name == "torch" else find(name, *rest)
+"""
 
 
 def test_every_entry_is_known_shrunk_explained_and_bisected():
@@ -59,7 +65,7 @@ def one_of_each_sort():
 @pytest.fixture
 def without_torch(tmp_path):
     """A folder that hides torch, which a reproducer would spend seconds importing only to find no GPU."""
-    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    (tmp_path / "sitecustomize.py").write_text(HIDE_TORCH)
     return tmp_path
 
 
