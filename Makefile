@@ -12,7 +12,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist wo
 # The tests start hundreds of processes, and without cached bytecode each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow smoke bench mutation findings lint clean
+.PHONY: run test test-slow test-sweep smoke bench mutation findings lint clean
 
 run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
@@ -21,7 +21,10 @@ test: $(READY)
 	$(PYTEST) $(ARGS)
 
 test-slow: $(VENV)/extras-ready  ## other Triton releases, torch, Ray, and installing
-	$(PYTEST) -m "slow or torch" $(ARGS)
+	$(PYTEST) -m "(slow or torch) and not sweep" $(ARGS)
+
+test-sweep: $(VENV)/extras-ready  ## more targets, entries and cases than CI has time for
+	$(PYTEST) -m sweep $(ARGS)
 
 smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
 	rm -rf out/smoke

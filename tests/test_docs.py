@@ -22,12 +22,13 @@ from layoutfuzz.compiler.builds import RELEASES, cache_folder
 from layoutfuzz.errors import BadInput
 from layoutfuzz.finding import Kind
 from layoutfuzz.strategies.programs import choose_operations
-from layoutfuzz.targets import find_target
+from layoutfuzz.targets import TARGETS, find_target
 from tests.support import manual, ttgir
 from tests.support.command import ROOT, environment, layoutfuzz
 from tests.support.entries import MISALIGNED, entry, record, write_entry
 from tests.support.in_process import invoke
 from tests.support.manual import PAGES, Command
+from tests.support.sweeps import sampled
 
 TRITON = Path(find_spec("triton").origin).parent
 PLACEHOLDERS = {
@@ -82,6 +83,11 @@ IN_USE = [command for page in PAGES for command in manual.commands_in(page) if n
 
 def spelt_out(command, *, optional=False):
     return [PLACEHOLDERS.get(word, word) for word in command.words(optional=optional)]
+
+
+def has_few_targets(command):
+    """Each target starts a compiler of its own."""
+    return sum(name in command.text for name in TARGETS) <= 2
 
 
 def examples(language):
@@ -188,7 +194,9 @@ def test_settings_are_read(text, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("command", {tuple(spelt_out(each)): each for each in IN_USE}.values(), ids=str)
+@pytest.mark.parametrize(
+    "command", sampled({tuple(spelt_out(each)): each for each in IN_USE}.values(), has_few_targets)
+)
 def test_commands_run(command, folder, monkeypatch):
     run(command, folder, monkeypatch)
 

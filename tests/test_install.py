@@ -34,7 +34,7 @@ def install(source, home):
     return home / "bin/layoutfuzz"
 
 
-@pytest.mark.parametrize("source", [wheel, git_url])
+@pytest.mark.parametrize("source", [wheel, pytest.param(git_url, marks=pytest.mark.sweep)])
 def test_a_run_from_an_empty_folder_reports_misaligned_padding_as_known(tmp_path, source):
     command, empty = install(source(tmp_path / "dist"), tmp_path / "venv"), tmp_path / "empty"
     empty.mkdir()

@@ -6,7 +6,9 @@ from layoutfuzz.compiler.builds import RELEASES, locate
 from layoutfuzz.store import corpus
 from layoutfuzz.store.entry import Status
 from layoutfuzz.store.report import report_text
+from layoutfuzz.targets import TARGETS
 from tests.support.command import layoutfuzz, script
+from tests.support.sweeps import sampled
 
 FOLDER = corpus.shipped_folder()
 SHIPPED = corpus.load([FOLDER])
@@ -59,7 +61,8 @@ def one_of_each_sort():
         for saved in shown
         if saved.entry.finding.kind != "disagreement"
     }
-    return [pytest.param(saved, id=saved.path.name) for saved in sorts.values()]
+    for_ci = {(kind, TARGETS[saved.entry.finding.target].is_amd): saved.path for (kind, _), saved in sorts.items()}
+    return sampled(sorts.values(), lambda saved: saved.path in for_ci.values(), lambda saved: saved.path.name)
 
 
 @pytest.fixture

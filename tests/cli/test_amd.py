@@ -12,6 +12,7 @@ from layoutfuzz.store.report import report_text
 from layoutfuzz.targets import TARGETS
 from tests.support.cases import case
 from tests.support.command import layoutfuzz, script
+from tests.support.sweeps import sampled
 
 WMMA_SUM = case(Load("x", Element.I32, (16, 16), AMDWMMA(2, True, (1, 1))), Reduce(("y",), ("x",), 0), Store("y"))
 
@@ -49,7 +50,10 @@ def test_amd_hardware_is_not_trusted_to_trap_a_misaligned_address(bench):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", [name for name, target in TARGETS.items() if target.is_amd])
+@pytest.mark.parametrize(
+    "target",
+    sampled((name for name, target in TARGETS.items() if target.is_amd), lambda name: name in ("gfx950", "gfx1200")),
+)
 def test_conversions_pass_on_every_target_as_far_as_the_code_object(tmp_path, target):
     done = layoutfuzz(tmp_path, "run", "--target", target, "--ops", "convert", "--cases", 9, "--seed", 1, "--jobs", 1)
     assert (done.status, done.report["counts"]["passed"]) == (0, 9)

@@ -11,7 +11,7 @@ KERNELS = Path(__file__).with_name("real_kernels.py")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("release", [None, "3.6.0"])
+@pytest.mark.parametrize("release", [None, pytest.param("3.6.0", marks=pytest.mark.sweep)])
 def test_a_cache_imports_and_replays(tmp_path, release):
     folders = filter(None, [locate(release, print)])
     compiled = script(KERNELS, *folders, TRITON_CACHE_DIR=tmp_path / "cache")

@@ -14,7 +14,7 @@ from tests.support.drawing import sample_cases
 NVIDIA = [name for name, target in TARGETS.items() if target.backend == "cuda"]
 
 
-@pytest.mark.parametrize("count", [80, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [80, pytest.param(500, marks=[pytest.mark.slow, pytest.mark.sweep])])
 @pytest.mark.parametrize("target", NVIDIA)
 def test_every_case_suits_its_target_and_has_an_exact_answer(target, count):
     for case in sample_cases(count, target):
@@ -37,8 +37,9 @@ def test_ampere_gets_no_wgmma_layouts():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("target", ["sm90", "sm100"])  # between them, they have every operation of the others
+@pytest.mark.parametrize("target", ["sm90", pytest.param("sm100", marks=pytest.mark.sweep)])
 def test_triton_refuses_at_most_3_percent(bench, target):
+    """Between them, these targets have every operation of the others."""
     outcomes = [bench.check(case, target) for case in sample_cases(100, target)]
     messages = Counter(outcome.message for outcome in outcomes if outcome.verdict is Verdict.REJECTED)
     assert messages.total() <= 3, messages
