@@ -37,6 +37,7 @@ def saved(bench, kind, symptom):
     return repro, report_text(entry, repro)
 
 
+@pytest.mark.torch  # there the script first asks torch for a GPU
 def test_a_reproducer_runs_on_the_emulator_and_its_report_says_that_no_hardware_did(bench, tmp_path):
     repro, report = saved(bench, Kind.WRONG_RESULT, "wrong output")
     assert "Nothing here was run on AMD hardware" in report

@@ -121,6 +121,6 @@ def test_a_run_near_an_entry_keeps_to_its_layouts(tmp_path):
     near = write_entry(tmp_path / "seeds", entry(program=SUM))
     done = layoutfuzz(tmp_path, *RUN, "--near", near, "--cases", "4", "--html", "page.html")
     assert (done.status, done.report["counts"]["passed"]) == (0, 4)
-    assert "Varying 1 case" in done.out
+    assert "Varying 1 case\n" in done.out
     assert all(any("blocked" in pair for pair in pairs) for pairs in done.report["tried"].values())
     assert "blocked" in (tmp_path / "page.html").read_text()
