@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from layoutfuzz.campaign.comparison import initial_memory
-from layoutfuzz.campaign.verdicts import judge
 from layoutfuzz.case import Case
+from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.verdicts import judge
 from layoutfuzz.compiler.stages import gpu_target, to_binary
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.runs import Run

@@ -13,18 +13,18 @@ from pathlib import Path
 
 from benchmarks.loopback import LoopbackCluster
 from benchmarks.measuring import Setting
-from layoutfuzz.campaign.cluster.actors import NodeWorker
-from layoutfuzz.campaign.cluster.pool import MAX_BATCH, ClusterPool
-from layoutfuzz.campaign.cluster.session import connected
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.ledger import Ledger
-from layoutfuzz.campaign.stopwatch import ALL
 from layoutfuzz.campaign.tasks import Done, Plan, Shrink, Tried, TryCases
-from layoutfuzz.campaign.workshop import Workshop
-from layoutfuzz.finding import EMULATOR
+from layoutfuzz.check.stopwatch import ALL
+from layoutfuzz.outcome import EMULATOR
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.strategies.seeded import Recipe
 from layoutfuzz.targets import find_target
+from layoutfuzz.triage.causes import Causes
+from layoutfuzz.workers.cluster.actors import NodeWorker
+from layoutfuzz.workers.cluster.pool import MAX_BATCH, ClusterPool
+from layoutfuzz.workers.cluster.session import connected
+from layoutfuzz.workers.servers import Servers
 
 REAL_CASES = 160
 CASES = 32_000
@@ -50,15 +50,15 @@ def figures(setting: Setting) -> Iterator[tuple[str, str]]:
     with LoopbackCluster({"PYTHONPATH": os.pathsep.join(sys.path)}) as cluster:
         cluster.start_head()
         cluster.add_node(cores=1)
-        rig = cluster.enter_context(Workshop(EMULATOR, 0, lambda _: None)).rig(setting.triton, target)
+        setup = cluster.enter_context(Servers(EMULATOR, 0, lambda _: None)).setup(setting.triton, target)
         os.environ |= cluster.environment
         cluster.enter_context(connected(cluster.address, print))
-        pool = cluster.enter_context(closing(ClusterPool([rig], 1, Remembering)))
+        pool = cluster.enter_context(closing(ClusterPool([setup], 1, Remembering)))
         pool.wait_for_first()
         pool.batch = MAX_BATCH
-        ledger = Ledger(rig, Path(cluster.enter_context(tempfile.TemporaryDirectory())), [], [])
-        plan = Plan(rig, None, Recipe(target, choose_operations(None, target)), seed=1)
-        campaign = Campaign(plan, Budget(None, CASES), pool, ledger)
+        causes = Causes(setup, Path(cluster.enter_context(tempfile.TemporaryDirectory())), [], [])
+        plan = Plan(setup, None, Recipe(target, choose_operations(None, target)), seed=1)
+        campaign = Campaign(plan, Budget(None, CASES), pool, causes)
         campaign.run(lambda: None)
     driver, worker = campaign.driver_seconds / CASES, pool.spent[ALL] / REAL_CASES
     yield "one case on a Ray cluster", f"{1000 * driver:.3f} ms of the driver, {1000 * worker:.0f} ms of a worker"

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from benchmarks.measuring import Measured, Setting, fuzz
 from layoutfuzz.campaign.tasks import CheckCase
-from layoutfuzz.campaign.workshop import Workshop
-from layoutfuzz.finding import EMULATOR, Verdict
+from layoutfuzz.outcome import EMULATOR, Verdict
 from layoutfuzz.program.traits import GAPS, REPEATS
 from layoutfuzz.store.entry import Entry
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.workers.servers import Servers
 
 SEEDS = (1, 2, 3)
 CORE_SECONDS = {"3.6.0": 240, "3.8.0": 660}  # of each run, which must also shrink what it finds
@@ -56,8 +56,8 @@ BUGS = (
 
 
 def _passes(entry: Entry, triton: str) -> bool:
-    with Workshop(EMULATOR, 1, lambda _: None) as workshop:
-        (outcome,) = workshop.pool.map([CheckCase(workshop.rig(triton, TARGETS["sm90"]), entry.case)])
+    with Servers(EMULATOR, 1, lambda _: None) as servers:
+        (outcome,) = servers.pool.map([CheckCase(servers.setup(triton, TARGETS["sm90"]), entry.case)])
     return outcome.verdict is Verdict.PASSED
 
 

@@ -12,39 +12,39 @@ from itertools import count, islice
 from pathlib import Path
 
 from benchmarks.measuring import Measured, Setting, fuzz
-from layoutfuzz.campaign.checker import Checker, Rig
 from layoutfuzz.campaign.tasks import is_assembled
-from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.case import Case
+from layoutfuzz.check.checker import Checker, Setup
 from layoutfuzz.compiler.client import Compiler
-from layoutfuzz.finding import GPU, Verdict
+from layoutfuzz.outcome import GPU, Verdict
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import find_target
+from layoutfuzz.workers.servers import Servers
 
 ONE_STEP_CASES = 80
 SECONDS = 40
 
 
-def _one_step_cases(rig: Rig) -> Iterator[Case]:
-    source = CaseSource(Recipe(rig.target, choose_operations(None, rig.target)), seed=1)
-    return (case for case in map(source.case, count()) if len(case.tested_steps) == 1 and case.needs <= rig.features)
+def _one_step_cases(setup: Setup) -> Iterator[Case]:
+    source = CaseSource(Recipe(setup.target, choose_operations(None, setup.target)), seed=1)
+    return (case for case in map(source.case, count()) if len(case.tested_steps) == 1 and case.needs <= setup.features)
 
 
 def _same_list(setting: Setting) -> tuple[float, float]:
     """Seconds for one case in layoutfuzz and in the baseline. Failures would end the latter, so they are left out."""
-    with Workshop(setting.engine, 0, lambda _: None) as workshop:
-        rig = workshop.rig(setting.triton, find_target(setting.target))
-        checker = Checker(rig, Compiler(rig.compiler), rig.gpus.open(0) if rig.gpus else None)
+    with Servers(setting.engine, 0, lambda _: None) as servers:
+        setup = servers.setup(setting.triton, find_target(setting.target))
+        checker = Checker(setup, Compiler(setup.compiler), setup.gpus.open(0) if setup.gpus else None)
         passed, seconds = [], []
-        for index, case in enumerate(islice(_one_step_cases(rig), ONE_STEP_CASES)):
+        for index, case in enumerate(islice(_one_step_cases(setup), ONE_STEP_CASES)):
             start = time.monotonic()
             if checker.check(case, assemble=is_assembled(index)).verdict is Verdict.PASSED:
                 seconds.append(time.monotonic() - start)
-                passed.append((case, case.kernel(rig.features).module))
+                passed.append((case, case.kernel(setup.features).module))
     with tempfile.TemporaryDirectory() as folder:
-        (job := Path(folder, "job")).write_bytes(pickle.dumps((rig.target, GPU in rig.engines, passed)))
-        paths = [str(Path(rig.build.path).parent)] * bool(setting.triton) + sys.path
+        (job := Path(folder, "job")).write_bytes(pickle.dumps((setup.target, GPU in setup.engines, passed)))
+        paths = [str(Path(setup.build.path).parent)] * bool(setting.triton) + sys.path
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(paths), "OMP_NUM_THREADS": "1"}
         done = subprocess.run(
             [sys.executable, "-m", "benchmarks.baseline", job], env=environment, capture_output=True, text=True

@@ -6,14 +6,19 @@ from typing import TYPE_CHECKING, Any
 from layoutfuzz.version import __version__
 
 if TYPE_CHECKING:
-    from layoutfuzz.engines.launch import emulate
-    from layoutfuzz.engines.session import emulated
+    from layoutfuzz.emulation.launch import emulate
+    from layoutfuzz.emulation.session import emulated
     from layoutfuzz.errors import KernelFault, Unsupported
 
 __all__ = ["KernelFault", "Unsupported", "__version__", "emulate", "emulated"]
 
 # Imported on first use, so that `layoutfuzz --help` loads neither NumPy nor Triton.
-_HOMES = {"emulate": "engines.launch", "emulated": "engines.session", "KernelFault": "errors", "Unsupported": "errors"}
+_HOMES = {
+    "emulate": "emulation.launch",
+    "emulated": "emulation.session",
+    "KernelFault": "errors",
+    "Unsupported": "errors",
+}
 
 
 def __getattr__(name: str) -> Any:

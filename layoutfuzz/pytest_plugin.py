@@ -40,7 +40,7 @@ def _start(config: pytest.Config, name: str | None) -> None:
     config.add_cleanup(stack.close)
     try:
         config.stash[_TARGET] = find_target(name).name
-        from layoutfuzz.engines.session import emulated_program
+        from layoutfuzz.emulation.session import emulated_program
 
         stack.enter_context(emulated_program(name))
     except (BadInput, ImportError) as error:

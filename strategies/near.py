@@ -16,12 +16,12 @@ from layoutfuzz.program.types import TensorType
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.distributed import Room
-from layoutfuzz.strategies.motifs import Motif, motifs_of
 from layoutfuzz.strategies.moves.combine import add_reduce
 from layoutfuzz.strategies.moves.convert import add_convert
 from layoutfuzz.strategies.moves.gather import add_gather
 from layoutfuzz.strategies.moves.reshape import add_reshape
 from layoutfuzz.strategies.moves.shared import inspect_buffers
+from layoutfuzz.strategies.patterns import Pattern, patterns_of
 from layoutfuzz.strategies.programs import draw_case
 from layoutfuzz.strategies.related import draw_partner
 from layoutfuzz.strategies.shared import MAX_GROWTH, Shelf, draw_shared
@@ -36,43 +36,47 @@ SEQUEL_PERCENT = 20
 def draw_near(choose: Chooser, target: Target, seeds: Sequence[Case]) -> Case:
     """There must be a seed, and each must suit `target`."""
     seed = choose.one_of(seeds)
-    if not (motifs := motifs_of(seed)):
+    if not (patterns := patterns_of(seed)):
         return draw_case(choose, target, ("convert", "shared", "reduce", "scan"))
     builder = Builder(choose, target, Scope(seed.num_warps, seed.num_ctas), overflow_checks=False, large=False)
-    motif = _retyped(builder, _resized(builder, choose.one_of(motifs)))
-    choose.weighted(_variations(builder, motif))(builder, motif)
+    pattern = _retyped(builder, _resized(builder, choose.one_of(patterns)))
+    choose.weighted(_variations(builder, pattern))(builder, pattern)
     if choose.chance(SEQUEL_PERCENT):
         choose.one_of(_SEQUELS)(builder)
     inspect_buffers(builder)
     return Case(tuple(builder.block.steps), seed.num_warps, seed.num_ctas, choose.below(1 << 16))
 
 
-def _resized(builder: Builder, motif: Motif) -> Motif:
+def _resized(builder: Builder, pattern: Pattern) -> Pattern:
     choose, scope = builder.choose, builder.scope
     most = builder.target.lanes * scope.num_warps * scope.num_ctas << choose.weighted(_REGISTER_BITS)
-    most = min(most, builder.shared_left // motif.tensor.element.bytes)
+    most = min(most, builder.shared_left // pattern.tensor.element.bytes)
     for _ in range(choose.weighted({0: 5, 1: 3, 2: 2})):
-        motif = choose.one_of(motif.resizings(larger=True) or [motif])
+        pattern = choose.one_of(pattern.resizings(larger=True) or [pattern])
     further = choose.weighted({0: 5, 1: 3, 2: 2, 4: 1})
-    while (motif.tensor.size > most or (further := further - 1) >= 0) and (smaller := motif.resizings(larger=False)):
-        motif = choose.one_of(smaller)
-    return motif
+    while (pattern.tensor.size > most or (further := further - 1) >= 0) and (
+        smaller := pattern.resizings(larger=False)
+    ):
+        pattern = choose.one_of(smaller)
+    return pattern
 
 
-def _retyped(builder: Builder, motif: Motif) -> Motif:
+def _retyped(builder: Builder, pattern: Pattern) -> Pattern:
     if not builder.choose.chance(50):
-        return motif
+        return pattern
     # The user's own type fits, since their kernel has it.
-    widest = max(motif.tensor.element.bytes, builder.shared_left // _footprint(motif.tensor, motif.partner))
-    return motif.holding(builder.element(lambda each: each.bytes <= widest and bool(motif.holding(each)))) or motif
+    widest = max(pattern.tensor.element.bytes, builder.shared_left // _footprint(pattern.tensor, pattern.partner))
+    return (
+        pattern.holding(builder.element(lambda each: each.bytes <= widest and bool(pattern.holding(each)))) or pattern
+    )
 
 
 def _footprint(tensor: TensorType, layout: Distributed | Shared | None) -> int:
     return int(layout.pad(np.array(tensor.size))) if isinstance(layout, Shared) else tensor.size
 
 
-def _variations(builder: Builder, motif: Motif) -> dict[Callable[[Builder, Motif], None], int]:
-    tensor, partner = motif.tensor, motif.partner
+def _variations(builder: Builder, pattern: Pattern) -> dict[Callable[[Builder, Pattern], None], int]:
+    tensor, partner = pattern.tensor, pattern.partner
     storable = tensor.element is not Element.BOOL
     roomy = tensor.size * tensor.element.bytes * MAX_GROWTH <= builder.target.shared_bytes
     combinable = tensor.element is not Element.POINTER
@@ -82,8 +86,8 @@ def _variations(builder: Builder, motif: Motif) -> dict[Callable[[Builder, Motif
         _other_conversion: 16,
         _other_swizzle: 16 * isinstance(partner, Swizzled | NVMMAShared | Padded) * roomy,
         _other_buffer: 13 * storable * roomy,
-        _reduction: (45 if motif.is_combined else 8) * combinable,
-        _scan: (30 if motif.is_combined else 6) * combinable * bool(_scannable_axes(tensor)),
+        _reduction: (45 if pattern.is_combined else 8) * combinable,
+        _scan: (30 if pattern.is_combined else 6) * combinable * bool(_scannable_axes(tensor)),
     }
 
 
@@ -121,30 +125,32 @@ def _move(builder: Builder, tensor: TensorType, partner: Distributed | Shared) -
     builder.add_checked(SharedLoad(builder.name(), buffer, result))
 
 
-def _same_pair(builder: Builder, motif: Motif) -> None:
-    assert motif.partner
-    _move(builder, motif.tensor, motif.partner)
+def _same_pair(builder: Builder, pattern: Pattern) -> None:
+    assert pattern.partner
+    _move(builder, pattern.tensor, pattern.partner)
 
 
-def _other_tensor(builder: Builder, motif: Motif) -> None:
-    assert motif.partner
-    _move(builder, replace(motif.tensor, layout=_related(builder, motif.tensor)), motif.partner)
+def _other_tensor(builder: Builder, pattern: Pattern) -> None:
+    assert pattern.partner
+    _move(builder, replace(pattern.tensor, layout=_related(builder, pattern.tensor)), pattern.partner)
 
 
-def _other_conversion(builder: Builder, motif: Motif) -> None:
-    near = replace(motif.tensor, layout=motif.partner) if isinstance(motif.partner, Distributed) else motif.tensor
-    _move(builder, motif.tensor, _related(builder, near))
+def _other_conversion(builder: Builder, pattern: Pattern) -> None:
+    near = (
+        replace(pattern.tensor, layout=pattern.partner) if isinstance(pattern.partner, Distributed) else pattern.tensor
+    )
+    _move(builder, pattern.tensor, _related(builder, near))
 
 
-def _other_buffer(builder: Builder, motif: Motif) -> None:
-    tensor = motif.tensor
+def _other_buffer(builder: Builder, pattern: Pattern) -> None:
+    tensor = pattern.tensor
     shelf = Shelf(builder.target, tensor.element, tensor.shape, tensor.linear.block, tensor.linear)
     _move(builder, tensor, draw_shared(builder.choose, shelf))
 
 
-def _other_swizzle(builder: Builder, motif: Motif) -> None:
+def _other_swizzle(builder: Builder, pattern: Pattern) -> None:
     """One number of the user's shared layout changes."""
-    choose, layout = builder.choose, motif.partner
+    choose, layout = builder.choose, pattern.partner
     options: list[Shared]
     if isinstance(layout, Swizzled):
         size = choose.power_of_two(1, 16)
@@ -152,13 +158,13 @@ def _other_swizzle(builder: Builder, motif: Motif) -> None:
     elif isinstance(layout, NVMMAShared):
         others = [replace(layout, swizzle_bytes=width) for width in (0, 32, 64, 128)]
         others += [replace(layout, transposed=not layout.transposed)] * (layout.rank > 1)
-        options = [each for each in others if each != layout and each.fits(motif.tensor.shape)]
+        options = [each for each in others if each != layout and each.fits(pattern.tensor.shape)]
     else:
         assert isinstance(layout, Padded)
         interval = choose.one_of(layout.intervals)[0]
         interval = choose.power_of_two(max(1, interval // 4), min(interval * 2, 1 << 16))
         options = [replace(layout, intervals=((interval, choose.power_of_two(1, min(interval, 32))),))]
-    _move(builder, motif.tensor, choose.one_of(options or [layout]))
+    _move(builder, pattern.tensor, choose.one_of(options or [layout]))
 
 
 def _scannable_axes(tensor: TensorType) -> list[int]:
@@ -180,15 +186,15 @@ def _operands(
     return tuple(builder.name() for _ in sources), sources, combiner
 
 
-def _reduction(builder: Builder, motif: Motif) -> None:
-    choose, tensor = builder.choose, motif.tensor
+def _reduction(builder: Builder, pattern: Pattern) -> None:
+    choose, tensor = builder.choose, pattern.tensor
     axis = None if choose.chance(10) else choose.below(len(tensor.shape))
     length = tensor.size if axis is None else tensor.shape[axis]
     results, sources, combiner = _operands(builder, tensor, length, [each for each in Combiner if each.commutes])
     builder.add_checked(Reduce(results, sources, axis, combiner))
 
 
-def _scan(builder: Builder, motif: Motif) -> None:
-    axis = builder.choose.one_of(_scannable_axes(motif.tensor))
-    results, sources, combiner = _operands(builder, motif.tensor, motif.tensor.shape[axis], list(Combiner))
+def _scan(builder: Builder, pattern: Pattern) -> None:
+    axis = builder.choose.one_of(_scannable_axes(pattern.tensor))
+    results, sources, combiner = _operands(builder, pattern.tensor, pattern.tensor.shape[axis], list(Combiner))
     builder.add_checked(Scan(results, sources, axis, combiner, builder.choose.chance(35)))

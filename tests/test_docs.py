@@ -20,7 +20,7 @@ from layoutfuzz.cli import settings
 from layoutfuzz.cli.main import commands
 from layoutfuzz.compiler.builds import RELEASES, cache_folder
 from layoutfuzz.errors import BadInput
-from layoutfuzz.finding import Kind
+from layoutfuzz.outcome import Kind
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.targets import TARGETS, find_target
 from tests.support import manual, ttgir

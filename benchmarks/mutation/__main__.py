@@ -8,12 +8,12 @@ import click
 
 from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.figures import describe, table
-from benchmarks.mutation.specimens import Specimen, passing_specimens
+from benchmarks.mutation.subjects import Subject, passing_subjects
 from benchmarks.mutation.trials import Fate, Trial, try_mutants
-from layoutfuzz.campaign.checker import Rig
-from layoutfuzz.campaign.workshop import Workshop
-from layoutfuzz.finding import EMULATOR
+from layoutfuzz.check.checker import Setup
+from layoutfuzz.outcome import EMULATOR
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.workers.servers import Servers
 
 _TARGETS = ("sm90", "sm100", "gfx942")
 _APART = 10_000  # one number gives much the same case on two targets of a vendor
@@ -45,27 +45,27 @@ def main(
     """Plants one fault at a time in the code of cases that pass, and gives the share that the checks catch."""
     trials: list[Trial] = []
     skipped: Counter[str] = Counter()
-    with Workshop(EMULATOR, 0, click.echo) as workshop:
+    with Servers(EMULATOR, 0, click.echo) as servers:
         for position, name in enumerate(targets):
-            rig = workshop.rig(None, TARGETS[name])
+            setup = servers.setup(None, TARGETS[name])
             start = position * _APART if first is None else first
-            specimens = passing_specimens(rig, ops.split(",") if ops else None, seed, start, skipped)
-            for specimen in islice(specimens, cases):
-                trials += (tried := list(try_mutants(specimen, each, seed, faults)))
+            subjects = passing_subjects(setup, ops.split(",") if ops else None, seed, start, skipped)
+            for subject in islice(subjects, cases):
+                trials += (tried := list(try_mutants(subject, each, seed, faults)))
                 if shown := [line for trial in tried if trial.fate in show for line in describe(trial)]:
                     click.echo("\n".join(shown))
                     if save:
-                        _save(specimen, rig, save)
+                        _save(subject, setup, save)
     click.echo("\n".join(table(trials)))
     reasons = ", ".join(f"{count} {reason}" for reason, count in skipped.most_common())
     click.echo(f"\n{cases * len(targets)} passing cases; skipped before any fault was planted: {reasons or 'none'}")
 
 
-def _save(specimen: Specimen, rig: Rig, folder: Path) -> None:
+def _save(subject: Subject, setup: Setup, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    stem = folder / f"{rig.target.name}-{specimen.number}"
-    stem.with_suffix(".py").write_text(specimen.case.kernel(rig.features).module)
-    stem.with_suffix(".ll" if rig.target.is_amd else ".ptx").write_text(specimen.binary.assembly)
+    stem = folder / f"{setup.target.name}-{subject.number}"
+    stem.with_suffix(".py").write_text(subject.case.kernel(setup.features).module)
+    stem.with_suffix(".ll" if setup.target.is_amd else ".ptx").write_text(subject.binary.assembly)
 
 
 if __name__ == "__main__":

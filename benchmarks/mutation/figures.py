@@ -14,7 +14,7 @@ _SHARES = {"of changed": _CHANGED, "of all": tuple(Fate)}
 def table(trials: list[Trial]) -> Iterator[str]:
     yield _line("", *Fate, *_SHARES)
     for vendor, is_amd in (("NVIDIA", False), ("AMD", True)):
-        if own := [trial for trial in trials if trial.specimen.binary.target.is_amd == is_amd]:
+        if own := [trial for trial in trials if trial.subject.binary.target.is_amd == is_amd]:
             for fault in Fault:
                 yield _row(f"  {fault}", [trial for trial in own if trial.mutant.fault is fault])
             yield _row(vendor, own)
@@ -36,9 +36,9 @@ def _line(name: str, *cells: object) -> str:
 
 
 def describe(trial: Trial) -> Iterator[str]:
-    specimen, mutant = trial.specimen, trial.mutant
-    where = f"{specimen.binary.target.name} case {specimen.number}, line {mutant.line}"
+    subject, mutant = trial.subject, trial.mutant
+    where = f"{subject.binary.target.name} case {subject.number}, line {mutant.line}"
     yield f"{trial.fate}: {mutant.fault}, {where}: {trial.why}"
-    yield f"    the case has {', '.join(specimen.case.operations)}"
+    yield f"    the case has {', '.join(subject.case.operations)}"
     for sign, text in (("-", mutant.old), ("+", mutant.new)):
         yield from (f"    {sign} {' '.join(line.split())}" for line in text.splitlines())

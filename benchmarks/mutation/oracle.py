@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.mutants import Mutant
-from benchmarks.mutation.specimens import Specimen
+from benchmarks.mutation.subjects import Subject
 from benchmarks.mutation.witness import witness
 from layoutfuzz.elements import Array
 from layoutfuzz.engines.emulated import run_emulated
@@ -56,9 +56,9 @@ def _contents(port: Port, lopsided: bool, random: np.random.Generator) -> Array:
 
 
 class Oracle:
-    def __init__(self, specimen: Specimen, seed: int) -> None:
-        self._binary = specimen.binary
-        random, ports = np.random.default_rng([seed, specimen.number]), specimen.case.scope.ports
+    def __init__(self, subject: Subject, seed: int) -> None:
+        self._binary = subject.binary
+        random, ports = np.random.default_rng([seed, subject.number]), subject.case.scope.ports
         self._inputs: list[Memory] = [
             {name: _contents(port, bool(index % 2) and random.random() < 0.7, random) for name, port in ports.items()}
             for index in range(INPUTS)

@@ -1,4 +1,4 @@
-"""Puts each mutant of a specimen before the checks, and before the oracle."""
+"""Puts each mutant of a subject before the checks, and before the oracle."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from unittest.mock import patch
 from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.mutants import Mutant, mutants
 from benchmarks.mutation.oracle import Change, Oracle
-from benchmarks.mutation.specimens import Specimen
+from benchmarks.mutation.subjects import Subject
 from layoutfuzz.emulator import machine
 from layoutfuzz.errors import Unsupported
 
@@ -31,34 +31,34 @@ _SURVIVORS = {Change.UNMODELLED: Fate.UNKNOWN, Change.INTERNAL: Fate.INTERNAL, C
 
 @dataclass(frozen=True)
 class Trial:
-    specimen: Specimen
+    subject: Subject
     mutant: Mutant
     fate: Fate
     why: str
     change: Change | None = None  # what the oracle found, whatever the checks did
 
 
-def try_mutants(specimen: Specimen, each: int, seed: int, faults: Collection[str] = tuple(Fault)) -> Iterator[Trial]:
-    target, oracle = specimen.binary.target, Oracle(specimen, seed)
-    random = Random(f"{seed}:{target.name}:{specimen.number}")
-    for mutant in mutants(specimen.binary.assembly, target.backend, each, random):
+def try_mutants(subject: Subject, each: int, seed: int, faults: Collection[str] = tuple(Fault)) -> Iterator[Trial]:
+    target, oracle = subject.binary.target, Oracle(subject, seed)
+    random = Random(f"{seed}:{target.name}:{subject.number}")
+    for mutant in mutants(subject.binary.assembly, target.backend, each, random):
         if mutant.fault in faults:
-            yield try_mutant(specimen, mutant, oracle)
+            yield try_mutant(subject, mutant, oracle)
 
 
-def try_mutant(specimen: Specimen, mutant: Mutant, oracle: Oracle) -> Trial:
-    mutated = specimen.with_code(mutant.assembly)
+def try_mutant(subject: Subject, mutant: Mutant, oracle: Oracle) -> Trial:
+    mutated = subject.with_code(mutant.assembly)
     try:
         with patch.object(machine, "MAX_JUMPS", MAX_JUMPS):
             if (failure := mutated.failure()) and failure.symptom == _ENDLESS:
-                return Trial(specimen, mutant, Fate.UNKNOWN, f"still looping after {MAX_JUMPS} jumps")
+                return Trial(subject, mutant, Fate.UNKNOWN, f"still looping after {MAX_JUMPS} jumps")
             change = oracle.change(mutant)
     except Unsupported as error:
-        return Trial(specimen, mutant, Fate.UNKNOWN, f"unsupported: {error}")
+        return Trial(subject, mutant, Fate.UNKNOWN, f"unsupported: {error}")
     except (ValueError, LookupError) as error:
-        return Trial(specimen, mutant, Fate.UNKNOWN, f"invalid: {error!r}")
+        return Trial(subject, mutant, Fate.UNKNOWN, f"invalid: {error!r}")
     why = f"{failure.symptom}; {change}" if failure else change
-    return Trial(specimen, mutant, fate_of(change, failed=bool(failure)), why, change)
+    return Trial(subject, mutant, fate_of(change, failed=bool(failure)), why, change)
 
 
 def fate_of(change: Change, failed: bool) -> Fate:

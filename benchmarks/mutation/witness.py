@@ -13,10 +13,10 @@ from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator import launch
 from layoutfuzz.emulator.code import Operation
-from layoutfuzz.emulator.flights import Flight, Queue
 from layoutfuzz.emulator.llvm.values import Value
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import WatchedMemory
+from layoutfuzz.emulator.pending import PendingAccess, Queue
 from layoutfuzz.emulator.races import Mode
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.runs import Memory
@@ -31,7 +31,7 @@ class _Access:
     places: Array
     threads: Array  # one for each place
     time: int
-    flight: Flight | None = None
+    flight: PendingAccess | None = None
 
 
 class Witness(Machine):
@@ -45,8 +45,8 @@ class Witness(Machine):
         self._orders = orders
         self.unordered: Counter[tuple[str, str]] = Counter()  # by the two instructions
         self._accesses: dict[WatchedMemory, list[_Access]] = defaultdict(list)
-        self._flights: set[Flight] = set()
-        self._awaited: list[Flight] = []  # whose results are on their way to registers
+        self._flights: set[PendingAccess] = set()
+        self._awaited: list[PendingAccess] = []  # whose results are on their way to registers
 
     def state(self) -> set[int]:
         """Digests of the last value of each register, of shared memory, and of all addresses and branches."""
@@ -68,13 +68,13 @@ class Witness(Machine):
             self.unordered.update((flight.operation.text, operation.text) for flight in self._awaited)
 
     def _made(self, memory: WatchedMemory, operation: Operation, start: int) -> Iterator[_Access]:
-        flights = [flight for flight in memory.flights.open if flight not in self._flights]
-        self._flights.update(flights)
-        self._awaited += [flight for flight in flights if flight.queue in _INTO_REGISTERS]
-        for flight in flights:
+        pending = [flight for flight in memory.pending.open if flight not in self._flights]
+        self._flights.update(pending)
+        self._awaited += [flight for flight in pending if flight.queue in _INTO_REGISTERS]
+        for flight in pending:
             mode = Mode.WRITE if flight.writes else Mode.READ
             yield _Access(operation.text, mode, flight.places, flight.issuers, self.ordering.now, flight)
-        if not flights and self.ordering.now > start:
+        if not pending and self.ordering.now > start:
             for each in (each for each in memory.history._log if each.time > start):
                 yield _Access(operation.text, each.mode, each.places, each.threads, each.time)
 

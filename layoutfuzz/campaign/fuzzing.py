@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from layoutfuzz.campaign.ledger import Cause, Job, Ledger
-from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
+from layoutfuzz.triage.causes import Cause, Causes, Job
+from layoutfuzz.workers.pool import Pool
 
 TICK_SECONDS = 0.2
 SAMPLE_SHARE = 0.15  # of the workers' time, at most, for shrinking failures that a cause already explains
@@ -37,10 +37,10 @@ class Budget:
 
 
 class Campaign:
-    def __init__(self, plan: Plan, budget: Budget, pool: Pool, ledger: Ledger) -> None:
+    def __init__(self, plan: Plan, budget: Budget, pool: Pool, causes: Causes) -> None:
         self.plan = plan
         self.budget = budget
-        self.ledger = ledger
+        self.causes = causes
         self.tally = Tally()
         self.old: Counter[tuple[str, str]] = Counter()  # failures that the baseline shares, by kind and operation
         self.newly_rejected: list[tuple[int, str, str]] = []  # the case's number, what it is, and the message
@@ -78,7 +78,7 @@ class Campaign:
                     else:
                         job, earlier, since = self._shrinking.pop(id(task))
                         self._sampling_seconds += (time.monotonic() - since) * job.is_sample
-                        self.ledger.settle(job, result, earlier)
+                        self.causes.settle(job, result, earlier)
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + TICK_SECONDS
                     on_tick()
@@ -86,7 +86,7 @@ class Campaign:
             self._ended, self.driver_seconds = time.monotonic(), time.process_time() - cpu
             self.pool.close()
             self._shrinking.clear()
-            self.ledger.restore()
+            self.causes.restore()
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -103,44 +103,44 @@ class Campaign:
                 signal.signal(number, handler)
 
     def _next_task(self) -> TryCases | Shrink | None:
-        left, ledger = self._deadline - time.monotonic(), self.ledger
+        left, causes = self._deadline - time.monotonic(), self.causes
         wrap_up = min(WRAP_UP_SHARE * (self.budget.seconds or 0), MAX_WRAP_UP_SECONDS)
         # Unshrunk, a known bug can pass for a new one.
         may_draw = bool(self._undrawn) and left > wrap_up
         if left > _RETURN_SECONDS:
-            if ledger.urgent and (not may_draw or self.shrinking < math.ceil(self.pool.size / 2)):
-                return self._shrink(ledger.urgent.popleft())
-            if ledger.samples and (not may_draw or self._may_sample(ledger.samples[0])):
-                return self._shrink(ledger.samples.popleft())
+            if causes.urgent and (not may_draw or self.shrinking < math.ceil(self.pool.size / 2)):
+                return self._shrink(causes.urgent.popleft())
+            if causes.samples and (not may_draw or self._may_sample(causes.samples[0])):
+                return self._shrink(causes.samples.popleft())
         if not may_draw:
             return None
         # Batches shrink towards the end, so that no worker is left with a long one.
         count = max(1, min(self.pool.batch, len(self._undrawn) // self.pool.size))
         indices, self._undrawn = self._undrawn[:count], self._undrawn[count:]
-        return TryCases(self.plan, indices, ledger.met, left - wrap_up)
+        return TryCases(self.plan, indices, causes.met, left - wrap_up)
 
     def _may_sample(self, job: Job) -> bool:
         within_share = self._sampling_seconds <= SAMPLE_SHARE * self.seconds * self.pool.size
-        return self.shrinking < math.ceil(self.pool.size / 2) and (within_share or job.cause.example is job.specimen)
+        return self.shrinking < math.ceil(self.pool.size / 2) and (within_share or job.cause.example is job.failing)
 
     def _shrink(self, job: Job) -> Shrink:
-        earlier = self.ledger.earlier_like(job.specimen)
+        earlier = self.causes.earlier_like(job.failing)
         saved = tuple(cause.saved.entry.case for cause in earlier)
-        goal = job.cause.form_of(job.specimen.signature) if job.is_sample else None
-        task = Shrink(self.plan, job.specimen, self._deadline - time.monotonic() - _RETURN_SECONDS, saved, goal)
+        goal = job.cause.form_of(job.failing.signature) if job.is_sample else None
+        task = Shrink(self.plan, job.failing, self._deadline - time.monotonic() - _RETURN_SECONDS, saved, goal)
         self._shrinking[id(task)] = job, earlier, time.monotonic()
         return task
 
     def _file(self, tried: Tried) -> None:
         self.first_checked = self.first_checked or time.time()
-        specimen = tried.specimen
-        self.tally.add(tried.outcome, tried.operations, tried.steps, specimen.op if specimen else None)
+        failing = tried.failing
+        self.tally.add(tried.outcome, tried.operations, tried.steps, failing.op if failing else None)
         self.tally.add_pairs(tried.outcome, tried.pairs)
         self.tally.skipped.update(tried.skipped)
         self.tally.twins.update(tried.twins)
         if tried.newly_rejected:
             self.newly_rejected.append((tried.index, tried.newly_rejected, tried.outcome.message))
-        if specimen and tried.old:
-            self.old[specimen.failure.kind, specimen.op] += 1
-        elif specimen:
-            self.ledger.file(specimen.stamped(self.seconds))
+        if failing and tried.old:
+            self.old[failing.failure.kind, failing.op] += 1
+        elif failing:
+            self.causes.file(failing.stamped(self.seconds))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict, deque
 from dataclasses import dataclass
 from random import Random
 
-from layoutfuzz.strategies.tapes import Tape
+from layoutfuzz.strategies.variations import Choices
 
 VARIED_SHARE = 0.5  # of cases; the rest are drawn as a plain run draws them
 FOCUSED_SHARE = 0.8  # of cases, once one has reached a line in focus
@@ -20,13 +20,13 @@ class Trace:
 
     lines: frozenset[int]  # those new to its worker, and all that are in focus
     shapes: frozenset[str]
-    tape: Tape = ()
+    choices: Choices = ()
     is_variation: bool = False
 
 
 @dataclass
 class _Kept:
-    tape: Tape
+    choices: Choices
     worth: float
     varied: int = 0
 
@@ -42,7 +42,7 @@ class Guide:
         self._focus = focus
         self._random = Random(seed)
         self._kept: list[_Kept] = []
-        self._reaching: dict[int, deque[Tape]] = defaultdict(lambda: deque(maxlen=_KEPT_FOR_A_LINE))
+        self._reaching: dict[int, deque[Choices]] = defaultdict(lambda: deque(maxlen=_KEPT_FOR_A_LINE))
 
     @property
     def kept(self) -> int:
@@ -52,10 +52,10 @@ class Guide:
         self.cases += 1
         self.variations += trace.is_variation
         new_line = not trace.lines <= self.lines
-        if trace.tape and (new_line or not trace.shapes <= self.shapes):
+        if trace.choices and (new_line or not trace.shapes <= self.shapes):
             # What took n cases to reach is about as rare as 1 in n, and a short program is quicker to vary.
             worth = self.cases * (_LINE_WORTH if new_line else 1) / math.sqrt(max(steps, 1))
-            self._kept.append(_Kept(trace.tape, worth * (1 if passed else _FAILURE_WORTH)))
+            self._kept.append(_Kept(trace.choices, worth * (1 if passed else _FAILURE_WORTH)))
         self.lines |= trace.lines
         self.shapes |= trace.shapes
         in_focus = trace.lines & self._focus
@@ -63,9 +63,9 @@ class Guide:
         self.hits.update(in_focus)
         for line in in_focus:
             if passed or not self._reaching[line]:
-                self._reaching[line].append(trace.tape)
+                self._reaching[line].append(trace.choices)
 
-    def choose(self) -> Tape | None:
+    def choose(self) -> Choices | None:
         """The case to vary, or None for a fresh one. Lines in focus that few cases have reached come first."""
         random = self._random
         if self.hits and random.random() < FOCUSED_SHARE:
@@ -75,4 +75,4 @@ class Guide:
             return None
         (kept,) = random.choices(self._kept, [each.worth / (1 + each.varied) for each in self._kept])
         kept.varied += 1
-        return kept.tape
+        return kept.choices

@@ -6,14 +6,14 @@ from enum import StrEnum
 
 from packaging.version import Version
 
-from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.tasks import CheckCase
-from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.check.checker import Setup
 from layoutfuzz.errors import Invalid
-from layoutfuzz.finding import COMPILER, EMULATOR, GPU, Kind, Outcome, Verdict
+from layoutfuzz.outcome import COMPILER, EMULATOR, GPU, Kind, Outcome, Verdict
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Record, Status
 from layoutfuzz.targets import TARGETS, Target
+from layoutfuzz.workers.servers import Servers
 
 
 class Change(StrEnum):
@@ -28,7 +28,7 @@ class Change(StrEnum):
 class Replayed:
     saved: Saved
     target: str
-    rig: Rig | None  # None if the case cannot be put to this target
+    setup: Setup | None  # None if the case cannot be put to this target
     expected: Record | None  # None is a pass
     outcome: Outcome
     change: Change
@@ -43,16 +43,16 @@ class Replayed:
 
     @property
     def record(self) -> Record | None:
-        if not self.rig:
+        if not self.setup:
             return None
         # A build that has dropped a feature must not hand an older one's failure on to later builds.
-        inherited = self.saved.entry.record_for(self.rig.build.name, self.target)
-        dropped = inherited and inherited.kind and self.saved.entry.case.needs - self.rig.features
+        inherited = self.saved.entry.record_for(self.setup.build.name, self.target)
+        dropped = inherited and inherited.kind and self.saved.entry.case.needs - self.setup.features
         if self.change is Change.NOT_CHECKED and not dropped:
             return None
         # Compiling is all that is asked of a case that used to crash the compiler.
         outcome = Outcome(Verdict.PASSED) if self.outcome.verdict is Verdict.COMPILED else self.outcome
-        return Record.of(self.rig.build.name, self.target, outcome)
+        return Record.of(self.setup.build.name, self.target, outcome)
 
 
 def _can_show(engines: tuple[str, ...], kind: Kind, entry: Entry) -> bool:
@@ -94,7 +94,7 @@ def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: t
 
 
 def replay(
-    workshop: Workshop, triton: str | None, entries: Sequence[Saved], target: Target | None, ignore_known: bool
+    servers: Servers, triton: str | None, entries: Sequence[Saved], target: Target | None, ignore_known: bool
 ) -> Iterator[Replayed]:
     """On `target`, or else on each entry's own targets."""
     tasks = []
@@ -107,15 +107,15 @@ def replay(
             except Invalid as error:
                 yield Replayed(saved, name, None, None, Outcome(Verdict.UNSUPPORTED, str(error)), Change.NOT_CHECKED)
             else:
-                tasks.append((saved, CheckCase(workshop.rig(triton, TARGETS[name]), saved.entry.case)))
-    for (saved, task), outcome in zip(tasks, workshop.pool.map(task for _, task in tasks), strict=True):
-        rig, entry = task.rig, saved.entry
-        expected = None if ignore_known else entry.record_for(rig.build.name, rig.target.name)
-        change = classify(entry, expected, outcome, rig.engines)
+                tasks.append((saved, CheckCase(servers.setup(triton, TARGETS[name]), saved.entry.case)))
+    for (saved, task), outcome in zip(tasks, servers.pool.map(task for _, task in tasks), strict=True):
+        setup, entry = task.setup, saved.entry
+        expected = None if ignore_known else entry.record_for(setup.build.name, setup.target.name)
+        change = classify(entry, expected, outcome, setup.engines)
         # "Does my fix work?" A clean refusal is a fix for a crash.
         if ignore_known and outcome.verdict is Verdict.REJECTED and entry.finding and entry.finding.kind is Kind.CRASH:
             change = Change.FIXED
-        yield Replayed(saved, rig.target.name, rig, expected, outcome, change)
+        yield Replayed(saved, setup.target.name, setup, expected, outcome, change)
 
 
 def with_records(entry: Entry, results: Sequence[Replayed]) -> Entry:

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from layoutfuzz.campaign.evidence import Evidence, Wrong, examine
 from layoutfuzz.campaign.replaying import Change, classify
-from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.check.evidence import Evidence, Wrong, examine
 from layoutfuzz.compiler.builds import release_at_hand
 from layoutfuzz.errors import Invalid, ToolError
-from layoutfuzz.finding import EMULATOR, Kind, Verdict
+from layoutfuzz.outcome import EMULATOR, Kind, Verdict
 from layoutfuzz.store.entry import Entry, Record
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.workers.servers import Servers
 
 DEFAULT_TARGET = "sm90"
 
@@ -37,7 +37,7 @@ def failing_release_at_hand(entry: Entry, target: str) -> str | None:
     return next((build for build in builds if "+" not in build and release_at_hand(build)), None)
 
 
-class Rerunner(Workshop):
+class Rerunner(Servers):
     def __init__(self, say: Callable[[str], None]) -> None:
         super().__init__(EMULATOR, 0, say)
         self._unusable: dict[str | None, str] = {}
@@ -50,14 +50,14 @@ class Rerunner(Workshop):
             entry.case.check_target(TARGETS[target])
             if triton in self._unusable:
                 raise ToolError(self._unusable[triton])
-            rig = self.rig(triton, TARGETS[target])
+            setup = self.setup(triton, TARGETS[target])
             only_runs = entry.finding is not None and entry.finding.kind is Kind.WRONG_RESULT
-            evidence = examine(rig, entry.case, assemble=not only_runs)
+            evidence = examine(setup, entry.case, assemble=not only_runs)
         except (Invalid, ToolError) as error:
             if isinstance(error, ToolError):
                 self._unusable[triton] = str(error)
             return Rerun(f"It could not be run again, so nothing is marked: {error}")
-        said = _verdict(entry, evidence, f"Triton {rig.build.name} for {target}")
+        said = _verdict(entry, evidence, f"Triton {setup.build.name} for {target}")
         return Rerun(said, evidence.wrong)
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from layoutfuzz.finding import Outcome, Verdict
+from layoutfuzz.outcome import Outcome, Verdict
 
 BLIND_PERCENT = 20
 _UNCHECKED = (Verdict.REJECTED, Verdict.UNSUPPORTED)

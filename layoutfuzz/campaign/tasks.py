@@ -9,31 +9,31 @@ from random import Random
 from typing import Any, Protocol
 from zlib import crc32
 
-from layoutfuzz.campaign import stopwatch
-from layoutfuzz.campaign.checker import Checker, Rig
-from layoutfuzz.campaign.fitting import within_features
 from layoutfuzz.campaign.guide import Trace
 from layoutfuzz.campaign.pairs import layout_pairs
-from layoutfuzz.campaign.sanitizing import SANITIZED, Fate, twins
-from layoutfuzz.campaign.signatures import Signature
-from layoutfuzz.campaign.triage import (
-    Specimen,
+from layoutfuzz.case import Case
+from layoutfuzz.check import stopwatch
+from layoutfuzz.check.checker import Checker, Setup
+from layoutfuzz.check.fitting import within_features
+from layoutfuzz.check.sanitizing import SANITIZED, Fate, twins
+from layoutfuzz.compiler.client import Compiler
+from layoutfuzz.engines.gpu import GpuSource, Launcher
+from layoutfuzz.errors import Invalid, ToolError
+from layoutfuzz.outcome import Outcome, Verdict
+from layoutfuzz.processes import Handler, return_free_memory
+from layoutfuzz.store.report import describe
+from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.triage.shrinking import (
+    FailingCase,
     fails_alike,
     first_match,
     isolate,
     plainest_crash,
     presumed_cause,
-    shrink_specimen,
+    shrink_failing,
     stray_access_behind,
 )
-from layoutfuzz.case import Case
-from layoutfuzz.compiler.client import Compiler
-from layoutfuzz.engines.gpu import GpuSource, Launcher
-from layoutfuzz.errors import Invalid, ToolError
-from layoutfuzz.finding import Outcome, Verdict
-from layoutfuzz.processes import Handler, return_free_memory
-from layoutfuzz.store.report import describe
-from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.triage.signatures import Signature
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
 _ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
@@ -86,14 +86,14 @@ def _launcher(gpus: GpuSource) -> Launcher:
 
 
 @cache
-def _checker(rig: Rig) -> Checker:
-    return Checker(rig, _compiler(rig.compiler), _launcher(rig.gpus) if rig.gpus else None)
+def _checker(setup: Setup) -> Checker:
+    return Checker(setup, _compiler(setup.compiler), _launcher(setup.gpus) if setup.gpus else None)
 
 
 @dataclass(frozen=True)
 class Plan:
-    rig: Rig
-    baseline: Rig | None = None
+    setup: Setup
+    baseline: Setup | None = None
     recipe: Recipe | None = None
     seed: int = 0
 
@@ -104,7 +104,7 @@ class Plan:
 
     @property
     def checkers(self) -> tuple[Checker, Checker | None]:
-        return _checker(self.rig), _checker(self.baseline) if self.baseline else None
+        return _checker(self.setup), _checker(self.baseline) if self.baseline else None
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Tried:
     skipped: tuple[str, ...]  # for each step that was left out, the feature that this Triton lacks
     pairs: tuple[tuple[str, str, str], ...]
     twins: tuple[str, ...] = ()  # what became of each
-    specimen: Specimen | None = None
+    failing: FailingCase | None = None
     old: bool = False  # the baseline fails it with the same kind
     newly_rejected: str | None = None  # what the case is, if the baseline passes it
     trace: Trace | None = None
@@ -144,7 +144,7 @@ class TryCases:
         """`first` checks the case itself, and the plan's checkers all that follows from it."""
         checker, baseline = self.plan.checkers
         try:
-            case, skipped = within_features(draw(), self.plan.rig.features)
+            case, skipped = within_features(draw(), self.plan.setup.features)
             case.rounds  # noqa: B018
         except Invalid as error:
             raise ToolError(
@@ -155,23 +155,23 @@ class TryCases:
         if case.sanitizer and outcome.verdict is Verdict.PASSED:
             case, tried = _with_twins(checker, case, tried)
         if tried.outcome.failure:
-            return self._triaged(tried, Specimen(case, tried.outcome.failure, index=None if case.flaws else index))
+            return self._triaged(tried, FailingCase(case, tried.outcome.failure, index=None if case.flaws else index))
         if baseline and outcome.verdict is Verdict.REJECTED and baseline.check(case).verdict in _ACCEPTED:
             return replace(tried, newly_rejected=describe(case))
         return tried
 
-    def _triaged(self, tried: Tried, whole: Specimen) -> Tried:
+    def _triaged(self, tried: Tried, whole: FailingCase) -> Tried:
         checker, baseline = self.plan.checkers
         old = baseline is not None and fails_alike(baseline, whole.case, whole.failure)
         if not old and (cause := presumed_cause(whole, self.met)):
-            return replace(tried, specimen=replace(whole, presumed=cause))
-        specimen = isolate(checker, None if old else baseline, whole)
+            return replace(tried, failing=replace(whole, presumed=cause))
+        failing = isolate(checker, None if old else baseline, whole)
         # An old bug elsewhere in the program must not pass a new one off as old.
-        if old and baseline and (specimen is whole or fails_alike(baseline, specimen.case, specimen.failure)):
-            return replace(tried, specimen=specimen, old=True)
-        if not any(specimen.signature.matches(cause) for cause in self.met):
-            specimen = replace(specimen, ttgir=checker.ttgir(specimen.case))
-        return replace(tried, specimen=specimen)
+        if old and baseline and (failing is whole or fails_alike(baseline, failing.case, failing.failure)):
+            return replace(tried, failing=failing, old=True)
+        if not any(failing.signature.matches(cause) for cause in self.met):
+            failing = replace(failing, ttgir=checker.ttgir(failing.case))
+        return replace(tried, failing=failing)
 
 
 def _with_twins(checker: Checker, case: Case, tried: Tried) -> tuple[Case, Tried]:
@@ -192,7 +192,7 @@ def _with_twins(checker: Checker, case: Case, tried: Tried) -> tuple[Case, Tried
 
 @dataclass(frozen=True)
 class Shrunk:
-    specimen: Specimen
+    failing: FailingCase
     finished: bool
     same_as: int | None  # which of the saved cases has its cause
     form: Signature  # as shrunk with its first symptom
@@ -201,33 +201,33 @@ class Shrunk:
 @dataclass(frozen=True)
 class Shrink:
     plan: Plan
-    specimen: Specimen
+    failing: FailingCase
     seconds: float = math.inf
     saved: tuple[Case, ...] = ()
     goal: Signature | None = None
 
     def perform(self) -> Shrunk:
-        (checker, baseline), index, hypothesis = self.plan.checkers, self.specimen.index, None
+        (checker, baseline), index, hypothesis = self.plan.checkers, self.failing.index, None
         deadline = time.monotonic() + self.seconds
         if index is not None and not self.goal:
             drawn = self.plan.source.case(index)
-            if len(drawn.tested_steps) <= _SHORT_PROGRAM and drawn.traits == self.specimen.case.traits:
+            if len(drawn.tested_steps) <= _SHORT_PROGRAM and drawn.traits == self.failing.case.traits:
                 hypothesis = partial(self.plan.source.shrink, index)
-        start = isolate(checker, baseline, self.specimen) if self.specimen.presumed else self.specimen
-        specimen, finished = shrink_specimen(checker, baseline, start, deadline, hypothesis, self.goal)
-        form = specimen.signature
+        start = isolate(checker, baseline, self.failing) if self.failing.presumed else self.failing
+        failing, finished = shrink_failing(checker, baseline, start, deadline, hypothesis, self.goal)
+        form = failing.signature
         if finished and not (self.goal and form.matches(self.goal)):
-            specimen = plainest_crash(checker, baseline, specimen, deadline)
+            failing = plainest_crash(checker, baseline, failing, deadline)
             # A saved entry, which has no index, keeps its kind.
-            if index is not None and (stray := stray_access_behind(checker, baseline, specimen, deadline)) != specimen:
-                specimen, form = stray, stray.signature
-        return Shrunk(specimen, finished, first_match(checker, specimen, self.saved), form)
+            if index is not None and (stray := stray_access_behind(checker, baseline, failing, deadline)) != failing:
+                failing, form = stray, stray.signature
+        return Shrunk(failing, finished, first_match(checker, failing, self.saved), form)
 
 
 @dataclass(frozen=True)
 class CheckCase:
-    rig: Rig
+    setup: Setup
     case: Case
 
     def perform(self) -> Outcome:
-        return _checker(self.rig).check(self.case)
+        return _checker(self.setup).check(self.case)

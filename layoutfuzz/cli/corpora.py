@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from layoutfuzz.campaign import thinning
 from layoutfuzz.cli.output import complain, load_entries
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.report.causes import causes_text
@@ -15,6 +14,7 @@ from layoutfuzz.report.summary import shown_path
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
+from layoutfuzz.triage import thinning
 
 _FOLDER_TAKEN = "left out for a clash of folders"
 

@@ -8,7 +8,6 @@ from typing import Any
 
 from layoutfuzz.campaign.guide import Guide
 from layoutfuzz.campaign.observing import ObserveSaved
-from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.case import Case
 from layoutfuzz.cli.output import complain, load_entries, nothing_in, write_text
 from layoutfuzz.cli.run import run
@@ -16,7 +15,7 @@ from layoutfuzz.cli.settings import was_typed
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.cli.survey import Survey
 from layoutfuzz.errors import BadInput, Invalid
-from layoutfuzz.finding import COMPILER
+from layoutfuzz.outcome import COMPILER
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.report import lines as reports
 from layoutfuzz.report.summary import FORMAT, Summary
@@ -25,6 +24,7 @@ from layoutfuzz.store.corpus import Saved
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.targets import TARGETS, Target, find_target
 from layoutfuzz.version import __version__
+from layoutfuzz.workers.servers import Servers
 
 _FOR_A_BUDGET = ("ops", "guided", "shard", "near", "sanitizer", "baseline")
 
@@ -55,8 +55,8 @@ def coverage(
         complain(None if loaded.problems else nothing_in(paths))
         return ExitStatus.BAD_INPUT if loaded.problems else ExitStatus.TOOL_ERROR
     if paths:
-        with Workshop(COMPILER, options["jobs"], terminal.say) as workshop:
-            _replay(workshop, options["triton"], loaded.entries, targets, survey, terminal)
+        with Servers(COMPILER, options["jobs"], terminal.say) as servers:
+            _replay(servers, options["triton"], loaded.entries, targets, survey, terminal)
     if fuzzes and options["seed"] is None and not options["shard"]:
         options["seed"] = secrets.randbelow(1 << 31)
     for each in targets if fuzzes else ():
@@ -94,7 +94,7 @@ def _suits(case: Case, target: Target) -> bool:
 
 
 def _replay(
-    workshop: Workshop,
+    servers: Servers,
     triton: str | None,
     entries: Sequence[Saved],
     targets: Sequence[Target],
@@ -105,16 +105,16 @@ def _replay(
     tasks, left_out = [], 0
     for entry in (saved.entry for saved in entries):
         for target in targets or [TARGETS[name] for name in entry.targets or ["sm90"] if name in TARGETS]:
-            rig = workshop.rig(triton, target)
-            if not (probes := survey.probes(rig)):
+            setup = servers.setup(triton, target)
+            if not (probes := survey.probes(setup)):
                 return
-            if _suits(entry.case, target) and entry.case.needs <= rig.features:
-                tasks.append(ObserveSaved(rig, probes, entry.case))
+            if _suits(entry.case, target) and entry.case.needs <= setup.features:
+                tasks.append(ObserveSaved(setup, probes, entry.case))
             else:
                 left_out += 1
-    guides = {task.rig.target.name: Guide(0, task.probes.repeated) for task in tasks}
-    for task, trace in zip(tasks, workshop.pool.map(tasks), strict=True):
-        guides[task.rig.target.name].learn(trace, len(task.case.tested_steps), passed=True)
+    guides = {task.setup.target.name: Guide(0, task.probes.repeated) for task in tasks}
+    for task, trace in zip(tasks, servers.pool.map(tasks), strict=True):
+        guides[task.setup.target.name].learn(trace, len(task.case.tested_steps), passed=True)
     for name, guide in guides.items():
         survey.guides[name].append(guide)
     terminal.say(f"Compiled {len(tasks)} saved cases; left out {left_out} that the target or this Triton cannot have.")

@@ -67,19 +67,19 @@ def _checks() -> Iterator[Check]:
 def _triton() -> Iterator[Check]:
     """Each vendor's back end compiles a small kernel, and the emulator runs it."""
     # These modules import only on Linux.
-    from layoutfuzz.campaign.evidence import examine
-    from layoutfuzz.campaign.trial import trial_case
-    from layoutfuzz.campaign.workshop import Workshop
-    from layoutfuzz.finding import EMULATOR, Verdict
+    from layoutfuzz.check.evidence import examine
+    from layoutfuzz.check.trial import trial_case
+    from layoutfuzz.outcome import EMULATOR, Verdict
+    from layoutfuzz.workers.servers import Servers
 
     advice = f"pip install 'triton>={RELEASES[0]}', or name a build with --triton"
     try:
-        with Workshop(EMULATOR, 0, lambda _: None) as workshop:
+        with Servers(EMULATOR, 0, lambda _: None) as servers:
             for index, target in enumerate((TARGETS["sm90"], TARGETS["gfx942"])):
-                rig = workshop.rig(None, target)
+                setup = servers.setup(None, target)
                 if not index:
-                    yield Check(OK, "Triton", f"{rig.build.name} from {rig.build.path}")
-                outcome = examine(rig, trial_case(target), assemble=True).outcome
+                    yield Check(OK, "Triton", f"{setup.build.name} from {setup.build.path}")
+                outcome = examine(setup, trial_case(target), assemble=True).outcome
                 if outcome.verdict is Verdict.PASSED:
                     yield Check(OK, "emulator", f"a conversion compiles for {target.name}, and gives the right result")
                 else:

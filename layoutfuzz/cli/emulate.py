@@ -15,7 +15,7 @@ from layoutfuzz.targets import find_target
 def emulate(target: str, script: Path, arguments: Sequence[str]) -> int:
     find_target(target)
     try:
-        from layoutfuzz.engines.session import emulated_program
+        from layoutfuzz.emulation.session import emulated_program
 
         session = emulated_program(target)
     except ImportError as error:

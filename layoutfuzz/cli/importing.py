@@ -9,7 +9,7 @@ from pathlib import Path
 from layoutfuzz.cli.output import complain
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput
-from layoutfuzz.reading.harvest import SUFFIX, Harvest, harvest
+from layoutfuzz.importing.harvest import SUFFIX, Harvest, harvest
 from layoutfuzz.report.plain import counted
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.serial import to_json

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from layoutfuzz.campaign import replaying
 from layoutfuzz.campaign.replaying import Change, Replayed
-from layoutfuzz.campaign.workshop import Workshop
 from layoutfuzz.cli.output import complain, load_entries, nothing_in, write_reports
 from layoutfuzz.cli.report import write_html
 from layoutfuzz.cli.status import ExitStatus
@@ -15,6 +14,7 @@ from layoutfuzz.report import summary as summaries
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.store import corpus
 from layoutfuzz.targets import find_target
+from layoutfuzz.workers.servers import Servers
 
 
 def _why_unchecked(paths: Sequence[Path], loaded: corpus.Loaded, results: Sequence[Replayed]) -> str | None:
@@ -40,8 +40,8 @@ def replay(
 ) -> ExitStatus:
     chosen, terminal = None if target is None else find_target(target), Terminal()
     loaded, results, started = load_entries(paths), [], time.monotonic()
-    with Workshop(engine, jobs, terminal.say) as workshop:
-        for result in replaying.replay(workshop, triton, loaded.entries, chosen, ignore_known):
+    with Servers(engine, jobs, terminal.say) as servers:
+        for result in replaying.replay(servers, triton, loaded.entries, chosen, ignore_known):
             results.append(result)
             terminal.entry(summaries.of_entry(result))
     for saved in loaded.entries if record else ():
@@ -61,9 +61,9 @@ def bisect(*, paths: Sequence[Path], target: str | None, builds: Sequence[str], 
     chosen, terminal = None if target is None else find_target(target), Terminal()
     loaded = load_entries(paths)
     results: list[Replayed] = []
-    with Workshop(engine, jobs, terminal.say) as workshop:
+    with Servers(engine, jobs, terminal.say) as servers:
         for build in builds or RELEASES:
-            results += replaying.replay(workshop, build, loaded.entries, chosen, ignore_known=True)
+            results += replaying.replay(servers, build, loaded.entries, chosen, ignore_known=True)
     for saved in loaded.entries:
         own = [result for result in results if result.saved is saved]
         first_target = chosen.name if chosen else next(iter(saved.entry.targets), own[0].target)

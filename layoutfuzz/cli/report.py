@@ -8,15 +8,15 @@ from layoutfuzz.cli.output import load_entries, write_text
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.compiler.builds import locate
 from layoutfuzz.errors import BadInput
-from layoutfuzz.finding import Kind
+from layoutfuzz.outcome import Kind
 from layoutfuzz.report import overview as overviews
-from layoutfuzz.report.coverage import coverage, tried_in
 from layoutfuzz.report.markdown import markdown_text
 from layoutfuzz.report.overview import Item
 from layoutfuzz.report.page import Card, page_text
 from layoutfuzz.report.saved_summary import read_summary
 from layoutfuzz.report.summary import Summary
 from layoutfuzz.report.terminal import Terminal
+from layoutfuzz.report.tried import coverage, tried_in
 from layoutfuzz.store import corpus
 from layoutfuzz.store.entry import Entry
 

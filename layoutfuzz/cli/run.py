@@ -8,19 +8,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.ledger import Ledger, causes_in
-from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tasks import Plan
-from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.check.checker import Setup
 from layoutfuzz.cli.output import complain, write_reports
 from layoutfuzz.cli.report import write_html
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, ToolError
-from layoutfuzz.finding import COMPILER, EMULATOR
+from layoutfuzz.importing.seeds import Seeds, load_seeds
+from layoutfuzz.outcome import COMPILER, EMULATOR
 from layoutfuzz.program.flaws import Sanitizer
-from layoutfuzz.reading.seeds import Seeds, load_seeds
 from layoutfuzz.report import summary as summaries
 from layoutfuzz.report.plain import counted
 from layoutfuzz.report.progress import watching
@@ -29,6 +26,9 @@ from layoutfuzz.store import corpus
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.strategies.seeded import Recipe
 from layoutfuzz.targets import Target, find_target
+from layoutfuzz.triage.causes import Causes, causes_in
+from layoutfuzz.workers.pool import Pool
+from layoutfuzz.workers.servers import Servers
 
 if TYPE_CHECKING:
     from layoutfuzz.cli.survey import Survey
@@ -80,8 +80,8 @@ def run(
     terminal.say(f"Seed {seed}, target {chosen.name}" + (", shard {} of {}".format(*shard) if shard else ""))
     with ExitStack() as stack:
         builds = [triton] if baseline is None else [triton, baseline]
-        (rig, *old), pool = _workers(stack, builds, chosen, engine, jobs, ray, terminal.say)
-        plan = Plan(rig, next(iter(old), None), Recipe(chosen, operations, checked_by, seeds.cases), seed)
+        (setup, *old), pool = _workers(stack, builds, chosen, engine, jobs, ray, terminal.say)
+        plan = Plan(setup, next(iter(old), None), Recipe(chosen, operations, checked_by, seeds.cases), seed)
         own = corpus.load([folder])
         complain(*own.problems)
         ignore_records = ignore_known or baseline is not None
@@ -89,8 +89,8 @@ def run(
         shipped = [] if ignore_records else corpus.load([corpus.shipped_folder()], evaluate=False).entries
         entries = own.entries + [saved for saved in shipped if saved.entry.id not in ids]
         taken = [*(saved.entry.id for saved in entries), *corpus.ids_in_names(folder)]
-        ledger = Ledger(rig, folder, causes_in(entries, rig, ignore_records), taken)
-        campaign, error = (survey.campaign if survey else Campaign)(plan, budget, pool, ledger), None
+        causes = Causes(setup, folder, causes_in(entries, setup, ignore_records), taken)
+        campaign, error = (survey.campaign if survey else Campaign)(plan, budget, pool, causes), None
         try:
             with watching(terminal, campaign) as on_tick:
                 campaign.run(on_tick)
@@ -108,7 +108,7 @@ def run(
         steering.show()
     write_html(summary, html_file, triton)
     complain(error)
-    new = any(not cause.known for cause in ledger.findings)
+    new = any(not cause.known for cause in causes.findings)
     return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=summary["damaged"], error=error)
 
 
@@ -142,21 +142,21 @@ def _workers(
     jobs: int | None,
     address: str | None,
     say: Callable[[str], None],
-) -> tuple[list[Rig], Pool]:
-    """A rig for each build, and the pool: on this machine, or on the Ray cluster at `address`."""
+) -> tuple[list[Setup], Pool]:
+    """A setup for each build, and the pool: on this machine, or on the Ray cluster at `address`."""
     if address is None:
-        workshop = stack.enter_context(Workshop(engine, jobs or 1, say))
-        return [workshop.rig(build, target) for build in builds], workshop.pool
+        servers = stack.enter_context(Servers(engine, jobs or 1, say))
+        return [servers.setup(build, target) for build in builds], servers.pool
     if not find_spec("ray"):
         raise ToolError("--ray needs Ray, which comes with layoutfuzz[ray]")
-    from layoutfuzz.campaign.cluster.pool import ClusterPool
-    from layoutfuzz.campaign.cluster.session import connected
+    from layoutfuzz.workers.cluster.pool import ClusterPool
+    from layoutfuzz.workers.cluster.session import connected
 
     cluster = stack.enter_context(connected(address, say))
-    workshop = stack.enter_context(Workshop(COMPILER if engine == COMPILER else EMULATOR, 0, say))
-    first = cluster.with_gpus(workshop.rig(builds[0], target), engine)
-    rigs = [replace(workshop.rig(build, target), engines=first.engines, gpus=first.gpus) for build in builds]
-    pool = stack.enter_context(closing(ClusterPool(rigs, max(1, jobs or cluster.cores))))
+    servers = stack.enter_context(Servers(COMPILER if engine == COMPILER else EMULATOR, 0, say))
+    first = cluster.with_gpus(servers.setup(builds[0], target), engine)
+    setups = [replace(servers.setup(build, target), engines=first.engines, gpus=first.gpus) for build in builds]
+    pool = stack.enter_context(closing(ClusterPool(setups, max(1, jobs or cluster.cores))))
     pool.wait_for_first()
     say(f"Ray cluster at {address}: {pool.size} workers")
-    return rigs, pool
+    return setups, pool

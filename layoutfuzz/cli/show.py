@@ -8,8 +8,8 @@ from layoutfuzz.cli.output import write_text
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput, Invalid
+from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_shape
 from layoutfuzz.layouts import NVMMAShared, Shape
-from layoutfuzz.reading.layouts import parse_element, parse_layout, parse_shape
 from layoutfuzz.report.pictures.findings import pictures_of
 from layoutfuzz.report.pictures.grids import is_within
 from layoutfuzz.report.pictures.layouts import banks_of, natural_shape, picture_of, placed

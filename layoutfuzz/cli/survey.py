@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.fuzzing import Budget
 from layoutfuzz.campaign.guide import Guide
-from layoutfuzz.campaign.ledger import Ledger
 from layoutfuzz.campaign.observing import ObservedCampaign
-from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tasks import Plan
+from layoutfuzz.check.checker import Setup
 from layoutfuzz.cli.output import complain
 from layoutfuzz.coverage.dwarf import library_of, load_table
 from layoutfuzz.coverage.focus import Focus, parse_place
@@ -23,6 +21,8 @@ from layoutfuzz.errors import BadInput
 from layoutfuzz.report import lines as reports
 from layoutfuzz.report.summary import Summary
 from layoutfuzz.report.terminal import Terminal
+from layoutfuzz.triage.causes import Causes
+from layoutfuzz.workers.pool import Pool
 
 
 class Survey:
@@ -51,19 +51,19 @@ class Survey:
                 "but --cases promises the same cases every time; use --time"
             )
 
-    def probes(self, rig: Rig) -> Probes | None:
+    def probes(self, setup: Setup) -> Probes | None:
         """Says why, the first time, if there can be none."""
         if self.build is None:
-            self.build = rig.build.name
+            self.build = setup.build.name
             try:
-                self._prepare(rig)
+                self._prepare(setup)
             except NoCoverage as error:
                 self.problem = f"lines cannot be measured: {error}"
                 complain(self.problem + "; going by the shapes of emitted code alone" * self.steers)
         return self._probes
 
-    def _prepare(self, rig: Rig) -> None:
-        library = library_of(rig.build.path)
+    def _prepare(self, setup: Setup) -> None:
+        library = library_of(setup.build.path)
         table = load_table(library, self._files, self._terminal.say)
         for name in self._required:
             if not files_named(name, table.files):
@@ -73,14 +73,14 @@ class Survey:
             raise NoCoverage(f"the line tables of {library} leave out Triton's layout code; build it with -g")
         focus = Focus.of(self._places, table)
         probes = Probes.of(table, focus.lines)
-        try_tracing(rig.compiler, probes)
+        try_tracing(setup.compiler, probes)
         self.table, self._focus, self._probes = table, focus, probes
         if self.is_focused and not focus.lines:
             self._terminal.say("None of the lines in focus has code in this build, so there is nothing to aim at.")
 
-    def campaign(self, plan: Plan, budget: Budget, pool: Pool, ledger: Ledger) -> ObservedCampaign:
-        campaign = ObservedCampaign(plan, budget, pool, ledger, self.probes(plan.rig), self.steers)
-        self.guides[plan.rig.target.name].append(campaign.guide)
+    def campaign(self, plan: Plan, budget: Budget, pool: Pool, causes: Causes) -> ObservedCampaign:
+        campaign = ObservedCampaign(plan, budget, pool, causes, self.probes(plan.setup), self.steers)
+        self.guides[plan.setup.target.name].append(campaign.guide)
         return campaign
 
     @property

@@ -6,7 +6,7 @@ from layoutfuzz.cli.output import complain
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.engines import gpu
 from layoutfuzz.errors import ToolError
-from layoutfuzz.finding import COMPILER, EMULATOR, GPU
+from layoutfuzz.outcome import COMPILER, EMULATOR, GPU
 from layoutfuzz.strategies.families import layout_families
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.targets import KIB, TARGETS, Target

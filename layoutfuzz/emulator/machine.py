@@ -9,11 +9,11 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.barriers import Barriers
 from layoutfuzz.emulator.code import Code, Operation
-from layoutfuzz.emulator.flights import Flights
 from layoutfuzz.emulator.garbage import Garbage
 from layoutfuzz.emulator.mbarriers import Mbarrier
 from layoutfuzz.emulator.memory import GlobalMemory, SharedMemory
 from layoutfuzz.emulator.ordering import Ordering
+from layoutfuzz.emulator.pending import PendingAccesses
 from layoutfuzz.emulator.races import History
 from layoutfuzz.emulator.tensor_memory import TensorMemory
 from layoutfuzz.emulator.threads import Threads
@@ -40,9 +40,9 @@ class Machine:
         self.ordering = Ordering(threads)
         self.history = History(threads, self.ordering, shared_bytes, "shared byte {}".format)
         self.barriers = Barriers(threads, self.ordering)
-        self.flights = Flights(threads, self.ordering, self.history)
+        self.pending = PendingAccesses(threads, self.ordering, self.history)
         self.mbarriers: dict[int, Mbarrier] = {}  # by shared address
-        self.shared = SharedMemory(threads, shared_bytes, code.shared_base, self.history, self.flights, garbage)
+        self.shared = SharedMemory(threads, shared_bytes, code.shared_base, self.history, self.pending, garbage)
         self.memory = memory
         self._tensor: TensorMemory | None = None
         self.registers: dict[Any, Any] = {}  # the decoder's to use
@@ -91,7 +91,7 @@ class Machine:
             if not any(self._advance(counter) for counter in order):
                 raise self._deadlock()
         self.history.check_exits()
-        self.flights.check_exit()
+        self.pending.check_exit()
         if self._tensor:
             self._tensor.check_exit()
 

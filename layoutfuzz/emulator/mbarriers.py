@@ -3,8 +3,8 @@
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Flight
 from layoutfuzz.emulator.ordering import Ordering
+from layoutfuzz.emulator.pending import PendingAccess
 from layoutfuzz.errors import KernelFault
 
 
@@ -14,9 +14,9 @@ class Mbarrier:
         self._ordering = ordering
         self._bytes = 0  # expected less landed; it may dip below 0
         self._released: list[Array] = []  # the clocks of this phase's arrivals
-        self._landing: list[Flight] = []
+        self._landing: list[PendingAccess] = []
         self._clock: Array | None = None  # of the last phase that ended
-        self._landed: list[Flight] = []
+        self._landed: list[PendingAccess] = []
         self.phase = 0
 
     def has_ended(self, parity: Array) -> Array:
@@ -34,14 +34,14 @@ class Mbarrier:
         self._pending -= count
         self._release(thread)
 
-    def land(self, flight: Flight, issuers: Array) -> None:
+    def land(self, flight: PendingAccess, issuers: Array) -> None:
         self._bytes -= len(flight.places)
         self._landing.append(flight)
         self._release(issuers)
 
-    def cover(self, flights: list[Flight]) -> None:
+    def cover(self, pending: list[PendingAccess]) -> None:
         """These are over once the current phase is."""
-        self._landing += flights
+        self._landing += pending
 
     def _release(self, threads: Array) -> None:
         self._released.append(self._ordering.release(threads, self._ordering.now))

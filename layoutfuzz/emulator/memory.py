@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Exemption, Flight, Flights, Queue
 from layoutfuzz.emulator.garbage import Garbage
+from layoutfuzz.emulator.pending import Exemption, PendingAccess, PendingAccesses, Queue
 from layoutfuzz.emulator.races import History, Mode
 from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault
@@ -123,23 +123,23 @@ def _for_rows(update: Update, rows: Array) -> Update:
 class WatchedMemory:
     """Memory of a cluster, whose accesses are checked for races."""
 
-    def __init__(self, data: Array, history: History, flights: Flights, garbage: Garbage) -> None:
+    def __init__(self, data: Array, history: History, pending: PendingAccesses, garbage: Garbage) -> None:
         self.data = data
         self.history = history
-        self.flights = flights
+        self.pending = pending
         self._garbage = garbage
         self._written = np.zeros(len(data), bool)
 
     def read(self, places: Array, threads: Array, exempt: Exemption | None = None) -> Array:
-        if self.flights.open:
-            self.flights.check(places, threads, False, exempt)
+        if self.pending.open:
+            self.pending.check(places, threads, False, exempt)
         self.history.read(places, threads)
         self._garbage.used |= not self._written[places].all()
         return np.asarray(self.data[places])
 
     def write(self, places: Array, threads: Array, values: Array, exempt: Exemption | None = None) -> None:
-        if self.flights.open:
-            self.flights.check(places, threads, True, exempt)
+        if self.pending.open:
+            self.pending.check(places, threads, True, exempt)
         self.history.write(places, threads, (self.data[places] != values) | ~self._written[places])
         self.data[places], self._written[places] = values, True
         if (lost := self.data[places] != values).any():
@@ -154,9 +154,9 @@ class WatchedMemory:
 
 class SharedMemory(WatchedMemory):
     def __init__(
-        self, threads: Threads, size: int, base: int, history: History, flights: Flights, garbage: Garbage
+        self, threads: Threads, size: int, base: int, history: History, pending: PendingAccesses, garbage: Garbage
     ) -> None:
-        super().__init__(garbage.fill(size * threads.ctas), history, flights, garbage)
+        super().__init__(garbage.fill(size * threads.ctas), history, pending, garbage)
         self._threads = threads
         self._size = size
         self._base = base
@@ -184,16 +184,16 @@ class SharedMemory(WatchedMemory):
         starts = self.locate(addresses.ravel(), size, np.repeat(threads, addresses.shape[1]), any_cta=any_cta)
         return np.asarray(starts[:, None] + np.arange(size)).reshape(len(threads), -1)
 
-    def copy_in(self, places: Array, threads: Array, values: Array, queue: Queue) -> Flight:
+    def copy_in(self, places: Array, threads: Array, values: Array, queue: Queue) -> PendingAccess:
         """A layout that repeats elements brings each again, which one commit group may do."""
         repeats = (self.data[places] == values).all()
-        self.write(places, threads, values, self.flights.is_uncommitted if repeats else None)
-        return self.flights.launch(places, threads, True, queue)
+        self.write(places, threads, values, self.pending.is_uncommitted if repeats else None)
+        return self.pending.launch(places, threads, True, queue)
 
     def atomic(self, starts: Array, threads: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
         places = starts[:, None] + np.arange(dtype.itemsize)
-        if self.flights.open:
-            self.flights.check(places, threads, writes=True)
+        if self.pending.open:
+            self.pending.check(places, threads, writes=True)
         before = self.data[places]
         self._garbage.used |= not self._written[places].all()
         old = apply_atomically(self.data, starts, dtype, update)

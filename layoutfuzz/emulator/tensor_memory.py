@@ -5,10 +5,10 @@ from collections import defaultdict
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Flight, Flights
 from layoutfuzz.emulator.garbage import Garbage
 from layoutfuzz.emulator.memory import WatchedMemory
 from layoutfuzz.emulator.ordering import Ordering
+from layoutfuzz.emulator.pending import PendingAccess, PendingAccesses
 from layoutfuzz.emulator.races import History
 from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault
@@ -21,10 +21,10 @@ class TensorMemory(WatchedMemory):
     def __init__(self, threads: Threads, ordering: Ordering, garbage: Garbage) -> None:
         history = History(threads, ordering, ROWS * COLUMNS, _name)
         data = garbage.fill(4 * ROWS * COLUMNS * threads.ctas).view(np.uint32)
-        super().__init__(data, history, Flights(threads, ordering, history), garbage)
+        super().__init__(data, history, PendingAccesses(threads, ordering, history), garbage)
         self._threads = threads
         self._allocated = np.zeros((threads.ctas, COLUMNS), bool)
-        self.issued: dict[int, list[Flight]] = defaultdict(list)  # by thread, what its next commit covers
+        self.issued: dict[int, list[PendingAccess]] = defaultdict(list)  # by thread, what its next commit covers
         self.collected: dict[int, Array] = {}  # by thread, the operand that it has left in the tensor core
 
     def allocate(self, thread: int, count: int) -> int:
@@ -40,7 +40,7 @@ class TensorMemory(WatchedMemory):
     def free(self, thread: int, start: int, count: int) -> None:
         threads = np.array([thread])
         places = self.locate(threads, np.array([start]), *np.ix_(range(ROWS), range(count)))
-        self.flights.check(places, threads, True, lambda flight: flight.queue is not None)
+        self.pending.check(places, threads, True, lambda flight: flight.queue is not None)
         self._allocated[self._threads.cta[thread], start : start + count] = False
 
     def locate(self, threads: Array, addresses: Array, rows: Array, columns: Array) -> Array:

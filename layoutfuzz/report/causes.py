@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from packaging.version import Version
 
-from layoutfuzz.finding import Kind
+from layoutfuzz.outcome import Kind
 from layoutfuzz.report.plain import one_line
 from layoutfuzz.store.corpus import REPORT_FILE, REPRO_FILE, Saved
 from layoutfuzz.store.entry import Record

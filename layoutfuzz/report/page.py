@@ -9,13 +9,13 @@ from markupsafe import Markup
 from packaging.version import Version
 
 from layoutfuzz.campaign.reruns import Rerun
-from layoutfuzz.report.coverage import Coverage
 from layoutfuzz.report.overview import Item, Overview
 from layoutfuzz.report.pictures.findings import pictures_of
 from layoutfuzz.report.pictures.grids import grids
 from layoutfuzz.report.pictures.layouts import banks_of
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Picture
 from layoutfuzz.report.plain import printable
+from layoutfuzz.report.tried import Coverage
 from layoutfuzz.store.corpus import CASE_FILE, REPRO_FILE, Saved
 from layoutfuzz.version import __version__
 

@@ -10,7 +10,7 @@ from rich.progress_bar import ProgressBar
 from rich.text import Text
 
 from layoutfuzz.campaign.fuzzing import Campaign
-from layoutfuzz.finding import Verdict
+from layoutfuzz.outcome import Verdict
 from layoutfuzz.report.summary import shown_path
 from layoutfuzz.report.terminal import Terminal, verdict_table
 
@@ -19,14 +19,14 @@ PLAIN_SECONDS = 10.0
 
 
 def _status(campaign: Campaign) -> str:
-    budget, tally, ledger = campaign.budget, campaign.tally, campaign.ledger
+    budget, tally, causes = campaign.budget, campaign.tally, campaign.causes
     seconds = f"{campaign.seconds:.0f}" + (f"/{budget.seconds:g}" if budget.seconds else "")
     cases = f"{tally.total}" + (f"/{budget.own_cases}" if budget.own_cases else "")
-    findings = ledger.findings
+    findings = causes.findings
     known = sum(cause.known for cause in findings)
     parts = [f"{seconds} s", f"{cases} cases ({tally.total / max(campaign.seconds, 0.1):.1f}/s)"]
     parts += [f"{tally.counts[Verdict.FAILED]} failed", f"findings: {len(findings) - known} new, {known} known"]
-    parts += [f"last new one {time.monotonic() - ledger.last_new:.0f} s ago"] if ledger.last_new else []
+    parts += [f"last new one {time.monotonic() - causes.last_new:.0f} s ago"] if causes.last_new else []
     return ", ".join(parts + [f"shrinking {campaign.shrinking}"] * bool(campaign.shrinking))
 
 
@@ -49,7 +49,7 @@ def watching(terminal: Terminal, campaign: Campaign) -> Iterator[Callable[[], No
 
     def tick() -> None:
         nonlocal last
-        for cause in campaign.ledger.findings:
+        for cause in campaign.causes.findings:
             if cause.example and not cause.pending and not cause.known and cause.saved.entry.id not in announced:
                 announced.add(cause.saved.entry.id)
                 said = f"{cause.signature.kind} in {cause.example.op}"

@@ -7,18 +7,18 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from layoutfuzz.campaign.checker import Rig
 from layoutfuzz.campaign.fuzzing import Campaign
-from layoutfuzz.campaign.ledger import Cause
 from layoutfuzz.campaign.pairs import ARROW, layout_pairs
 from layoutfuzz.campaign.replaying import Replayed
-from layoutfuzz.campaign.signatures import blamed_operation
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.case import Case
-from layoutfuzz.finding import Failure, Verdict
+from layoutfuzz.check.checker import Setup
+from layoutfuzz.outcome import Failure, Verdict
 from layoutfuzz.program.features import CHECKING_AIDS
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.report import describe
+from layoutfuzz.triage.causes import Cause
+from layoutfuzz.triage.signatures import blamed_operation
 from layoutfuzz.version import __version__
 
 FORMAT = 1
@@ -30,7 +30,7 @@ def shown_path(path: Path) -> str:
     return str(path.relative_to(os.getcwd()) if path.is_relative_to(os.getcwd()) else path)
 
 
-def _common(rigs: Sequence[Rig], tally: Tally, seed: int | None, seconds: float) -> Summary:
+def _common(setups: Sequence[Setup], tally: Tally, seed: int | None, seconds: float) -> Summary:
     tried: dict[str, dict[str, int]] = {}
     for (operation, source, result), count in sorted(tally.pairs.items()):
         tried.setdefault(operation, {})[f"{source}{ARROW}{result}"] = count
@@ -38,10 +38,10 @@ def _common(rigs: Sequence[Rig], tally: Tally, seed: int | None, seconds: float)
         "format": FORMAT,
         "layoutfuzz": __version__,
         "hypothesis": version("hypothesis"),
-        "triton": rigs[0].build.name if rigs else None,
-        "triton_path": rigs[0].build.path if rigs else None,
-        "target": ",".join(dict.fromkeys(rig.target.name for rig in rigs)),
-        "engines": list(dict.fromkeys(engine for rig in rigs for engine in rig.engines)),
+        "triton": setups[0].build.name if setups else None,
+        "triton_path": setups[0].build.path if setups else None,
+        "target": ",".join(dict.fromkeys(setup.target.name for setup in setups)),
+        "engines": list(dict.fromkeys(engine for setup in setups for engine in setup.engines)),
         "seed": seed,
         "seconds": round(seconds, 1),
         "operations": tally.operations,
@@ -89,7 +89,7 @@ def of_cause(cause: Cause, target: str) -> Summary:
 
 def of_run(campaign: Campaign) -> Summary:
     plan = campaign.plan
-    summary = _common([plan.rig], campaign.tally, plan.seed, campaign.seconds)
+    summary = _common([plan.setup], campaign.tally, plan.seed, campaign.seconds)
     summary["interrupted"] = campaign.interrupted
     summary["shard"] = "{}/{}".format(*campaign.budget.shard)
     summary["jobs"] = campaign.pool.size
@@ -99,12 +99,12 @@ def of_run(campaign: Campaign) -> Summary:
     summary["first_checked"] = campaign.first_checked
     if plan.recipe and plan.recipe.sanitizer:
         summary["sanitizer"] = {"name": plan.recipe.sanitizer, "twins": dict(campaign.tally.twins.most_common())}
-    summary["findings"] = [of_cause(cause, plan.rig.target.name) for cause in campaign.ledger.findings]
+    summary["findings"] = [of_cause(cause, plan.setup.target.name) for cause in campaign.causes.findings]
     if plan.baseline:
         summary["baseline"] = {
             "triton": plan.baseline.build.name,
             "old": [{"kind": kind, "op": op, "cases": cases} for (kind, op), cases in campaign.old.most_common()],
-            "lost_features": sorted(plan.baseline.features - plan.rig.features - CHECKING_AIDS),
+            "lost_features": sorted(plan.baseline.features - plan.setup.features - CHECKING_AIDS),
             "newly_rejected": [
                 {"index": index, "case": case, "message": message}
                 for index, case, message in sorted(campaign.newly_rejected)
@@ -135,7 +135,7 @@ def of_replay(results: Sequence[Replayed], problems: Sequence[str], seconds: flo
         case = result.saved.entry.case
         tally.add(result.outcome, case.operations, len(case.tested_steps))
         tally.add_pairs(result.outcome, layout_pairs(case))
-    summary = _common([result.rig for result in results if result.rig], tally, None, seconds)
+    summary = _common([result.setup for result in results if result.setup], tally, None, seconds)
     summary["findings"] = [
         _finding(
             result.saved, result.saved.entry.case, result.outcome.failure, result.target, known=not result.is_alarm

@@ -97,7 +97,7 @@ class Terminal:
             outcome, checked = result.outcome, result.change is not Change.NOT_CHECKED
             label = outcome.failure.kind if outcome.failure else outcome.verdict if checked else result.change
             said = outcome.failure.symptom if outcome.failure else outcome.message
-            build = result.rig.build.name if result.rig else ""
+            build = result.setup.build.name if result.setup else ""
             self.say(f"  {build:<18}{result.target:<9}{label:<14}{said}".rstrip(), "red" if outcome.failure else "")
         self.say(f"  first bad: {first_bad or 'none of these'}; first fixed: {first_fixed or 'none of these'}")
 

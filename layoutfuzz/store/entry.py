@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import BadInput, Invalid, require
-from layoutfuzz.finding import GPU, Kind, Outcome, Verdict
+from layoutfuzz.outcome import GPU, Kind, Outcome, Verdict
 from layoutfuzz.serial import dumps, from_json, to_json
 
 FORMAT = 1

@@ -3,7 +3,7 @@
 import re
 
 from layoutfuzz.case import Case
-from layoutfuzz.finding import COMPILER, EMULATOR
+from layoutfuzz.outcome import COMPILER, EMULATOR
 from layoutfuzz.store.entry import Entry, Finding
 
 NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."

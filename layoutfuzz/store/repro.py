@@ -9,7 +9,7 @@ import numpy as np
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Array, as_bits
-from layoutfuzz.finding import COMPILER, GPU, Failure, Kind
+from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
 from layoutfuzz.program.data import marker
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.values import Values

@@ -9,26 +9,26 @@ from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.figures import table
 from benchmarks.mutation.mutants import Mutant, mutants
 from benchmarks.mutation.oracle import Change, Oracle
-from benchmarks.mutation.specimens import Specimen
+from benchmarks.mutation.subjects import Subject
 from benchmarks.mutation.trials import Fate, Trial, fate_of, try_mutant, try_mutants
 from benchmarks.mutation.witness import witness
-from layoutfuzz.campaign.comparison import initial_memory
-from layoutfuzz.campaign.trial import trial_case
+from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.trial import trial_case
 from layoutfuzz.targets import find_target
 
 
 @pytest.fixture(scope="module", params=["sm90", "gfx942"])
-def specimen(request, bench):
+def subject(request, bench):
     case = trial_case(find_target(request.param))
-    return Specimen(0, case, bench.binary(case, request.param))
+    return Subject(0, case, bench.binary(case, request.param))
 
 
 def planted(fault, assembly, backend="cuda"):
     return [mutant for mutant in mutants(assembly, backend, 99, Random(0)) if mutant.fault is fault]
 
 
-def without_barrier(specimen):
-    (mutant,) = planted(Fault.BARRIER, specimen.binary.assembly, specimen.binary.target.backend)
+def without_barrier(subject):
+    (mutant,) = planted(Fault.BARRIER, subject.binary.assembly, subject.binary.target.backend)
     return mutant
 
 
@@ -58,24 +58,24 @@ def test_only_constants_that_feed_an_address_change():
     assert [mutant.line for mutant in planted(Fault.ARITHMETIC, code)] == [1]
 
 
-def test_faults_in_a_conversion_are_caught_and_the_oracle_agrees(specimen):
-    trials = list(try_mutants(specimen, 1, seed=0))
+def test_faults_in_a_conversion_are_caught_and_the_oracle_agrees(subject):
+    trials = list(try_mutants(subject, 1, seed=0))
     assert Fate.UNKNOWN not in {trial.fate for trial in trials}
     caught = [trial for trial in trials if trial.fate is Fate.CAUGHT]
     assert {trial.mutant.fault for trial in caught} >= {Fault.STORE, Fault.BARRIER}
     assert all(trial.change.is_behaviour for trial in caught)
 
 
-def test_checks_that_cannot_fail_score_nothing(specimen, monkeypatch):
-    monkeypatch.setattr("benchmarks.mutation.specimens.judge", lambda *_: None)
-    trial = try_mutant(specimen, without_barrier(specimen), Oracle(specimen, 0))
+def test_checks_that_cannot_fail_score_nothing(subject, monkeypatch):
+    monkeypatch.setattr("benchmarks.mutation.subjects.judge", lambda *_: None)
+    trial = try_mutant(subject, without_barrier(subject), Oracle(subject, 0))
     assert trial.fate is Fate.MISSED
     assert next(line for line in table([trial]) if line.startswith("all")).split()[-2:] == ["0.0%"] * 2
 
 
-def test_the_oracle_needs_no_race_check(specimen, monkeypatch):
+def test_the_oracle_needs_no_race_check(subject, monkeypatch):
     monkeypatch.setattr("layoutfuzz.emulator.machine.Machine.race", None)
-    assert try_mutant(specimen, without_barrier(specimen), Oracle(specimen, 0)).fate is Fate.MISSED
+    assert try_mutant(subject, without_barrier(subject), Oracle(subject, 0)).fate is Fate.MISSED
 
 
 def test_checks_that_always_fail_gain_nothing():
@@ -83,20 +83,20 @@ def test_checks_that_always_fail_gain_nothing():
     assert caught == {Change.OUTPUT, Change.FAULT, Change.ORDERING}
 
 
-def test_what_is_unknown_counts_against_the_checks(specimen):
-    trials = [Trial(specimen, without_barrier(specimen), fate, "") for fate in (Fate.CAUGHT, Fate.UNKNOWN, Fate.SAME)]
+def test_what_is_unknown_counts_against_the_checks(subject):
+    trials = [Trial(subject, without_barrier(subject), fate, "") for fate in (Fate.CAUGHT, Fate.UNKNOWN, Fate.SAME)]
     assert next(line for line in table(trials) if line.startswith("all")).split()[-2:] == ["50.0%", "33.3%"]
 
 
-def test_a_lost_ordering_is_seen_whatever_the_values(specimen):
-    zeros = {name: 0 * data for name, data in initial_memory(specimen.case.rounds[0]).items()}
-    racy = replace(specimen.binary, assembly=without_barrier(specimen).assembly)
-    assert witness(racy, zeros, True).unordered - witness(specimen.binary, zeros, True).unordered
+def test_a_lost_ordering_is_seen_whatever_the_values(subject):
+    zeros = {name: 0 * data for name, data in initial_memory(subject.case.rounds[0]).items()}
+    racy = replace(subject.binary, assembly=without_barrier(subject).assembly)
+    assert witness(racy, zeros, True).unordered - witness(subject.binary, zeros, True).unordered
 
 
-def test_unchanged_code_is_the_same_and_unknown_code_is_not_caught(specimen):
-    oracle, code = Oracle(specimen, 0), specimen.binary.assembly
+def test_unchanged_code_is_the_same_and_unknown_code_is_not_caught(subject):
+    oracle, code = Oracle(subject, 0), subject.binary.assembly
     assert oracle.change(Mutant(Fault.BARRIER, 0, "", "", code)) is Change.NONE
-    assert try_mutant(specimen, Mutant(Fault.WAIT, 0, "fence.proxy.async;", "", code), oracle).fate is Fate.UNKNOWN
+    assert try_mutant(subject, Mutant(Fault.WAIT, 0, "fence.proxy.async;", "", code), oracle).fate is Fate.UNKNOWN
     strange = code.replace("bar.sync", "bar.strange").replace("s.barrier", "s.strange")
-    assert try_mutant(specimen, Mutant(Fault.BARRIER, 0, "", "", strange), oracle).fate is Fate.UNKNOWN
+    assert try_mutant(subject, Mutant(Fault.BARRIER, 0, "", "", strange), oracle).fate is Fate.UNKNOWN

@@ -6,9 +6,9 @@ import pytest
 
 from layoutfuzz.campaign import fuzzing
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.ledger import Ledger
-from layoutfuzz.campaign.pool import Pool
 from layoutfuzz.campaign.tasks import Done, Plan
+from layoutfuzz.triage.causes import Causes
+from layoutfuzz.workers.pool import Pool
 
 
 class SecondForEachTask(Pool):
@@ -46,5 +46,5 @@ class SecondForEachTask(Pool):
 def test_no_case_starts_too_late_for_its_failure_to_be_shrunk(budget, last_start, monkeypatch, tmp_path):
     pool = SecondForEachTask()
     monkeypatch.setattr(fuzzing, "time", SimpleNamespace(monotonic=lambda: pool.now, process_time=lambda: 0))
-    Campaign(Plan(None), budget, pool, Ledger(None, tmp_path, [], [])).run(lambda: None)
+    Campaign(Plan(None), budget, pool, Causes(None, tmp_path, [], [])).run(lambda: None)
     assert pool.starts == list(range(last_start + 1))

@@ -10,7 +10,7 @@ def learn(guide, name, lines=(), shapes=()):
 
 
 def choices(guide):
-    return Counter(tape and tape[0][0] for tape in (guide.choose() for _ in range(400)))
+    return Counter(choices and choices[0][0] for choices in (guide.choose() for _ in range(400)))
 
 
 def test_only_cases_with_a_new_line_or_shape_are_varied():

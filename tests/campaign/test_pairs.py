@@ -1,7 +1,7 @@
 from layoutfuzz.campaign.pairs import layout_pairs
 from layoutfuzz.layouts import Layout
 from layoutfuzz.ops import Call, Store
-from layoutfuzz.report.coverage import coverage, tried_in
+from layoutfuzz.report.tried import coverage, tried_in
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
 from tests.support.cases import case, load

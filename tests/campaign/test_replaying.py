@@ -1,7 +1,7 @@
 import pytest
 
 from layoutfuzz.campaign.replaying import classify
-from layoutfuzz.finding import Failure, Kind, Outcome, Verdict
+from layoutfuzz.outcome import Failure, Kind, Outcome, Verdict
 from tests.support.entries import entry, record
 
 EMULATOR, GPU, COMPILE = ("emulator",), ("gpu",), ("compile",)

@@ -1,5 +1,5 @@
 from layoutfuzz.campaign.tally import Tally
-from layoutfuzz.finding import Outcome, Verdict
+from layoutfuzz.outcome import Outcome, Verdict
 
 
 def tally(passed, rejected, operation="convert"):

@@ -2,14 +2,14 @@
 
 import pytest
 
-from layoutfuzz.campaign.saving import entry_files
-from layoutfuzz.campaign.triage import Specimen
 from layoutfuzz.elements import Element
-from layoutfuzz.finding import EMULATOR, Failure, Kind
 from layoutfuzz.layouts import AMDWMMA
 from layoutfuzz.ops import Load, Reduce, Store
+from layoutfuzz.outcome import EMULATOR, Failure, Kind
 from layoutfuzz.store.report import report_text
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.triage.saving import entry_files
+from layoutfuzz.triage.shrinking import FailingCase
 from tests.support.cases import case
 from tests.support.command import layoutfuzz, script
 from tests.support.sweeps import sampled
@@ -32,8 +32,8 @@ def test_targets_lists_what_each_has(tmp_path):
 
 def saved(bench, kind, symptom):
     """The files that a campaign would write, had this correct kernel failed."""
-    specimen = Specimen(WMMA_SUM, Failure(kind, symptom, "detail", (EMULATOR,)))
-    entry, repro, _ = entry_files("e1", specimen, bench.rig("gfx1200"), shrunk=True)
+    failing = FailingCase(WMMA_SUM, Failure(kind, symptom, "detail", (EMULATOR,)))
+    entry, repro, _ = entry_files("e1", failing, bench.setup("gfx1200"), shrunk=True)
     return repro, report_text(entry, repro)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from layoutfuzz.campaign.fuzzing import Budget
 from layoutfuzz.cli import corpora
-from layoutfuzz.finding import Kind
+from layoutfuzz.outcome import Kind
 from layoutfuzz.store import corpus
 from layoutfuzz.store.entry import Status
 from tests.support.command import COMMAND, environment, layoutfuzz

@@ -1,8 +1,8 @@
 """`replay`, `shrink` and `bisect`."""
 
 from layoutfuzz.elements import Element
-from layoutfuzz.finding import Kind
 from layoutfuzz.ops import Convert, Reduce, Store
+from layoutfuzz.outcome import Kind
 from layoutfuzz.program.data import Span
 from layoutfuzz.store.entry import Status, read_entry
 from tests.support.cases import blocked, case, load

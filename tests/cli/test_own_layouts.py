@@ -6,7 +6,7 @@ from layoutfuzz.campaign.replaying import Change, classify
 from layoutfuzz.cli.checking import check
 from layoutfuzz.cli.importing import import_cases
 from layoutfuzz.errors import BadInput
-from layoutfuzz.finding import EMULATOR, Outcome, Verdict
+from layoutfuzz.outcome import EMULATOR, Outcome, Verdict
 from layoutfuzz.store import corpus
 from tests.support.command import layoutfuzz
 from tests.support.ttgir import SAMPLE

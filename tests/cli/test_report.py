@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from layoutfuzz.errors import BadInput
-from layoutfuzz.finding import Kind
+from layoutfuzz.outcome import Kind
 from layoutfuzz.report import overview
 from layoutfuzz.report.markdown import markdown_text
 from layoutfuzz.report.saved_summary import read_summary

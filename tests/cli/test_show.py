@@ -6,9 +6,9 @@ import pytest
 from layoutfuzz.campaign.reruns import Rerunner
 from layoutfuzz.compiler.client import Compiler
 from layoutfuzz.elements import Element
-from layoutfuzz.finding import Kind
 from layoutfuzz.layouts import Blocked
 from layoutfuzz.ops import Convert, Store
+from layoutfuzz.outcome import Kind
 from layoutfuzz.program.data import Span
 from layoutfuzz.store.corpus import shipped_folder
 from tests.support.cases import case, load
@@ -28,8 +28,8 @@ CONVERSION = case(
 @pytest.fixture
 def on_bench(bench, monkeypatch):
     """Reruns use the compiler that other tests have started."""
-    monkeypatch.setattr(Rerunner, "rig", lambda _, __, target: bench.rig(target.name))
-    return bench.rig()
+    monkeypatch.setattr(Rerunner, "setup", lambda _, __, target: bench.setup(target.name))
+    return bench.setup()
 
 
 def test_a_layout_is_drawn_over_its_own_shape(tmp_path):

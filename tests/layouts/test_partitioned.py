@@ -25,7 +25,7 @@ def test_it_passes_on_its_target_and_is_refused_on_nvidia(bench):
     reading = SharedLoad("y", "s", blocked(2, per_thread=2)), Store("y")
     program = case(load("x", (8, 64)), Allocate("s", Element.I32, (8, 64), LAYOUT, "x"), *reading)
     with pytest.raises(Invalid, match="partitioned"):
-        program.check_target(bench.rig().target)
-    if Feature.PARTITIONED not in bench.rig("gfx1250").features:
+        program.check_target(bench.setup().target)
+    if Feature.PARTITIONED not in bench.setup("gfx1250").features:
         pytest.skip("the installed Triton has no partitioned layout")
     bench.assert_passes(program, "gfx1250")

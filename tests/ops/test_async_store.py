@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
-from layoutfuzz.campaign.comparison import initial_memory
-from layoutfuzz.campaign.fitting import within_features
-from layoutfuzz.campaign.shrinking.asynchronous import use_plain_transfers
+from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.fitting import within_features
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.ops import Allocate, AsyncStore, SharedLoad, Store
 from layoutfuzz.program.features import Feature
+from layoutfuzz.reduce.asynchronous import use_plain_transfers
 from layoutfuzz.store import corpus
 from tests.support.cases import blocked, case, load, refused, unswizzled
 
@@ -29,7 +29,7 @@ def storing(element=Element.I32):
 
 
 def test_it_passes_and_without_its_wait_it_races(bench):
-    if Feature.ASYNC_STORE not in bench.rig().features:
+    if Feature.ASYNC_STORE not in bench.setup().features:
         pytest.skip("the installed Triton has no asynchronous store")
     bench.assert_passes(storing())
     binary = bench.binary(storing())
@@ -50,7 +50,7 @@ def test_the_shrinker_tries_a_plain_store():
 
 def test_what_the_emulator_lacks_is_put_to_the_assembler(bench):
     """Triton 3.9.0 emits a `st.async.v8` here, which PTX does not have."""
-    if bench.rig().build.name != "3.9.0":
+    if bench.setup().build.name != "3.9.0":
         pytest.skip("it needs a bug of Triton 3.9.0")
     (saved,) = corpus.load([corpus.shipped_folder() / "crash-async-copy-padded-9047f04d"]).entries
     assert bench.check(saved.entry.case).failure.symptom.startswith("ptxas")

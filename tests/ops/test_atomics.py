@@ -58,7 +58,7 @@ def test_a_shared_atomic_gives_what_was_there(options, old, new):
 def test_they_pass_when_compiled(bench, target, lanes):
     layout = Blocked((1,), (lanes,), (2,), (0,))
     for program in (accesses(layout), scattering(layout, result="o", masked=True), scattering(layout, ones=True)):
-        if not program.needs <= bench.rig(target).features:
+        if not program.needs <= bench.setup(target).features:
             pytest.skip("the installed Triton lacks these atomics")
         bench.assert_passes(program, target)
 

@@ -1,7 +1,7 @@
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.emulator.flights import IN_FLIGHT
+from layoutfuzz.emulator.pending import IN_FLIGHT
 from layoutfuzz.layouts import Blocked, Swizzled
 from layoutfuzz.ops import Allocate, AsyncWait, DirectLoad, SharedLoad, Store
 from layoutfuzz.program.flaws import Flaw

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.emulator.flights import IN_FLIGHT
+from layoutfuzz.emulator.pending import IN_FLIGHT
 from layoutfuzz.layouts import Blocked, SharedLinear, TensorScales
 from layoutfuzz.ops import (
     Allocate,

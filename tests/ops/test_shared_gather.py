@@ -43,6 +43,6 @@ def test_misuse_is_refused(steps, message):
 @pytest.mark.parametrize("program", [GATHER, SCATTER], ids=["gather", "scatter"])
 def test_it_passes_when_compiled(bench, program):
     assert Feature.SHARED_GATHER in program.needs
-    if Feature.SHARED_GATHER not in bench.rig().features:
+    if Feature.SHARED_GATHER not in bench.setup().features:
         pytest.skip("the installed Triton has no shared gather")
     bench.assert_passes(program)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from layoutfuzz.campaign.fitting import within_features
+from layoutfuzz.check.fitting import within_features
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Blocked, Linear, NVMMAShared
 from layoutfuzz.ops import Allocate, SharedLoad, Store, TmaGather, TmaLoad, TmaScatter

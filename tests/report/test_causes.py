@@ -3,7 +3,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from layoutfuzz.finding import Kind, Verdict
+from layoutfuzz.outcome import Kind, Verdict
 from layoutfuzz.report.causes import causes_text
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved

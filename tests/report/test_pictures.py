@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from layoutfuzz.campaign.evidence import Origin, Slip, Wrong
+from layoutfuzz.check.evidence import Origin, Slip, Wrong
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Blocked, Padded, Swizzled, TensorMemory
 from layoutfuzz.ops import Convert, Store

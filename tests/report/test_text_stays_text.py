@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import Invalid
-from layoutfuzz.finding import Failure, Kind
+from layoutfuzz.outcome import Failure, Kind
 from layoutfuzz.report import overview
 from layoutfuzz.report.junit import junit_text
 from layoutfuzz.report.markdown import markdown_text

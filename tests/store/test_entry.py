@@ -3,7 +3,7 @@ import json
 import pytest
 
 from layoutfuzz.errors import BadInput
-from layoutfuzz.finding import Kind
+from layoutfuzz.outcome import Kind
 from layoutfuzz.store.entry import MAX_FILE_BYTES, read_entry
 from tests.support.entries import entry, record
 

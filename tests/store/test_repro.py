@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from layoutfuzz.finding import Failure, Kind
+from layoutfuzz.outcome import Failure, Kind
 from layoutfuzz.store.repro import repro_text
 from layoutfuzz.targets import TARGETS
 from tests.support.entries import SUM, entry

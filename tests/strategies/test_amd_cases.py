@@ -46,9 +46,11 @@ def test_every_option_of_mfma_is_drawn():
     ],
 )
 def test_drawn_cases_reach_each_cross_lane_path(bench, target, wanted):
-    rig, reached = bench.rig(target), Counter()
+    setup, reached = bench.setup(target), Counter()
     for case in sample_cases(120, target, ("convert", "shared", "reduce")):
-        result = bench.compiler.compile(request_for(case, case.kernel(rig.features).module, rig.target, Stage.ASSEMBLY))
+        result = bench.compiler.compile(
+            request_for(case, case.kernel(setup.features).module, setup.target, Stage.ASSEMBLY)
+        )
         assert not isinstance(result, Rejection), result
         if isinstance(result, Binary):
             reached.update(name for name in wanted.split() if re.search(rf"@llvm.amdgcn.{name}\b", result.assembly))

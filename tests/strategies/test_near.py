@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.finding import Verdict
+from layoutfuzz.importing.drafts import pair_case
+from layoutfuzz.importing.harvest import Harvest
 from layoutfuzz.layouts import NVMMA, Blocked, DotOperand, NVMMAShared, Swizzled
 from layoutfuzz.ops import Load
-from layoutfuzz.reading.drafts import pair_case
-from layoutfuzz.reading.harvest import Harvest
+from layoutfuzz.outcome import Verdict
 from layoutfuzz.strategies.near import draw_near
 from layoutfuzz.targets import TARGETS
 from tests.support.drawing import Dice, sample_cases, share

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from layoutfuzz.finding import Verdict
+from layoutfuzz.outcome import Verdict
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.programs import choose_operations, draw_case
 from layoutfuzz.targets import TARGETS

@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from layoutfuzz.campaign.comparison import initial_memory
-from layoutfuzz.campaign.verdicts import judge
+from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.verdicts import judge
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.layouts import NVMMA, Blocked, NVMMAShared

@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack, closing
 
-from layoutfuzz.campaign.checker import Checker
-from layoutfuzz.campaign.workshop import Workshop
+from layoutfuzz.check.checker import Checker
 from layoutfuzz.compiler.client import Compiler, request_for
 from layoutfuzz.compiler.messages import Binary, Stage
-from layoutfuzz.finding import EMULATOR, Verdict
+from layoutfuzz.outcome import EMULATOR, Verdict
 from layoutfuzz.targets import find_target
+from layoutfuzz.workers.servers import Servers
 
 
 class Bench(ExitStack):
@@ -16,20 +16,20 @@ class Bench(ExitStack):
     def __init__(self, triton=None):
         super().__init__()
         self._triton = triton
-        self._workshop = self.enter_context(Workshop(EMULATOR, 1, lambda _: None))
+        self._servers = self.enter_context(Servers(EMULATOR, 1, lambda _: None))
         self._compiler = None
 
-    def rig(self, target="sm90"):
-        return self._workshop.rig(self._triton, find_target(target))
+    def setup(self, target="sm90"):
+        return self._servers.setup(self._triton, find_target(target))
 
     @property
     def compiler(self):
         if not self._compiler:
-            self._compiler = self.enter_context(closing(Compiler(self.rig().compiler)))
+            self._compiler = self.enter_context(closing(Compiler(self.setup().compiler)))
         return self._compiler
 
     def checker(self, target="sm90"):
-        return Checker(self.rig(target), self.compiler, None)
+        return Checker(self.setup(target), self.compiler, None)
 
     def check(self, case, target="sm90"):
         return self.checker(target).check(case, assemble=False)
@@ -39,7 +39,9 @@ class Bench(ExitStack):
         assert outcome.verdict is Verdict.PASSED, outcome
 
     def binary(self, case, target="sm90"):
-        rig = self.rig(target)
-        result = self.compiler.compile(request_for(case, case.kernel(rig.features).module, rig.target, Stage.ASSEMBLY))
+        setup = self.setup(target)
+        result = self.compiler.compile(
+            request_for(case, case.kernel(setup.features).module, setup.target, Stage.ASSEMBLY)
+        )
         assert isinstance(result, Binary), result
         return result

@@ -1,9 +1,9 @@
 """Small cases and corpus entries for the tests of the store, the campaign and the command line."""
 
 from layoutfuzz.elements import Element
-from layoutfuzz.finding import Kind, Verdict
 from layoutfuzz.layouts import Blocked, Padded
 from layoutfuzz.ops import Allocate, Reduce, SharedLoad, Store
+from layoutfuzz.outcome import Kind, Verdict
 from layoutfuzz.program.data import Span
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
 from tests.support.cases import case, load

@@ -7,12 +7,12 @@ those, so here a wait covers only what it would without them.
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Queue
 from layoutfuzz.emulator.llvm.access import Access, in_buffer
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate
 from layoutfuzz.emulator.llvm.types import SHARED, Type
 from layoutfuzz.emulator.llvm.values import Value, require_defined, rows
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.pending import Queue
 from layoutfuzz.errors import Unsupported
 
 _SIZES = (4, 16)
@@ -39,7 +39,7 @@ def _deposit(this: Statement, machine: Machine, target: Value, source: Access, s
         machine.shared.copy_in(places, writers, data[writers], Queue.COPY if is_marked else Queue.DIRECT)
     if not is_marked:
         # The counter is the wave's, whichever lanes took part.
-        machine.flights.commit(Queue.DIRECT, np.flatnonzero(threads.ballot(machine.active)))
+        machine.pending.commit(Queue.DIRECT, np.flatnonzero(threads.ballot(machine.active)))
 
 
 @effect("llvm.amdgcn.global.load.lds", "llvm.amdgcn.global.load.async.lds")
@@ -57,16 +57,16 @@ def load_from_buffer(this: Statement, machine: Machine, resource: Value, target:
 @effect("llvm.amdgcn.s.waitcnt")
 def wait_for_count(_: Statement, machine: Machine, counts: Value) -> None:
     """On gfx9 the count of vector memory operations lies in bits 0 to 3, 14 and 15."""
-    if machine.flights.open:
+    if machine.pending.open:
         bits = immediate(counts)
-        machine.flights.wait(Queue.DIRECT, machine.active, bits & 0xF | bits >> 10 & 0x30)
+        machine.pending.wait(Queue.DIRECT, machine.active, bits & 0xF | bits >> 10 & 0x30)
 
 
 @effect("llvm.amdgcn.asyncmark")
 def mark(_: Statement, machine: Machine) -> None:
-    machine.flights.commit(Queue.COPY, machine.active_threads())
+    machine.pending.commit(Queue.COPY, machine.active_threads())
 
 
 @effect("llvm.amdgcn.wait.asyncmark")
 def wait_for_mark(_: Statement, machine: Machine, left: Value) -> None:
-    machine.flights.wait(Queue.COPY, machine.active, immediate(left))
+    machine.pending.wait(Queue.COPY, machine.active, immediate(left))

@@ -3,9 +3,9 @@
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Queue
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import Namer
+from layoutfuzz.emulator.pending import Queue
 from layoutfuzz.emulator.ptx.access import Access
 from layoutfuzz.emulator.ptx.operands import U32, U64, Operand
 from layoutfuzz.emulator.ptx.table import Instruction, effect
@@ -44,18 +44,18 @@ def _queue(this: Instruction) -> Queue:
 
 @effect("cp.async.commit_group", "cp.async.bulk.commit_group", "wgmma.commit_group.sync.aligned")
 def commit(this: Instruction, machine: Machine) -> None:
-    machine.flights.commit(_queue(this), machine.active_threads())
+    machine.pending.commit(_queue(this), machine.active_threads())
 
 
 @effect("cp.async.wait_group", "wgmma.wait_group.sync.aligned")
 @effect("cp.async.bulk.wait_group", allow=["read"])
 def wait(this: Instruction, machine: Machine) -> None:
-    machine.flights.wait(_queue(this), machine.active, constant(machine, this.operands[0]))
+    machine.pending.wait(_queue(this), machine.active, constant(machine, this.operands[0]))
 
 
 @effect("fence.proxy.async", allow=["shared::cta", "shared::cluster"])
 def fence_proxy(_: Instruction, machine: Machine) -> None:
-    machine.flights.fence(machine.active_threads())
+    machine.pending.fence(machine.active_threads())
 
 
 @effect("wgmma.fence.sync.aligned", "fence.proxy.tensormap::generic.acquire.gpu", "fence.mbarrier_init.release.cluster")

@@ -3,9 +3,9 @@
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Flight, Queue
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import CTA_WINDOW
+from layoutfuzz.emulator.pending import PendingAccess, Queue
 from layoutfuzz.emulator.ptx.operands import U64, Operand
 from layoutfuzz.emulator.ptx.table import Instruction
 from layoutfuzz.emulator.ptx.tensor_maps import CHUNK, SWIZZLE_BYTES, swizzled
@@ -24,7 +24,7 @@ def read_matrix(
     transposed_size: int,
     queue: Queue | None,
     depth: int = DEPTH_BYTES,
-) -> tuple[Array, Flight]:
+) -> tuple[Array, PendingAccess]:
     """For each issuer, `depth` bytes of each of its `rows`. `transposed_size` is 0, or the size of an element."""
     descriptors = operand.read(machine, U64)[issuers]
     machine.note(this, descriptors)
@@ -34,8 +34,8 @@ def read_matrix(
     addresses += machine.threads.cta[issuers, None] * CTA_WINDOW
     places = machine.shared.rows(addresses, transposed_size or CHUNK, issuers)
     data = machine.shared.read(places, issuers)
-    machine.flights.check_fenced(places, issuers)
-    return data.reshape(*rows.shape, depth), machine.flights.launch(places, issuers, False, queue)
+    machine.pending.check_fenced(places, issuers)
+    return data.reshape(*rows.shape, depth), machine.pending.launch(places, issuers, False, queue)
 
 
 def _addresses(descriptor: int, rows: Array, transposed_size: int, depth: int) -> Array:

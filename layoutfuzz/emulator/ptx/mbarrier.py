@@ -20,7 +20,7 @@ _OWN = ("shared", "shared::cta")
 def _fill(access: Access, data: Array) -> None:
     access.store(np.broadcast_to(data, (len(access.threads), _SIZE)))
     # Triton relies on this when it gives an mbarrier's bytes to a buffer for TMA.
-    access.machine.flights.needs_no_fence()
+    access.machine.pending.needs_no_fence()
 
 
 def barriers_at(access: Access) -> Iterator[tuple[Mbarrier, Array]]:
@@ -87,4 +87,4 @@ def store_and_signal(this: Instruction, machine: Machine) -> None:
     for barrier, threads in barriers_at(Access(this, machine, signal)):
         places = Access(this, machine, target, threads).shared_starts(data.shape[1])[:, None] + np.arange(data.shape[1])
         machine.shared.write(places, threads, data[threads])
-        barrier.land(machine.flights.launch(places, threads, True, None), threads)
+        barrier.land(machine.pending.launch(places, threads, True, None), threads)

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Queue
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.pending import Queue
 from layoutfuzz.emulator.ptx.access import gather_bytes, scatter_bytes
 from layoutfuzz.emulator.ptx.asynchronous import constant
 from layoutfuzz.emulator.ptx.descriptors import CORE_ROWS, read_matrix

@@ -9,8 +9,8 @@ import ml_dtypes
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Exemption
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.pending import Exemption
 from layoutfuzz.emulator.ptx.access import Access
 from layoutfuzz.emulator.ptx.descriptors import DEPTH_BYTES, read_matrix
 from layoutfuzz.emulator.ptx.mbarrier import barriers_at
@@ -54,7 +54,7 @@ class _Issue:
         addresses, tensor = address.read(self._machine, U32)[self._threads], self._machine.tensor
         self._machine.note(self._this, addresses)
         places = tensor.locate(self._threads, addresses, rows[:, None], np.arange(columns))
-        self._issued.append(tensor.flights.launch(places, self._threads, writes, None))
+        self._issued.append(tensor.pending.launch(places, self._threads, writes, None))
         return places
 
     def read(self, address: Operand, rows: Array, columns: int) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Queue
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.pending import Queue
 from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.asynchronous import constant
 from layoutfuzz.emulator.ptx.operands import U32, Operand
@@ -43,7 +43,7 @@ def allocate(this: Instruction, machine: Machine) -> None:
         start = machine.tensor.allocate(leader, constant(machine, count))
         Access(this, machine, target, np.array([leader])).store(np.array([[start]], np.uint32).view(np.uint8))
         # Triton has it written to bytes that it then gives to a buffer for TMA.
-        machine.flights.needs_no_fence()
+        machine.pending.needs_no_fence()
 
 
 @effect("tcgen05.dealloc.cta_group::1.sync.aligned", types=["b32"], ready=warp_present)
@@ -76,8 +76,8 @@ def _places(this: Instruction, machine: Machine, address: Operand, registers: Op
 
 
 def _launch(machine: Machine, places: Array, queue: Queue) -> None:
-    machine.tensor.flights.launch(places, _leaders(machine), queue is Queue.TENSOR_STORE, queue)
-    machine.tensor.flights.commit(queue, machine.active_threads())
+    machine.tensor.pending.launch(places, _leaders(machine), queue is Queue.TENSOR_STORE, queue)
+    machine.tensor.pending.commit(queue, machine.active_threads())
 
 
 @effect("tcgen05.ld.sync.aligned", types=["b32"], allow=[*_FORMS, "pack::16b"], ready=warp_present)
@@ -110,4 +110,4 @@ def store(this: Instruction, machine: Machine) -> None:
 @effect("tcgen05.wait::ld.sync.aligned", "tcgen05.wait::st.sync.aligned", ready=warp_present)
 def wait(this: Instruction, machine: Machine) -> None:
     queue = Queue.TENSOR_LOAD if "wait::ld" in this.modifiers else Queue.TENSOR_STORE
-    machine.tensor.flights.wait(queue, machine.active, 0)
+    machine.tensor.pending.wait(queue, machine.active, 0)

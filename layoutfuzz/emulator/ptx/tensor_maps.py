@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.flights import Queue
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.pending import Queue
 from layoutfuzz.emulator.ptx.access import Access
 from layoutfuzz.emulator.ptx.asynchronous import constant
 from layoutfuzz.emulator.ptx.mbarrier import barriers_at
@@ -143,9 +143,9 @@ def _land(this: Instruction, machine: Machine, tensor: Operand, shared: Access, 
     data = np.zeros((len(box.inside), box.size), np.uint8)
     if box.inside.any():
         data[box.inside] = machine.memory.load(box.addresses, box.size, lambda _: "TMA")
-    machine.flights.check_fenced(box.places, shared.threads)
+    machine.pending.check_fenced(box.places, shared.threads)
     machine.shared.write(box.places, shared.threads, data.reshape(1, -1))
-    flight = machine.flights.launch(box.places, shared.threads, True, None)
+    flight = machine.pending.launch(box.places, shared.threads, True, None)
     for barrier, _ in barriers_at(signal):
         barrier.land(flight, shared.threads)
 
@@ -156,7 +156,7 @@ def store_box(this: Instruction, machine: Machine) -> None:
     for shared in _each_issuer(this, machine, source):
         box = _box(this, machine, tensor, shared, stores=True)
         data = machine.shared.read(box.places, shared.threads).reshape(-1, box.size)
-        machine.flights.check_fenced(box.places, shared.threads)
-        machine.flights.launch(box.places, shared.threads, False, Queue.BULK)
+        machine.pending.check_fenced(box.places, shared.threads)
+        machine.pending.launch(box.places, shared.threads, False, Queue.BULK)
         if box.inside.any():
             machine.memory.store(box.addresses, data[box.inside], lambda _: "TMA")

@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import islice
 from math import prod
 
-from layoutfuzz.campaign.evidence import Origin, Slip, Wrong
 from layoutfuzz.case import Case
+from layoutfuzz.check.evidence import Origin, Slip, Wrong
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.types import BufferType, ScalarType, TensorType
 from layoutfuzz.report.pictures.layouts import holder_text, picture_of

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from layoutfuzz.campaign.comparison import initial_memory
-from layoutfuzz.campaign.verdicts import judge
+from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.verdicts import judge
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
-from layoutfuzz.finding import EMULATOR, Kind
 from layoutfuzz.layouts import AMDMFMA, AMDWMMA, Blocked, DotOperand, Linear, Swizzled
 from layoutfuzz.ops import Allocate, Combiner, Convert, Load, Reduce, SharedLoad, Store
+from layoutfuzz.outcome import EMULATOR, Kind
 from tests.support.bench import Bench
 from tests.support.cases import case
 

@@ -1,0 +1,1 @@
+"""What is done with a failure: which pass, which cause, known or new."""

@@ -1,0 +1,30 @@
+"""From a failing case to the files of a corpus entry."""
+
+from layoutfuzz.check.checker import Setup
+from layoutfuzz.outcome import EMULATOR, GPU, Outcome
+from layoutfuzz.store.entry import Entry, Finding, Record, Status
+from layoutfuzz.store.repro import repro_text
+from layoutfuzz.triage.shrinking import FailingCase
+from layoutfuzz.version import __version__
+
+
+def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: bool) -> tuple[Entry, str, str]:
+    """The entry, its reproducer and its IR."""
+    failure, build, target = failing.failure, setup.build.name, setup.target
+    finding = Finding(
+        kind=failure.kind,
+        op=failing.op,
+        build=build,
+        target=target.name,
+        engines=failure.engines,
+        symptom=failure.symptom,
+        detail=failure.detail,
+        layoutfuzz=__version__,
+        shrunk=shrunk,
+        needs_emulator=failure.needs_emulator,
+        needs_gpu=failure.engines == (GPU,) and EMULATOR in setup.engines,
+    )
+    entry = Entry(
+        identifier, Status.OPEN, failing.case, finding, (Record.of(build, target.name, Outcome.failed(failure)),)
+    )
+    return entry, repro_text(failing.case, failure, finding, target, setup.features), failing.ttgir

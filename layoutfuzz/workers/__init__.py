@@ -1,0 +1,1 @@
+"""The processes and Ray actors that run checks."""
