@@ -7,18 +7,13 @@ from math import prod
 from numbers import Integral
 from typing import Any
 
-import numpy as np
-
 from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument
 from layoutfuzz.compiler.binding import bind_and_compile
 from layoutfuzz.compiler.messages import Binary
-from layoutfuzz.elements import Array, Element
+from layoutfuzz.elements import Array
 from layoutfuzz.emulation.host import address_of, for_triton, host_regions
-from layoutfuzz.emulator.memory import Region
-from layoutfuzz.emulator.ptx.host_maps import encode_map
-from layoutfuzz.emulator.ptx.spaces import parameter_address
-from layoutfuzz.engines.emulated import load_kernel, pointer, scratch_regions
-from layoutfuzz.errors import BadInput, Unsupported
+from layoutfuzz.engines.emulated import encode_arguments, load_kernel, pointer, scratch_regions
+from layoutfuzz.errors import BadInput
 from layoutfuzz.targets import find_target
 
 Grid = Sequence[int] | Callable[[dict[str, Any]], Sequence[int]]
@@ -68,13 +63,8 @@ def launch(binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]) -
     tensors = [(name, value) for name, kind, value in arguments if kind.startswith("*")]
     tensors += [(name, value.base) for name, kind, value in arguments if kind == TENSOR_MAP]
     regions, scratch = host_regions(tensors), scratch_regions(binary, prod(sizes))
-    encoded = [*(_encode(*each) for each in arguments), *(pointer(each.address) for each in scratch)]
-    maps = [
-        Region(f"the tensor map of {name}", parameter_address(index), np.frombuffer(encoded[index], np.uint8))
-        for index, (name, kind, _) in enumerate(arguments)
-        if kind == TENSOR_MAP
-    ]
-    result = _decoded(binary).run(encoded, [*regions, *scratch, *maps], (*sizes, 1, 1)[:3])
+    encoded = [*encode_arguments(arguments, address_of), *(pointer(each.address) for each in scratch)]
+    result = _decoded(binary).run(encoded, [*regions, *scratch], sizes)
     if result.hazard:
         raise result.hazard
     return Emulation(binary.assembly, result.shared)
@@ -85,16 +75,3 @@ def _grid_sizes(grid: object) -> tuple[int, ...]:
     if not 1 <= len(sizes) <= 3 or not all(isinstance(size, Integral) and int(size) >= 0 for size in sizes):
         raise BadInput(f"grid is {grid!r}; it must be a tuple of 1 to 3 sizes, none negative")
     return tuple(map(int, sizes))
-
-
-def _encode(name: str, kind: str, value: Any) -> bytes:
-    if kind.startswith("*"):
-        return pointer(address_of(value))
-    if kind == TENSOR_MAP:
-        geometry = value.shape, value.strides, value.box
-        return encode_map(address_of(value.base), *geometry, value.element, value.swizzle, value.fills_with_nan)
-    if kind in ("u1", "i1"):
-        return bytes([bool(value)])
-    if kind not in list(Element):
-        raise Unsupported(f"the argument {name}, of type {kind}")
-    return np.array(value).astype(Element(kind).dtype).tobytes()

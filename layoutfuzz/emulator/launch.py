@@ -1,6 +1,6 @@
 """Runs a whole grid, and finds out whether unwritten memory mattered."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product, zip_longest
 
@@ -10,14 +10,18 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Code, Operation
 from layoutfuzz.emulator.garbage import Garbage
 from layoutfuzz.emulator.llvm.decoder import decode_llvm
+from layoutfuzz.emulator.llvm.dispatch import dispatch_data
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import GlobalMemory, Region
 from layoutfuzz.emulator.ptx.decoder import decode_ptx
+from layoutfuzz.emulator.ptx.spaces import parameter_space
 from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import KernelFault
 from layoutfuzz.targets import Target
 
 _DECODERS = {"cuda": decode_ptx, "hip": decode_llvm}
+# What a kernel can read of its launch, by address.
+_LAUNCH_DATA: dict[str, Callable[..., dict[int, bytes]]] = {"cuda": parameter_space, "hip": dispatch_data}
 UNWRITTEN = "use of memory that was never written"
 
 
@@ -40,6 +44,7 @@ class Kernel:
 
     def __init__(self, assembly: str, target: Target, num_warps: int, num_ctas: int, shared_bytes: int) -> None:
         self._code: Code = _DECODERS[target.backend](assembly)
+        self._describe_launch = _LAUNCH_DATA[target.backend]
         self._threads = Threads(target.lanes, num_warps, num_ctas, self._code.lockstep)
         self._shared_bytes = shared_bytes
 
@@ -50,9 +55,9 @@ class Kernel:
 
         A launch that reads unwritten memory is repeated `reruns` times, with other values there.
         """
-        constants = [
-            Region("a constant", at, np.frombuffer(data, np.uint8)) for at, data in self._code.constants.items()
-        ]
+        grid = (*grid, 1, 1)[:3]
+        fixed = self._code.constants | self._describe_launch(arguments, grid, self._threads)
+        constants = [Region("a constant", at, np.frombuffer(data, np.uint8)) for at, data in fixed.items()]
         memory = GlobalMemory([*regions, *constants])
         before, garbage = [region.data.copy() for region in regions], Garbage()
         first = self._pass(arguments, memory, grid, garbage)

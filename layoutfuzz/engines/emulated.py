@@ -1,13 +1,17 @@
 """The emulator as an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
 
 import numpy as np
 
+from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.emulator.launch import Kernel
 from layoutfuzz.emulator.memory import Region
-from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.emulator.ptx.host_maps import encode_map
+from layoutfuzz.engines.runs import Launch, Memory, Run, encode_scalar
 from layoutfuzz.errors import KernelFault
 
 _FIRST_ADDRESS = 0x7F << 40
@@ -32,18 +36,36 @@ def scratch_regions(binary: Binary, clusters: int = 1) -> list[Region]:
     ]
 
 
-def run_emulated(binary: Binary, rounds: Sequence[Memory], reruns: int = 1) -> list[Run]:
+def encode_arguments(arguments: Sequence[Argument], address_of: Callable[[Any], int]) -> list[bytes]:
+    def encode(name: str, kind: str, value: Any) -> bytes:
+        if kind.startswith("*"):
+            return pointer(address_of(value))
+        if kind == TENSOR_MAP:
+            geometry = value.shape, value.strides, value.box
+            return encode_map(address_of(value.base), *geometry, value.element, value.swizzle, value.fills_with_nan)
+        return encode_scalar(name, kind, value)
+
+    return [encode(*each) for each in arguments]
+
+
+def run_emulated(binary: Binary, rounds: Sequence[Launch | Memory], reruns: int = 1) -> list[Run]:
     kernel = load_kernel(binary)
     runs: list[Run] = []
-    for start in rounds:
-        memory = {name: data.copy() for name, data in start.items()}
-        regions = [
-            Region(name, _FIRST_ADDRESS + index * _SPACING, data) for index, (name, data) in enumerate(memory.items())
-        ]
-        regions += scratch_regions(binary)
-        try:
-            result = kernel.run([pointer(region.address) for region in regions], regions, reruns=reruns)
-        except KernelFault as fault:
-            return [*runs, Run(memory, fault)]
-        runs.append(Run(memory, None, result.hazard, result.shared, result.repeatable))
+    for launch in map(Launch.of, rounds):
+        runs.append(_run(kernel, binary, launch, reruns))
+        if runs[-1].fault:
+            break
     return runs
+
+
+def _run(kernel: Kernel, binary: Binary, launch: Launch, reruns: int) -> Run:
+    memory = {name: data.copy() for name, data in launch.memory.items()}
+    starts = {name: _FIRST_ADDRESS + index * _SPACING for index, name in enumerate(memory)}
+    scratch = scratch_regions(binary, prod(launch.grid))
+    regions = [*(Region(name, starts[name], data) for name, data in memory.items()), *scratch]
+    arguments = encode_arguments(launch.arguments, lambda to: starts[to.buffer] + to.offset)
+    try:
+        result = kernel.run([*arguments, *(pointer(each.address) for each in scratch)], regions, launch.grid, reruns)
+    except KernelFault as fault:
+        return Run(memory, fault)
+    return Run(memory, None, result.hazard, result.shared, result.repeatable)

@@ -2,10 +2,43 @@
 
 from dataclasses import dataclass
 
-from layoutfuzz.elements import Array
-from layoutfuzz.errors import KernelFault
+import numpy as np
 
-Memory = dict[str, Array]  # the bytes behind each of the kernel's parameters, in their order
+from layoutfuzz.compiler.arguments import Argument
+from layoutfuzz.elements import Array, Element
+from layoutfuzz.errors import KernelFault, Unsupported
+
+Memory = dict[str, Array]  # the bytes of each buffer, by its name
+
+
+@dataclass(frozen=True)
+class Pointer:
+    buffer: str
+    offset: int = 0  # in bytes, from a start that is aligned to 256
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One set of inputs. The value of a pointer argument, and the base of a tensor map, is a `Pointer`."""
+
+    memory: Memory
+    arguments: tuple[Argument, ...]  # as `flatten` gives them
+    grid: tuple[int, ...] = (1,)
+
+    @classmethod
+    def of(cls, given: "Launch | Memory") -> "Launch":
+        """Bare memory stands for one program that is passed each buffer in turn."""
+        if isinstance(given, Launch):
+            return given
+        return cls(given, tuple(Argument(name, "*", Pointer(name)) for name in given))
+
+
+def encode_scalar(name: str, kind: str, value: object) -> bytes:
+    if kind in ("u1", "i1"):
+        return bytes([bool(value)])
+    if kind not in list(Element):
+        raise Unsupported(f"the argument {name}, of type {kind}")
+    return np.array(value).astype(Element(kind).dtype).tobytes()
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,10 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.floats import numbers, rounded
 from layoutfuzz.emulator.llvm.lanes import require_whole_waves
 from layoutfuzz.emulator.llvm.table import Statement, effect, instruction, note
-from layoutfuzz.emulator.llvm.types import BUFFER, SHARED, Type
+from layoutfuzz.emulator.llvm.types import BUFFER, SHARED, Type, integer
 from layoutfuzz.emulator.llvm.values import (
     Value,
+    computed,
     from_bytes,
     masked,
     moved,
@@ -95,6 +96,22 @@ class Access:
         if _SHADOW in machine.registers:
             machine.registers[_SHADOW][places] = self.own(value.unsure(), kind)
 
+    def update(self, combine: Callable[..., Array], sources: list[Value], kind: Type) -> Value:
+        """An atomic. `combine` takes what a thread finds, its `sources` and the type. Gives what each found."""
+        machine, word = self.machine, np.dtype(f"u{kind.size}")
+        given = [self.defined(each, "an atomic update")[self.threads] for each in sources]
+
+        def update(found: Array, among: Array) -> Array:
+            updated = combine(from_bytes(found[:, None].view(np.uint8), kind), *(each[among] for each in given), kind)
+            return to_bytes(updated, kind).view(word)[:, 0]
+
+        if self.is_shared:
+            places = self.places(kind.size)
+            old = machine.shared.atomic(places[:, 0], self.threads, word, update)
+            return self.with_shadow(old[:, None].view(np.uint8), places, kind)
+        old = machine.memory.atomic(self.addresses, word, update, self.name)
+        return Value(self.spread(old[:, None].view(np.uint8), kind))
+
 
 @effect("load")
 def load(this: Statement, machine: Machine, pointer: Value) -> Value:
@@ -130,22 +147,22 @@ ATOMIC_UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
 @effect("atomicrmw")
 def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> Value:
     access, kind = Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
-    new, combine = access.defined(value, "an atomic update")[access.threads], ATOMIC_UPDATES[this.flags[0]]
-    word = np.dtype(f"u{kind.size}")
+    found = access.update(ATOMIC_UPDATES[this.flags[0]], [value], kind)
+    if access.is_shared and this.flags[0] == "xchg":
+        access.mark_defined(access.places(kind.size))
+    return found
 
-    def update(found: Array, among: Array) -> Array:
-        updated = combine(from_bytes(found[:, None].view(np.uint8), kind), new[among], kind)
-        return to_bytes(updated, kind).view(word)[:, 0]
 
-    if access.is_shared:
-        places = access.places(kind.size)
-        old = machine.shared.atomic(places[:, 0], access.threads, word, update)
-        result = access.with_shadow(old[:, None].view(np.uint8), places, kind)
-        if this.flags[0] == "xchg":
-            access.mark_defined(places)
-        return result
-    old = machine.memory.atomic(access.addresses, word, update, access.name)
-    return Value(access.spread(old[:, None].view(np.uint8), kind))
+def swap_if_equal(old: Array, new: Array, expected: Array, _: Type) -> Array:
+    return np.where(old == expected, new, old)
+
+
+@effect("cmpxchg")
+def compare_and_swap(this: Statement, machine: Machine, pointer: Value, expected: Value, new: Value) -> Value:
+    """Gives what it found, and whether that was expected."""
+    access = Access.at(machine, pointer, this.source, this.alignment)
+    found = access.update(swap_if_equal, [new, expected], this.operands[1].type)
+    return moved(side_by_side, found, computed(found.bits == expected.bits, integer(1), found))
 
 
 @instruction("llvm.amdgcn.make.buffer.rsrc")

@@ -10,10 +10,9 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import CTA_WINDOW, Update
 from layoutfuzz.emulator.ptx.floats import greatest
-from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Private, Type, Vector
+from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Type, Vector
 from layoutfuzz.emulator.ptx.rounding import canonical, flushed
 from layoutfuzz.emulator.ptx.table import FLOATS, INTEGERS, Instruction, effect, instruction
-from layoutfuzz.errors import Unsupported
 
 SHARED_WINDOW = 0x7E << 40  # where shared memory appears among generic addresses
 SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
@@ -123,26 +122,6 @@ def store(this: Instruction, machine: Machine) -> None:
     address, source, *_policy = this.operands
     access = Access(this, machine, address)
     access.store(gather_bytes(machine, source, this.type)[access.threads])
-
-
-def _parameter_bytes(machine: Machine, address: Operand, size: int) -> Array:
-    if not isinstance(address, Address) or not isinstance(address.base, Private):
-        raise Unsupported("a PTX parameter reached through a register")
-    return address.base.bytes(machine)[:, address.offset : address.offset + size]
-
-
-@effect("ld.param", "ld.param::entry", "ld.param::func", allow=["v2", "v4"])
-def load_parameter(this: Instruction, machine: Machine) -> None:
-    target, address = this.operands
-    rows = _parameter_bytes(machine, address, this.type.size * len(parts(target)))
-    scatter_bytes(machine, target, this.type, machine.threads.index, rows)
-
-
-@effect("st.param", "st.param::func", allow=["v2", "v4"])
-def store_parameter(this: Instruction, machine: Machine) -> None:
-    address, source = this.operands
-    rows = gather_bytes(machine, source, this.type)
-    _parameter_bytes(machine, address, rows.shape[1])[machine.active] = rows[machine.active]
 
 
 _UPDATES: dict[str, Callable[..., Array]] = {

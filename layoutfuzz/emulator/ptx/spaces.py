@@ -1,11 +1,13 @@
 """What only ordinary kernels ask of memory: the address of a parameter, local arrays, and cache policies."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.ptx.access import gather_bytes, parts, scatter_bytes
-from layoutfuzz.emulator.ptx.operands import U32, Immediate, Operand, Private, Type
+from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
+from layoutfuzz.emulator.ptx.operands import U32, Address, Computed, Immediate, Operand, Private, Type
 from layoutfuzz.emulator.ptx.table import Instruction, effect, instruction
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, Unsupported
 
@@ -14,9 +16,9 @@ _SPACING = 1 << 20  # between two parameters, or two local arrays; neither can b
 _LOCALS = "local arrays"  # their key among the machine's registers
 
 
-def parameter_address(index: int) -> int:
-    """Where a launch must put the bytes of a parameter that the kernel reaches by its address."""
-    return _PARAMETER_WINDOW + index * _SPACING
+def parameter_space(arguments: Sequence[bytes], *_: object) -> dict[int, bytes]:
+    """For a kernel that reaches a parameter by its address, such as a tensor map."""
+    return {_PARAMETER_WINDOW + index * _SPACING: data for index, data in enumerate(arguments)}
 
 
 class Parameter(Private):
@@ -28,6 +30,33 @@ class Parameter(Private):
 
     def read(self, machine: Machine, kind: Type) -> Array:
         return self._address.read(machine, kind)
+
+
+def _parameter_bytes(machine: Machine, address: Operand, size: int) -> Array | None:
+    """None for an address that is computed, as where the optimiser picks one of two parameters."""
+    if not isinstance(address, Address) or not isinstance(address.base, Private):
+        return None
+    return address.base.bytes(machine)[:, address.offset : address.offset + size]
+
+
+@effect("ld.param", "ld.param::entry", "ld.param::func", allow=["v2", "v4"])
+def load_parameter(this: Instruction, machine: Machine) -> None:
+    target, address = this.operands
+    size, threads = this.type.size * len(parts(target)), machine.threads.index
+    if (rows := _parameter_bytes(machine, address, size)) is None:
+        generic = Computed(lambda _: address.read(machine, U32).astype(np.int64) + _PARAMETER_WINDOW)
+        access = Access(this, machine, generic, space="global")
+        rows, threads = access.load(size), access.threads
+    scatter_bytes(machine, target, this.type, threads, rows)
+
+
+@effect("st.param", "st.param::func", allow=["v2", "v4"])
+def store_parameter(this: Instruction, machine: Machine) -> None:
+    address, source = this.operands
+    rows = gather_bytes(machine, source, this.type)
+    if (held := _parameter_bytes(machine, address, rows.shape[1])) is None:
+        raise Unsupported("a store to a PTX parameter through a register")
+    held[machine.active] = rows[machine.active]
 
 
 @instruction("cvta.param", types=["u64"])
