@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks.loopback import LoopbackCluster
 from benchmarks.measuring import Setting
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.tasks import Done, Plan, Shrink, Tried, TryCases
+from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
 from layoutfuzz.check.stopwatch import ALL
 from layoutfuzz.outcome import EMULATOR
 from layoutfuzz.strategies.programs import choose_operations
@@ -25,6 +25,7 @@ from layoutfuzz.workers.cluster.actors import NodeWorker
 from layoutfuzz.workers.cluster.pool import MAX_BATCH, ClusterPool
 from layoutfuzz.workers.cluster.session import connected
 from layoutfuzz.workers.servers import Servers
+from layoutfuzz.workers.tasks import Done, Task
 
 REAL_CASES = 160
 CASES = 32_000
@@ -35,7 +36,7 @@ class Remembering(NodeWorker):
         super().__init__(seat)
         self._known: dict[int, Tried] = {}
 
-    def perform(self, task: TryCases | Shrink) -> Done | Exception:
+    def perform(self, task: Task[object]) -> Done | Exception:
         if isinstance(task, TryCases) and task.indices.start >= REAL_CASES:
             return Done([self._known[index % REAL_CASES] for index in task.indices], {})
         done = super().perform(replace(task, seconds=2) if isinstance(task, Shrink) else task)

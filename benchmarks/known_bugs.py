@@ -7,12 +7,12 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.measuring import Measured, Setting, fuzz
-from layoutfuzz.campaign.tasks import CheckCase
 from layoutfuzz.outcome import EMULATOR, Verdict
 from layoutfuzz.program.traits import GAPS, REPEATS
 from layoutfuzz.store.entry import Entry
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.workers.servers import Servers
+from layoutfuzz.workers.tasks import CheckCase
 
 SEEDS = (1, 2, 3)
 CORE_SECONDS = {"3.6.0": 240, "3.8.0": 660}  # of each run, which must also shrink what it finds

@@ -14,7 +14,8 @@ from pathlib import Path
 from benchmarks.measuring import Measured, Setting, fuzz
 from layoutfuzz.campaign.tasks import is_assembled
 from layoutfuzz.case import Case
-from layoutfuzz.check.checker import Checker, Setup
+from layoutfuzz.check.checker import Checker
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.client import Compiler
 from layoutfuzz.outcome import GPU, Verdict
 from layoutfuzz.strategies.programs import choose_operations

@@ -51,7 +51,7 @@ class Failure:
 @dataclass(frozen=True)
 class Outcome:
     verdict: Verdict
-    message: str = ""  # why it was rejected or is unsupported, or what became of a twin
+    message: str = ""  # why it was rejected or is unsupported, or what its mode made of it
     failure: Failure | None = None
     comparison: str | None = None  # what the emulator and the GPU each made of it, where both ran
 

@@ -10,7 +10,7 @@ from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.figures import describe, table
 from benchmarks.mutation.subjects import Subject, passing_subjects
 from benchmarks.mutation.trials import Fate, Trial, try_mutants
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import EMULATOR
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.workers.servers import Servers

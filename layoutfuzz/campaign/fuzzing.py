@@ -137,7 +137,7 @@ class Campaign:
         self.tally.add(tried.outcome, tried.operations, tried.steps, failing.op if failing else None)
         self.tally.add_pairs(tried.outcome, tried.pairs)
         self.tally.skipped.update(tried.skipped)
-        self.tally.twins.update(tried.twins)
+        self.tally.follow_ups.update(tried.follow_ups)
         if tried.newly_rejected:
             self.newly_rejected.append((tried.index, tried.newly_rejected, tried.outcome.message))
         if failing and tried.old:

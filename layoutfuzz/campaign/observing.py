@@ -5,12 +5,13 @@ Only a case's own compile is observed. Isolating and shrinking go to a plain com
 
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Self
 
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
 from layoutfuzz.campaign.guide import Guide, Trace
 from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
 from layoutfuzz.case import Case
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.client import request_for
 from layoutfuzz.compiler.messages import Stage
 from layoutfuzz.coverage.observer import ObservedCompiler
@@ -19,6 +20,7 @@ from layoutfuzz.outcome import Verdict
 from layoutfuzz.strategies.variations import Choices, VaryingSource
 from layoutfuzz.triage.causes import Causes
 from layoutfuzz.workers.pool import Pool
+from layoutfuzz.workers.tasks import Relocate
 
 _source = cache(VaryingSource)
 
@@ -53,6 +55,9 @@ class ObserveSaved:
     setup: Setup
     probes: Probes
     case: Case
+
+    def moved(self, here: Relocate) -> Self:
+        return replace(self, setup=here(self.setup))
 
     def perform(self) -> Trace:
         compiler, module = _compiler(self.setup, self.probes), self.case.kernel(self.setup.features).module

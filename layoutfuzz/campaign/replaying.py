@@ -6,14 +6,14 @@ from enum import StrEnum
 
 from packaging.version import Version
 
-from layoutfuzz.campaign.tasks import CheckCase
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import Invalid
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU, Kind, Outcome, Verdict
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Record, Status
 from layoutfuzz.targets import TARGETS, Target
 from layoutfuzz.workers.servers import Servers
+from layoutfuzz.workers.tasks import CheckCase
 
 
 class Change(StrEnum):

@@ -17,7 +17,7 @@ class Tally:
     messages: Counter[str] = field(default_factory=Counter)  # why cases were rejected or unsupported
     skipped: Counter[str] = field(default_factory=Counter)  # steps left out, by the feature that they need
     comparisons: Counter[str] = field(default_factory=Counter)  # of the emulator's verdict with the GPU's
-    twins: Counter[str] = field(default_factory=Counter)  # by what became of them
+    follow_ups: Counter[str] = field(default_factory=Counter)  # the mode's further cases, by what became of them
     pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # of layout families, in cases checked
     operations: int = 0  # in cases that passed
     steps: int = 0  # operations in all cases

@@ -5,24 +5,22 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from random import Random
-from typing import Any, Protocol
+from typing import Self
 from zlib import crc32
 
 from layoutfuzz.campaign.guide import Trace
 from layoutfuzz.campaign.pairs import layout_pairs
 from layoutfuzz.case import Case
-from layoutfuzz.check import stopwatch
-from layoutfuzz.check.checker import Checker, Setup
+from layoutfuzz.check.checker import Checker
 from layoutfuzz.check.fitting import within_features
-from layoutfuzz.check.sanitizing import SANITIZED, Fate, twins
-from layoutfuzz.compiler.client import Compiler
-from layoutfuzz.engines.gpu import GpuSource, Launcher
+from layoutfuzz.check.modes import mode_of
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import Invalid, ToolError
 from layoutfuzz.outcome import Outcome, Verdict
-from layoutfuzz.processes import Handler, return_free_memory
+from layoutfuzz.processes import Handler
 from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
+from layoutfuzz.triage.causes import Shrunk
 from layoutfuzz.triage.shrinking import (
     FailingCase,
     fails_alike,
@@ -34,12 +32,11 @@ from layoutfuzz.triage.shrinking import (
     stray_access_behind,
 )
 from layoutfuzz.triage.signatures import Signature
+from layoutfuzz.workers.tasks import Relocate, checker_for, perform
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
 _ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
 _SHORT_PROGRAM = 3  # operations; from a longer one Hypothesis would spend its budget on dropping steps
-SANITIZED_TWINS = 2  # of each program
-_TIDY_SECONDS = 5
 
 
 def is_assembled(index: int) -> bool:
@@ -47,47 +44,12 @@ def is_assembled(index: int) -> bool:
     return crc32(str(index).encode()) % ASSEMBLE_EVERY == 0
 
 
-class Task(Protocol):
-    def perform(self) -> Any: ...
-
-
-@dataclass(frozen=True)
-class Done:
-    result: Any
-    spent: dict[str, float]
-
-
-_seat = 0  # this worker's number
-_tidied_at = 0.0
-
-
-def perform(message: tuple[int, Task]) -> Done:
-    global _seat, _tidied_at
-    _seat, task = message
-    with stopwatch.timed(stopwatch.ALL):
-        result = task.perform()
-        if time.monotonic() - _tidied_at > _TIDY_SECONDS:
-            return_free_memory()
-            _tidied_at = time.monotonic()
-    return Done(result, stopwatch.take())
-
-
 def start() -> Handler:
+    """Workers are forked from a server that starts here, so that they share this module's slow imports."""
     return perform
 
 
-_compiler = cache(Compiler)
 _source = cache(CaseSource)
-
-
-@cache
-def _launcher(gpus: GpuSource) -> Launcher:
-    return gpus.open(_seat)
-
-
-@cache
-def _checker(setup: Setup) -> Checker:
-    return Checker(setup, _compiler(setup.compiler), _launcher(setup.gpus) if setup.gpus else None)
 
 
 @dataclass(frozen=True)
@@ -104,7 +66,10 @@ class Plan:
 
     @property
     def checkers(self) -> tuple[Checker, Checker | None]:
-        return _checker(self.setup), _checker(self.baseline) if self.baseline else None
+        return checker_for(self.setup), checker_for(self.baseline) if self.baseline else None
+
+    def moved(self, here: Relocate) -> Self:
+        return replace(self, setup=here(self.setup), baseline=self.baseline and here(self.baseline))
 
 
 @dataclass(frozen=True)
@@ -115,7 +80,7 @@ class Tried:
     steps: int  # the layout operations in it
     skipped: tuple[str, ...]  # for each step that was left out, the feature that this Triton lacks
     pairs: tuple[tuple[str, str, str], ...]
-    twins: tuple[str, ...] = ()  # what became of each
+    follow_ups: tuple[str, ...] = ()  # what became of each further case that the mode made from it
     failing: FailingCase | None = None
     old: bool = False  # the baseline fails it with the same kind
     newly_rejected: str | None = None  # what the case is, if the baseline passes it
@@ -128,6 +93,9 @@ class TryCases:
     indices: range
     met: tuple[Signature, ...] = ()  # the causes that this run has met and shrunk
     seconds: float = math.inf  # after which it starts no further case
+
+    def moved(self, here: Relocate) -> Self:
+        return replace(self, plan=self.plan.moved(here))
 
     def perform(self) -> list[Tried]:
         deadline, results = time.monotonic() + self.seconds, []
@@ -152,10 +120,15 @@ class TryCases:
             ) from None
         outcome = first.check(case, assemble=is_assembled(index))
         tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped, tuple(layout_pairs(case)))
-        if case.sanitizer and outcome.verdict is Verdict.PASSED:
-            case, tried = _with_twins(checker, case, tried)
-        if tried.outcome.failure:
-            return self._triaged(tried, FailingCase(case, tried.outcome.failure, index=None if case.flaws else index))
+        if outcome.failure:
+            return self._triaged(tried, FailingCase(case, outcome.failure, index=index))
+        if outcome.verdict is Verdict.PASSED:
+            follow_ups = mode_of(case).follow_up(checker, case)
+            tried = replace(tried, follow_ups=follow_ups.results)
+            if follow_ups.failed:
+                case, outcome = follow_ups.failed
+                assert outcome.failure
+                return self._triaged(replace(tried, outcome=outcome), FailingCase(case, outcome.failure))
         if baseline and outcome.verdict is Verdict.REJECTED and baseline.check(case).verdict in _ACCEPTED:
             return replace(tried, newly_rejected=describe(case))
         return tried
@@ -174,30 +147,6 @@ class TryCases:
         return replace(tried, failing=failing)
 
 
-def _with_twins(checker: Checker, case: Case, tried: Tried) -> tuple[Case, Tried]:
-    """Goes through the twins in a random order, until enough have been racy. One that fails stands for the case."""
-    broken = list(twins(case))
-    Random(case.seed).shuffle(broken)
-    fates: list[str] = []
-    for twin in broken:
-        outcome = checker.check(twin, assemble=False)
-        said = outcome.message if outcome.message in list(Fate) else str(outcome.verdict)
-        fates.append(said + (f" ({outcome.comparison})" if outcome.comparison else ""))
-        if outcome.failure:
-            return twin, replace(tried, outcome=replace(outcome, comparison=None), twins=tuple(fates))
-        if sum(fate.startswith(SANITIZED) for fate in fates) == SANITIZED_TWINS:
-            break
-    return case, replace(tried, twins=tuple(fates))
-
-
-@dataclass(frozen=True)
-class Shrunk:
-    failing: FailingCase
-    finished: bool
-    same_as: int | None  # which of the saved cases has its cause
-    form: Signature  # as shrunk with its first symptom
-
-
 @dataclass(frozen=True)
 class Shrink:
     plan: Plan
@@ -205,6 +154,9 @@ class Shrink:
     seconds: float = math.inf
     saved: tuple[Case, ...] = ()
     goal: Signature | None = None
+
+    def moved(self, here: Relocate) -> Self:
+        return replace(self, plan=self.plan.moved(here))
 
     def perform(self) -> Shrunk:
         (checker, baseline), index, hypothesis = self.plan.checkers, self.failing.index, None
@@ -222,12 +174,3 @@ class Shrink:
             if index is not None and (stray := stray_access_behind(checker, baseline, failing, deadline)) != failing:
                 failing, form = stray, stray.signature
         return Shrunk(failing, finished, first_match(checker, failing, self.saved), form)
-
-
-@dataclass(frozen=True)
-class CheckCase:
-    setup: Setup
-    case: Case
-
-    def perform(self) -> Outcome:
-        return _checker(self.setup).check(self.case)

@@ -8,8 +8,9 @@ from math import prod
 import numpy as np
 
 from layoutfuzz.case import Case
-from layoutfuzz.check.checker import Checker, Setup
+from layoutfuzz.check.checker import Checker
 from layoutfuzz.check.comparison import initial_memory, likeliest_start, misplaced
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.client import Compiler, request_for
 from layoutfuzz.compiler.messages import Binary, Stage
 from layoutfuzz.elements import Array, Element, as_bits

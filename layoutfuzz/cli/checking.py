@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from layoutfuzz.campaign.tasks import CheckCase, Plan, Shrink
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.campaign.tasks import Plan, Shrink
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.cli.output import complain
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput
@@ -22,6 +22,7 @@ from layoutfuzz.triage.causes import Cause, causes_in
 from layoutfuzz.triage.saving import entry_files
 from layoutfuzz.triage.shrinking import FailingCase
 from layoutfuzz.workers.servers import Servers
+from layoutfuzz.workers.tasks import CheckCase
 
 _STYLES = {Verdict.PASSED: "bold green", Verdict.FAILED: "bold red"}
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from layoutfuzz.campaign.tasks import CheckCase, Plan, Shrink
+from layoutfuzz.campaign.tasks import Plan, Shrink
 from layoutfuzz.cli.output import complain, load_entries
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput, Invalid
@@ -18,6 +18,7 @@ from layoutfuzz.targets import find_target
 from layoutfuzz.triage.saving import entry_files
 from layoutfuzz.triage.shrinking import FailingCase
 from layoutfuzz.workers.servers import Servers
+from layoutfuzz.workers.tasks import CheckCase
 
 
 def _load_some(paths: Sequence[Path]) -> Loaded:

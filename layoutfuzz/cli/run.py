@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.tasks import Plan
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.campaign.tasks import Plan, start
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.cli.output import complain, write_reports
 from layoutfuzz.cli.report import write_html
 from layoutfuzz.cli.status import ExitStatus
@@ -145,7 +145,7 @@ def _workers(
 ) -> tuple[list[Setup], Pool]:
     """A setup for each build, and the pool: on this machine, or on the Ray cluster at `address`."""
     if address is None:
-        servers = stack.enter_context(Servers(engine, jobs or 1, say))
+        servers = stack.enter_context(Servers(engine, jobs or 1, say, start))
         return [servers.setup(build, target) for build in builds], servers.pool
     if not find_spec("ray"):
         raise ToolError("--ray needs Ray, which comes with layoutfuzz[ray]")

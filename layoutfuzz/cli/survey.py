@@ -9,7 +9,7 @@ from layoutfuzz.campaign.fuzzing import Budget
 from layoutfuzz.campaign.guide import Guide
 from layoutfuzz.campaign.observing import ObservedCampaign
 from layoutfuzz.campaign.tasks import Plan
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.cli.output import complain
 from layoutfuzz.coverage.dwarf import library_of, load_table
 from layoutfuzz.coverage.focus import Focus, parse_place

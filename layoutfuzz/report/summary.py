@@ -12,7 +12,7 @@ from layoutfuzz.campaign.pairs import ARROW, layout_pairs
 from layoutfuzz.campaign.replaying import Replayed
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.case import Case
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import Failure, Verdict
 from layoutfuzz.program.features import CHECKING_AIDS
 from layoutfuzz.store.corpus import Saved
@@ -98,7 +98,7 @@ def of_run(campaign: Campaign) -> Summary:
     summary["driver_seconds"] = round(campaign.driver_seconds, 3)
     summary["first_checked"] = campaign.first_checked
     if plan.recipe and plan.recipe.sanitizer:
-        summary["sanitizer"] = {"name": plan.recipe.sanitizer, "twins": dict(campaign.tally.twins.most_common())}
+        summary["sanitizer"] = {"name": plan.recipe.sanitizer, "twins": dict(campaign.tally.follow_ups.most_common())}
     summary["findings"] = [of_cause(cause, plan.setup.target.name) for cause in campaign.causes.findings]
     if plan.baseline:
         summary["baseline"] = {

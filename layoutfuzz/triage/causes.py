@@ -11,8 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from layoutfuzz.campaign.tasks import Shrunk
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.layouts.bases import is_power_of_two
 from layoutfuzz.outcome import Kind
 from layoutfuzz.program.traits import INCIDENTAL
@@ -59,6 +58,16 @@ class Job:
     cause: Cause
     failing: FailingCase
     is_sample: bool
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """What came of a job."""
+
+    failing: FailingCase
+    finished: bool
+    same_as: int | None  # which of the saved cases has its cause
+    form: Signature  # as shrunk with its first symptom
 
 
 def causes_in(entries: Iterable[Saved], setup: Setup, ignore_known: bool) -> list[Cause]:

@@ -1,6 +1,6 @@
 """From a failing case to the files of a corpus entry."""
 
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import EMULATOR, GPU, Outcome
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
 from layoutfuzz.store.repro import repro_text

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 from layoutfuzz.case import Case
-from layoutfuzz.ops import Pairing
-from layoutfuzz.outcome import SANITIZER_KINDS, Kind
-from layoutfuzz.program.flaws import Flaw
-from layoutfuzz.program.step import Step, Synchronised
+from layoutfuzz.check.modes import mode_behind
+from layoutfuzz.outcome import Kind
+from layoutfuzz.program.step import Step
 from layoutfuzz.program.traits import INCIDENTAL
 
 # Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
@@ -32,11 +31,8 @@ class Signature:
         operations, traits = _own_operations(case), case.traits
         contexts = operations.intersection(_CONTEXTS)
         interplay = len(operations - {"view"}) > 1
-        if kind in SANITIZER_KINDS:
-            tags = {step.tag for step in case.all_steps if isinstance(step, Synchronised)}
-            # A race that is claimed names no view, though one elsewhere can give the schedule that hides it.
-            tags |= {step.tag for step in case.all_steps if step.operation == "view" and kind is Kind.FALSE_ALARM}
-            return cls(kind, symptom, frozenset(operations), frozenset(tags | (traits & {*Flaw, *Pairing})))
+        if (telling := mode_behind(kind).telling_traits(case, kind)) is not None:
+            return cls(kind, symptom, frozenset(operations), telling)
         # Between operations, and in races, what matters is how memory is shared: most layouts would do.
         if interplay or kind is Kind.RACE:
             views = {step.tag for step in case.all_steps if step.operation == "view"}

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from multiprocessing.connection import wait
-from typing import Any
+from typing import Any, TypeVar
 
-from layoutfuzz.campaign.tasks import Done, Task
 from layoutfuzz.errors import ToolError
 from layoutfuzz.processes import Died, Worker
+from layoutfuzz.workers.tasks import Done, Task
 
 TRIES = 3
+_Result = TypeVar("_Result")
 
 
 class Pool(ABC):
@@ -32,16 +33,16 @@ class Pool(ABC):
     def running(self) -> int: ...
 
     @abstractmethod
-    def submit(self, task: Task) -> None: ...
+    def submit(self, task: Task[object]) -> None: ...
 
     @abstractmethod
-    def _wait(self, seconds: float | None) -> list[tuple[Task, Done]]: ...
+    def _wait(self, seconds: float | None) -> list[tuple[Task[object], Done]]: ...
 
     @abstractmethod
     def close(self) -> None:
         """Stops whatever is running."""
 
-    def collect(self, seconds: float | None) -> list[tuple[Task, Any]]:
+    def collect(self, seconds: float | None) -> list[tuple[Task[object], Any]]:
         """The tasks that finish within `seconds`, with their results."""
         finished = self._wait(seconds)
         for _, done in finished:
@@ -49,7 +50,7 @@ class Pool(ABC):
                 self.spent[part] += spent
         return [(task, done.result) for task, done in finished]
 
-    def map(self, tasks: Iterable[Task]) -> Iterator[Any]:
+    def map(self, tasks: Iterable[Task[_Result]]) -> Iterator[_Result]:
         """Results in the order of the tasks."""
         waiting = list(tasks)
         results: dict[int, Any] = {}
@@ -68,7 +69,7 @@ class LocalPool(Pool):
         self.size = size
         self._seats = {Worker(address): seat for seat in range(size)}
         self._idle = list(self._seats)[::-1]
-        self._busy: dict[Worker, tuple[Task, int]] = {}  # the task, and which try this is
+        self._busy: dict[Worker, tuple[Task[object], int]] = {}  # the task, and which try this is
 
     @property
     def has_room(self) -> bool:
@@ -78,12 +79,12 @@ class LocalPool(Pool):
     def running(self) -> int:
         return len(self._busy)
 
-    def submit(self, task: Task, attempt: int = 1) -> None:
+    def submit(self, task: Task[object], attempt: int = 1) -> None:
         worker = self._idle.pop()
         self._busy[worker] = task, attempt
         worker.send((self._seats[worker], task))
 
-    def _wait(self, seconds: float | None) -> list[tuple[Task, Done]]:
+    def _wait(self, seconds: float | None) -> list[tuple[Task[object], Done]]:
         ready, finished = wait([worker.connection for worker in self._busy], seconds), []
         for worker in [worker for worker in self._busy if worker.connection in ready]:
             task, attempt = self._busy.pop(worker)

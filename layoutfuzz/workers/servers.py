@@ -5,34 +5,38 @@ from contextlib import ExitStack, closing
 from functools import cached_property
 from pathlib import Path
 
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler import builds, client
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.compiler.probes import probe_features
 from layoutfuzz.engines import gpu
 from layoutfuzz.errors import ToolError
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU
-from layoutfuzz.processes import Server
+from layoutfuzz.processes import Handler, Server
 from layoutfuzz.targets import Target
+from layoutfuzz.workers import tasks
 from layoutfuzz.workers.pool import LocalPool, Pool
 
 AUTO = "auto"
 
 
 class Servers(ExitStack):
-    def __init__(self, engine: str, jobs: int, say: Callable[[str], None]) -> None:
-        """With no `jobs`, the caller brings the workers."""
+    def __init__(
+        self, engine: str, jobs: int, say: Callable[[str], None], start: Callable[[], Handler] = tasks.start
+    ) -> None:
+        """With no `jobs`, the caller brings the workers. Otherwise they share the imports of `start`'s module."""
         super().__init__()
         self._engine = engine
         self._jobs = jobs
         self._say = say
+        self._start = start
         self._builds: dict[str | None, tuple[Build, bytes]] = {}
         self._setups: dict[tuple[str | None, Target], Setup] = {}
         self._gpu_address: bytes | None = None
 
     @cached_property
     def pool(self) -> Pool:
-        server = self.enter_context(Server("layoutfuzz.campaign.tasks:start"))
+        server = self.enter_context(Server(f"{self._start.__module__}:{self._start.__name__}"))
         return self.enter_context(closing(LocalPool(server.address, self._jobs)))
 
     def setup(self, triton: str | None, target: Target) -> Setup:

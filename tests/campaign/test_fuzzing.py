@@ -6,9 +6,10 @@ import pytest
 
 from layoutfuzz.campaign import fuzzing
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.tasks import Done, Plan
+from layoutfuzz.campaign.tasks import Plan
 from layoutfuzz.triage.causes import Causes
 from layoutfuzz.workers.pool import Pool
+from layoutfuzz.workers.tasks import Done
 
 
 class SecondForEachTask(Pool):

@@ -2,8 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from layoutfuzz.campaign.tasks import Shrunk
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Blocked
@@ -11,7 +10,7 @@ from layoutfuzz.ops import Convert, Reduce, Store
 from layoutfuzz.outcome import Failure, Kind
 from layoutfuzz.store import corpus
 from layoutfuzz.targets import TARGETS
-from layoutfuzz.triage.causes import Causes
+from layoutfuzz.triage.causes import Causes, Shrunk
 from layoutfuzz.triage.shrinking import FailingCase, presumed_cause
 from tests.support.cases import case, load
 

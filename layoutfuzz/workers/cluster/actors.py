@@ -8,8 +8,7 @@ from typing import Any
 import ray
 from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, RayActorError
 
-from layoutfuzz.campaign import tasks
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.engines import gpu
 from layoutfuzz.engines.runs import Memory, Run
@@ -17,6 +16,7 @@ from layoutfuzz.errors import BadInput, ToolError, Unsupported
 from layoutfuzz.outcome import EMULATOR
 from layoutfuzz.processes import sendable
 from layoutfuzz.version import __version__
+from layoutfuzz.workers import tasks
 from layoutfuzz.workers.servers import Servers
 
 LOSSES = (RayActorError, OutOfMemoryError, NodeDiedError, ObjectLostError)  # the ways in which an answer never comes
@@ -47,11 +47,9 @@ class NodeWorker:
             return ToolError(f"the node {ray.util.get_node_ip_address()} cannot work: {error}")
         return None
 
-    def perform(self, task: tasks.TryCases | tasks.Shrink) -> tasks.Done | Exception:
+    def perform(self, task: tasks.Task[object]) -> tasks.Done | Exception:
         try:
-            plan = task.plan
-            plan = replace(plan, setup=self._here(plan.setup), baseline=plan.baseline and self._here(plan.baseline))
-            return tasks.perform((self._seat, replace(task, plan=plan)))
+            return tasks.perform((self._seat, task.moved(self._here)))
         except Exception as error:
             return sendable(error)
 

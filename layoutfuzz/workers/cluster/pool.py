@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import ray
 
-from layoutfuzz.campaign.tasks import Done, Task
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import ToolError
 from layoutfuzz.version import __version__
 from layoutfuzz.workers.cluster.actors import LOSSES, NodeWorker, unwrapped
 from layoutfuzz.workers.cluster.session import START_SECONDS
 from layoutfuzz.workers.pool import Pool
+from layoutfuzz.workers.tasks import Done, Task
 
 MAX_BATCH = 16
 CORES_PER_CASE = 32  # of a batch: the driver's load stays level until batches are full
@@ -25,7 +25,7 @@ TRIES = 8  # one lost node can be handed the same task several times before all 
 
 class _Call(NamedTuple):
     actor: Any
-    task: Task | None  # None while the actor starts
+    task: Task[object] | None  # None while the actor starts
     attempt: int
 
 
@@ -39,7 +39,7 @@ class ClusterPool(Pool):
         self._make = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(worker)
         self._actors: set[Any] = set()
         self._idle: list[Any] = []
-        self._waiting: deque[tuple[Task, int]] = deque()
+        self._waiting: deque[tuple[Task[object], int]] = deque()
         self._calls: dict[Any, _Call] = {}
         self._running = 0
         self._answered: SimpleQueue[Any] = SimpleQueue()
@@ -60,7 +60,7 @@ class ClusterPool(Pool):
     def running(self) -> int:
         return self._running + len(self._waiting)
 
-    def submit(self, task: Task) -> None:
+    def submit(self, task: Task[object]) -> None:
         self._waiting.append((task, 1))
         self._hand_out()
 
@@ -79,8 +79,8 @@ class ClusterPool(Pool):
         self._calls[future := reference.future()] = call
         future.add_done_callback(self._answered.put)
 
-    def _wait(self, seconds: float | None) -> list[tuple[Task, Done]]:
-        finished: list[tuple[Task, Done]] = []
+    def _wait(self, seconds: float | None) -> list[tuple[Task[object], Done]]:
+        finished: list[tuple[Task[object], Done]] = []
         with suppress(Empty):
             finished += self._take(self._answered.get(timeout=seconds))
             for _ in range(self._answered.qsize()):
@@ -92,7 +92,7 @@ class ClusterPool(Pool):
             raise ToolError(f"the Ray cluster has had no free core for {START_SECONDS:g} s")
         return finished
 
-    def _take(self, future: Any) -> list[tuple[Task, Done]]:
+    def _take(self, future: Any) -> list[tuple[Task[object], Done]]:
         actor, task, attempt = self._calls.pop(future)
         self._running -= task is not None
         try:

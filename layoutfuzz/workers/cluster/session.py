@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import ray
 from ray.exceptions import RayError
 
-from layoutfuzz.check.checker import Setup
+from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU
 from layoutfuzz.workers.cluster.actors import ClusterGpus, NodeLauncher
