@@ -106,7 +106,7 @@ runs:
 
     - name: Upload the findings
       if: ${{ !cancelled() && steps.fuzz.outputs.folder }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact || format('layoutfuzz-{0}', inputs.target) }}
         path: ${{ steps.fuzz.outputs.folder }}

@@ -23,8 +23,8 @@ jobs:
       matrix:
         target: [sm90, gfx942]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - uses: ./
