@@ -10,7 +10,7 @@ from layoutfuzz.errors import BadInput
 from layoutfuzz.importing import constructors as make
 from layoutfuzz.importing.constructors import Constructor, construct
 from layoutfuzz.importing.limits import MAX_DEPTH, quoted
-from layoutfuzz.importing.mlir import Term, Tokens
+from layoutfuzz.importing.mlir import Term
 from layoutfuzz.layouts import Layout, Shape, SharedLinear, Swizzled
 from layoutfuzz.layouts.bases import inserted, replaced
 
@@ -50,21 +50,6 @@ _FAMILIES: dict[str, tuple[Constructor, dict[str, str]]] = {
 }
 # Keys that make one argument together.
 _PAIRS = {"version": ("versionMajor", "versionMinor"), "block": ("blockM", "blockN")}
-
-
-def parse_encoding(text: str, shape: Shape | None) -> Layout:
-    """One attribute, after the definitions of any aliases that it uses. The last definition counts as the attribute."""
-    tokens = Tokens(text)
-    aliases: dict[str, Any] = {}
-    while True:
-        name = tokens.take() if tokens.peek(1) == "=" else None
-        tokens.accept("=")
-        value = tokens.value()
-        if not tokens.peek():
-            return encoding(value, aliases, shape)
-        if name is None:
-            raise BadInput(f"unexpected {quoted(tokens.peek())} after the layout")
-        aliases[name] = value
 
 
 def encoding(term: Any, aliases: Aliases, shape: Shape | None, depth: int = 0) -> Layout:

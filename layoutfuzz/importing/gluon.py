@@ -80,6 +80,8 @@ class _Reader:
                 return _ELEMENTS[name]
             case ast.IfExp(ast.Call() | ast.Compare() as test, body) if _is_release_test(test):
                 return self.value(body, depth + 1)
+            case ast.Subscript(wrapper, inner) | ast.Call(wrapper, [inner], []) if _is_constexpr(wrapper):
+                return self.value(inner, depth + 1)
             case ast.Call():
                 return self._call(node, depth)
         shown = quoted(ast.get_source_segment(self._text, node) or self._text)
@@ -102,6 +104,14 @@ class _Reader:
             with suppress(BadInput):
                 return construct(name, constructor, values, named)
         return construct(name, newest, values, named)
+
+
+def _is_constexpr(node: ast.expr) -> bool:
+    """Source wraps a value as `gl.constexpr(...)`, and Triton prints that as `constexpr[...]`."""
+    match node:
+        case ast.Name("constexpr") | ast.Attribute(attr="constexpr"):
+            return True
+    return False
 
 
 def _is_release_test(test: ast.expr) -> bool:

@@ -35,7 +35,13 @@ class Harvest:
     taken: int = 0  # operations, of which several may give one case
     changed: Counter[str] = field(default_factory=Counter)  # those of them that were taken in another form
     left_out: Counter[str] = field(default_factory=Counter)
+    incomplete: set[Path] = field(default_factory=set)  # the files of which something was left out
     problems: list[str] = field(default_factory=list)  # one line for each file that could not be read
+
+    @property
+    def operations(self) -> int:
+        """Those on layouts. Arithmetic, global accesses and control flow are never imported, and are not counted."""
+        return self.taken + self.left_out.total()
 
     def add_file(self, file: Path, target: Target | None) -> None:
         try:
@@ -50,6 +56,7 @@ class Harvest:
                 on, (case, changes) = _import(operation, target)
             except BadInput as error:
                 self.left_out[f"{operation.name}: {error}"] += 1
+                self.incomplete.add(file)
             else:
                 self.cases.setdefault((on, case), Origin(file, operation.name, changes))
                 self.changed.update(f"{operation.name}: {change}" for change in changes)

@@ -10,7 +10,8 @@ from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput
 from layoutfuzz.importing.drafts import Draft, pair_case
-from layoutfuzz.importing.ttgir import Details, Typed
+from layoutfuzz.importing.ttgir import Details
+from layoutfuzz.importing.types import Typed
 from layoutfuzz.layouts import Distributed, Shared, Slice
 from layoutfuzz.layouts.bases import without
 from layoutfuzz.ops import AsyncCopy, AsyncWait, Combiner, DirectLoad, Reduce, Scan, SharedStore

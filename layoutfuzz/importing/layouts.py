@@ -1,61 +1,73 @@
 """A layout, a shape or an element type, as a person writes it."""
 
 import re
-from math import prod
+from typing import Any, NamedTuple
 
 from layoutfuzz.elements import Element
-from layoutfuzz.errors import BadInput, Invalid, unknown
-from layoutfuzz.importing.attributes import parse_encoding
+from layoutfuzz.errors import BadInput, unknown
+from layoutfuzz.importing.attributes import encoding
 from layoutfuzz.importing.gluon import parse_gluon
 from layoutfuzz.importing.limits import MAX_DIGITS, MAX_LAYOUT_CHARACTERS, quoted
-from layoutfuzz.layouts import Distributed, Layout, Shape, Shared, Tiling
-from layoutfuzz.layouts.bases import MAX_ELEMENTS, MAX_RANK, is_power_of_two
+from layoutfuzz.importing.linear import is_listing, parse_listing
+from layoutfuzz.importing.mlir import Tokens, split_words
+from layoutfuzz.importing.types import TTGIR_ELEMENTS, TYPES, check_fit, check_shape, read_type
+from layoutfuzz.layouts import Layout, Shape
+from layoutfuzz.layouts.bases import MAX_RANK
 
-TTGIR_ELEMENTS = {
-    "i1": Element.BOOL,
-    "i8": Element.I8,
-    "i16": Element.I16,
-    "i32": Element.I32,
-    "i64": Element.I64,
-    "f16": Element.FP16,
-    "bf16": Element.BF16,
-    "f32": Element.FP32,
-    "f64": Element.FP64,
-    "f8E5M2": Element.FP8E5,
-    "f8E4M3FN": Element.FP8E4NV,
-    "f8E4M3FNUZ": Element.FP8E4B8,
-    "f8E5M2FNUZ": Element.FP8E5B16,
-    "!tt.ptr": Element.POINTER,
-}
 _ELEMENTS = {
     **{name.lower(): element for name, element in TTGIR_ELEMENTS.items()},
     **{element.gluon.removeprefix("gl."): element for element in Element},
     **{element.value: element for element in Element},
 }
+_TTGIR = re.compile(r"(?://.*\s*)*+(?:#\w[\w.]*+\s*+(?:[=<]|\Z)|(?:tensor|!ttg\.memdesc)\s*+<)")
+
+
+class Pasted(NamedTuple):
+    """A layout, with what a `tensor<...>` or `!ttg.memdesc<...>` around it says."""
+
+    layout: Layout
+    shape: Shape | None  # one that was asked for comes before the type's
+    element: Element | None = None
 
 
 def parse_layout(text: str, shape: Shape | None = None) -> Layout:
-    """Written as in Gluon, as in TTGIR, or as findings print it. Given a `shape`, the layout must fit it."""
+    return parse_pasted(text, shape).layout
+
+
+def parse_pasted(text: str, shape: Shape | None = None) -> Pasted:
+    """As in Gluon or TTGIR, or as `LinearLayout` or a finding prints it. Given a `shape`, the layout must fit it."""
     if len(text) > MAX_LAYOUT_CHARACTERS:
         raise BadInput(f"the layout is longer than the limit of {MAX_LAYOUT_CHARACTERS} characters")
     plain = text.removeprefix("\ufeff").strip().removesuffix(",")
-    layout = parse_encoding(plain, shape) if plain.startswith("#") else parse_gluon(plain)
-    if shape is not None:
-        check_fit(layout, shape)
-    return layout
+    if _TTGIR.match(plain):
+        pasted = _parse_ttgir(plain, shape)
+    else:
+        pasted = Pasted(parse_listing(plain) if is_listing(plain) else parse_gluon(plain), shape)
+    if pasted.shape is not None:
+        check_fit(pasted.layout, pasted.shape)
+    return pasted
 
 
-def check_fit(layout: Layout, shape: Shape) -> None:
-    shown = "x".join(map(str, shape))
-    if layout.rank != len(shape):
-        raise BadInput(f"the layout has rank {layout.rank}, and the shape {shown} has rank {len(shape)}")
-    try:
-        if isinstance(layout, Distributed):
-            layout.linear(shape)
-        elif isinstance(layout, Shared | Tiling):
-            layout.bases(shape)
-    except Invalid as error:
-        raise BadInput(f"the layout does not fit the shape {shown}: its {error}") from None
+def _parse_ttgir(text: str, shape: Shape | None) -> Pasted:
+    """An attribute or a type, after the definitions of any aliases. The last definition counts as the attribute."""
+    tokens = Tokens(split_words(text))
+    aliases: dict[str, Any] = {}
+    value = None
+    while tokens.peek(1) == "=":
+        name, _ = tokens.take(), tokens.take()
+        value = aliases[name] = tokens.value()
+    if any(map(tokens.accept, TYPES)):
+        written = read_type(tokens)
+        layout = encoding(written.term, aliases, shape or written.allocated)
+        # A buffer's stages lead its shape, and its layout is that of one stage.
+        shape = shape or written.allocated[-layout.rank :]
+        check_shape(shape)
+        pasted = Pasted(layout, shape, TTGIR_ELEMENTS.get(written.element))
+    else:
+        pasted = Pasted(encoding(tokens.value() if tokens.peek() else value, aliases, shape), shape)
+    if tokens.peek():
+        raise BadInput(f"unexpected {quoted(tokens.peek())} after the layout")
+    return pasted
 
 
 def parse_shape(text: str) -> Shape:
@@ -66,14 +78,6 @@ def parse_shape(text: str) -> Shape:
     shape = tuple(int(size.strip()) for size in sizes)
     check_shape(shape)
     return shape
-
-
-def check_shape(shape: Shape) -> None:
-    shown = "x".join(map(str, shape))
-    if not all(map(is_power_of_two, shape)):
-        raise BadInput(f"the shape {shown} has a size that is not a power of two")
-    if prod(shape) > MAX_ELEMENTS:
-        raise BadInput(f"the shape {shown} has more than the limit of {MAX_ELEMENTS} elements")
 
 
 def parse_element(text: str) -> Element:

@@ -2,6 +2,7 @@
 
 MAX_LAYOUT_CHARACTERS = 20_000
 MAX_FILE_BYTES = 8 << 20
+MAX_OPERATIONS = 10_000  # on layouts, in one file; a large kernel has a few hundred
 MAX_FILE_DEPTH = 100  # of brackets
 MAX_DEPTH = 32  # of brackets within one layout, and of layouts within layouts
 MAX_DIGITS = 10

@@ -10,6 +10,11 @@ from layoutfuzz.importing.limits import MAX_DEPTH, MAX_DIGITS, MAX_FILE_DEPTH, q
 _COMMENT, _STRING = r"//[^\n]*+", r'"(?:[^"\\\n]|\\.)*+"?'
 _TOKEN = re.compile(rf"\s*+(?:{_COMMENT}|({_STRING}|->|[#!%@^]?[\w.$]++|\S))")
 _BRACKET = re.compile(rf"{_COMMENT}|{_STRING}|([(\[{{])|([)\]}}])")
+_MODULE = re.compile(
+    rf'(\bmodule\s*+(?:@[\w.$]++\s*+)?(?:attributes\s*+)?(?={{)|"builtin\.module"\s*+(?=\())|{_COMMENT}'
+)
+_MORE_OF_MODULE = re.compile(r"\s*+[(<]?\s*+\{")  # its attributes and its body have a pair of brackets each
+_FRAGMENT = re.compile(r"#\w++\s*+=\s*+#|\btt\.func\b|\Z")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _NESTING = dict.fromkeys(_CLOSERS, 1) | dict.fromkeys(_CLOSERS.values(), -1)
 
@@ -25,29 +30,48 @@ class Term:
 
 
 def check_brackets(text: str) -> None:
-    """Of a whole file, in which angle brackets need not pair up. It stops at the first that is wrong."""
+    """Raises if a module is cut short. What stands around the modules is a log, whose brackets need not pair up."""
+    end = at = 0
+    while found := _MODULE.search(text, at):
+        at = found.end()
+        if found[1]:
+            end = at = _pair_brackets(text, at, to_the_end=False)
+    if not end and (first := _FRAGMENT.search(text)):
+        _pair_brackets(text, first.start(), to_the_end=True)
+
+
+def _pair_brackets(text: str, start: int, *, to_the_end: bool) -> int:
+    """Where the module at `start` ends. Angle brackets are left out, since `->` and comparisons have them too."""
 
     def refusal(bracket: re.Match[str], problem: str) -> BadInput:
         line = text.count("\n", 0, bracket.start()) + 1
         return BadInput(f"line {line}: {bracket[0]!r} {problem}")
 
     opened: list[re.Match[str]] = []
-    for found in _BRACKET.finditer(text):
+    for found in _BRACKET.finditer(text, start):
         if found[1]:
             opened.append(found)
-        elif found[2] and not (opened and _CLOSERS[opened.pop()[0]] == found[2]):
-            raise refusal(found, "closes nothing, so the file is not TTGIR")
-        if len(opened) > MAX_FILE_DEPTH:
-            raise refusal(found, f"is nested deeper than the limit of {MAX_FILE_DEPTH}")
+            if len(opened) > MAX_FILE_DEPTH:
+                raise refusal(found, f"is nested deeper than the limit of {MAX_FILE_DEPTH}")
+        elif found[2]:
+            if not opened or _CLOSERS[opened.pop()[0]] != found[2]:
+                raise refusal(found, "closes nothing, so the file is not TTGIR")
+            if not (opened or to_the_end or _MORE_OF_MODULE.match(text, found.end())):
+                return found.end()
     if opened:
         raise refusal(opened[-1], "is never closed; is the file cut short?")
+    return len(text)
+
+
+def split_words(text: str) -> list[str]:
+    return list(filter(None, _TOKEN.findall(text.rstrip())))
 
 
 class Tokens:
     """A cursor. Past the end, every token is empty."""
 
-    def __init__(self, text: str) -> None:
-        self.words: list[str] = list(filter(None, _TOKEN.findall(text.rstrip())))
+    def __init__(self, words: list[str]) -> None:
+        self.words = words
         self.at = 0
 
     def peek(self, ahead: int = 0) -> str:

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
-from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput
-from layoutfuzz.importing.attributes import ROTATING, encoding
-from layoutfuzz.importing.layouts import TTGIR_ELEMENTS, check_fit, check_shape
-from layoutfuzz.importing.limits import MAX_DIGITS, quoted
-from layoutfuzz.importing.mlir import Term, Tokens, check_brackets
-from layoutfuzz.layouts import Layout, Shape
+from layoutfuzz.importing.limits import MAX_OPERATIONS, quoted
+from layoutfuzz.importing.mlir import Tokens, check_brackets, split_words
+from layoutfuzz.importing.types import TYPES, Typed, read_type
 
 # Every operation of the GPU dialects counts, so that a new one is reported and not overlooked.
 _OPERATION = re.compile(
@@ -20,20 +18,6 @@ _OPERATION = re.compile(
 _BOOKKEEPING = re.compile(
     r"barrier|fence|wait|commit|arrive|dealloc|memdesc_|\.warp_(specialize|yield|return|id)|sched|buffer_(load|store)$"
 )
-_SIZES = rf"(?:[0-9]{{1,{MAX_DIGITS}}}x)"
-_TYPES = ("tensor", "!ttg.memdesc")
-_MAX_HEAD = 200  # tokens and bracketed groups between an operation's name and its result type
-
-
-@dataclass(frozen=True)
-class Typed:
-    """A tensor or a buffer."""
-
-    element: Element
-    shape: Shape
-    layout: Layout
-    allocated: Shape  # what the layout applies to: more than `shape` for a slice of a buffer
-    is_rotating: bool = False
 
 
 @dataclass(frozen=True)
@@ -56,24 +40,26 @@ class Operation:
 
 def read_operations(text: str, wanted: frozenset[str]) -> Iterator[Operation]:
     """A file may hold several modules, each with its own aliases and target. Raises if it is not TTGIR at all."""
-    check_brackets(text)
-    tokens = Tokens(text)
-    if not any(word.startswith(("#ttg.", "ttg.", '"ttg.')) for word in tokens.words):
+    words = split_words(text)
+    if not any(word.startswith(("#ttg.", "ttg.", '"ttg.')) for word in words):
         raise BadInput("it has no layouts, so it is not TTGIR; Triton's cache keeps that in files named *.ttgir")
+    starts = _starts(words)
+    check_brackets(text)
     aliases: dict[str, Any] = {}
     # The generic form names the target after the module's body.
-    target = next(filter(None, map(_target, tokens.words)), None)
-    for index, word in enumerate(tokens.words):
-        tokens.at, name = index + 1, word.strip('"')
-        target = _target(word) or target
-        if word[0] == "#" and tokens.accept("=") and tokens.peek().startswith("#"):
+    target = next(filter(None, map(_target, words)), None)
+    # Each is read only as far as the next one's start, so the time taken is in proportion to the file.
+    for start, end in pairwise([*starts, len(words)]):
+        name, tokens = words[start].strip('"'), Tokens(words[start + 1 : end])
+        if name[0] == "#":
+            tokens.accept("=")
             try:
-                aliases[word] = tokens.value()
+                aliases[name] = tokens.value()
             except BadInput as error:
-                aliases[word] = BadInput(f"{quoted(word)}: {error}")
-        elif _OPERATION.fullmatch(name) and tokens.peek() not in ("=", ",", "}", ")") and not _BOOKKEEPING.search(name):
-            if name == "ttg.local_alloc" and _has_no_operand(tokens):
-                continue
+                aliases[name] = BadInput(f"{quoted(name)}: {error}")
+        elif not _OPERATION.fullmatch(name):
+            target = _target(words[start])
+        elif _is_access(name, tokens, has_result=words[start - 1] == "="):
             try:
                 details: Details | BadInput | None = _details(tokens, aliases) if name in wanted else None
             except BadInput as error:
@@ -81,9 +67,28 @@ def read_operations(text: str, wanted: frozenset[str]) -> Iterator[Operation]:
             yield Operation(name, target, details)
 
 
-def _has_no_operand(tokens: Tokens) -> bool:
-    """An allocation that stores nothing is no access."""
-    return not tokens.peek(int(tokens.peek() == "(")).startswith("%")
+def _starts(words: list[str]) -> list[int]:
+    """Where the operations, the definitions of aliases and the targets are."""
+    starts, operations = [], 0
+    for index, (word, second, third) in enumerate(zip(words, [*words[1:], ""], [*words[2:], "", ""], strict=False)):
+        if word[0] == "#":
+            if second == "=" and third[:1] == "#":
+                starts.append(index)
+        elif "." in word and _OPERATION.fullmatch(word.strip('"')):
+            if second not in ("=", ",", "}", ")"):  # or else it is the key of an attribute
+                starts.append(index)
+                operations += not _BOOKKEEPING.search(word.strip('"'))
+                if operations > MAX_OPERATIONS:
+                    raise BadInput(f"it has more than the limit of {MAX_OPERATIONS} operations on layouts; split it")
+        elif _target(word):
+            starts.append(index)
+    return starts
+
+
+def _is_access(name: str, tokens: Tokens, *, has_result: bool) -> bool:
+    """Not an allocation that stores nothing, nor a name that a message merely mentions."""
+    has_operand = tokens.peek(int(tokens.peek() == "(")).startswith("%")
+    return not _BOOKKEEPING.search(name) and (has_operand or (has_result and name != "ttg.local_alloc"))
 
 
 def _target(word: str) -> str | None:
@@ -94,67 +99,18 @@ def _target(word: str) -> str | None:
 def _details(tokens: Tokens, aliases: dict[str, Any]) -> Details:
     """The custom and the generic form alike: operands, attributes and a region, then `: types -> type`."""
     head: list[str] = []
-    for _ in _steps():
-        if tokens.accept(":"):
-            break
+    while not tokens.accept(":"):
         head += tokens.group()
     operands, result = [], None
-    for _ in _steps():
-        if tokens.accept("->"):
-            break
+    while not tokens.accept("->"):
         if tokens.peek()[:1] in ("%", "}") or tokens.peek() == "loc":
             raise BadInput("its types cannot be read")
-        if tokens.take() in _TYPES:
-            operands.append(_type(tokens, aliases))
+        if tokens.take() in TYPES:
+            operands.append(read_type(tokens).resolved(aliases))
     tokens.accept("(")
-    if any(map(tokens.accept, _TYPES)) or tokens.peek() == "<":
-        result = _type(tokens, aliases)
+    if any(map(tokens.accept, TYPES)) or tokens.peek() == "<":
+        result = read_type(tokens).resolved(aliases)
     settings = {key: value for key, sign, value in zip(head, head[1:], head[2:], strict=False) if sign == "="}
     axis = int(settings["axis"]) if re.fullmatch("[0-9]", settings.get("axis", "")) else None
     body = frozenset(word.strip('"') for word in head if word.lstrip('"').startswith("arith."))
     return Details(tuple(operands), result, axis, settings.get("reverse") == "true", body)
-
-
-def _steps() -> Iterator[int]:
-    yield from range(_MAX_HEAD)
-    raise BadInput("its types cannot be read")
-
-
-def _type(tokens: Tokens, aliases: dict[str, Any]) -> Typed:
-    """`<64x64xf16, #layout>`, and for a buffer `#smem, mutable, 3x64x128` after that."""
-    if not tokens.accept("<"):
-        raise BadInput("its types cannot be read")
-    first = re.fullmatch(rf"({_SIZES}+)([\w!.]+)(<.*>)?", _field(tokens))
-    if not first or not tokens.accept(","):
-        raise BadInput("a type has no shape or no layout")
-    if first[2] not in TTGIR_ELEMENTS:
-        raise BadInput(f"layoutfuzz has no element type {quoted(first[2])}")
-    shape = allocated = _shape(first[1])
-    term = tokens.value()
-    while tokens.accept(","):
-        if re.fullmatch(f"{_SIZES}+", field := _field(tokens) + "x"):
-            allocated = _shape(field)[-len(shape) :]
-    if not tokens.accept(">"):
-        raise BadInput("its types cannot be read")
-    defined = aliases.get(term.name, term) if isinstance(term, Term) else term
-    is_rotating = isinstance(defined, Term) and defined.name == ROTATING
-    if len(allocated) < len(shape):
-        raise BadInput("a buffer has more dimensions than its allocation")
-    check_shape(shape)
-    check_shape(allocated)
-    layout = encoding(term, aliases, allocated)
-    check_fit(layout, allocated)
-    return Typed(TTGIR_ELEMENTS[first[2]], shape, layout, allocated, is_rotating)
-
-
-def _field(tokens: Tokens) -> str:
-    words: list[str] = []
-    for _ in _steps():
-        if tokens.peek() in (",", ">"):
-            break
-        words += tokens.group()
-    return "".join(words)
-
-
-def _shape(sizes: str) -> Shape:
-    return tuple(map(int, sizes.split("x")[:-1]))

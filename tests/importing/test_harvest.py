@@ -8,7 +8,7 @@ import pytest
 
 from layoutfuzz.errors import BadInput
 from layoutfuzz.importing.harvest import Harvest, harvest
-from layoutfuzz.importing.limits import MAX_FILE_BYTES
+from layoutfuzz.importing.limits import MAX_FILE_BYTES, MAX_OPERATIONS
 from layoutfuzz.importing.seeds import load_seeds
 from layoutfuzz.layouts import NVMMA, Blocked, DotOperand, Swizzled
 from layoutfuzz.ops import AsyncCopy, Combiner, Convert, Load, Reduce, Scan, SharedLoad, SliceView
@@ -19,6 +19,7 @@ from tests.support.entries import entry, write_entry
 from tests.support.ttgir import SAMPLE, garbled, renumbered
 
 BLOCKED, MMA = Blocked((1, 4), (4, 8), (2, 1), (1, 0)), NVMMA((2, 0), (2, 1), (16, 8))
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 3, in <module>\n    kernel[grid](\nError\n'
 
 
 def of_text(text, target=None):
@@ -119,6 +120,33 @@ def test_files_as_people_save_them_give_the_same_cases(tmp_path, saved):
     assert (list(found.cases), found.left_out, found.problems) == (list(plain.cases), plain.left_out, [])
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        TRACEBACK,
+        "    ) -> None: ]\n",
+        'step 1) "compile [a {b\n',
+        "a.py:3:0: error: 'ttg.convert_layout' op is wrong (see below\nfailed to lower tt.reduce\n",
+        "// CHECK: module attributes {\n",
+    ],
+)
+def test_a_log_around_and_between_modules_changes_nothing(log):
+    found, plain = of_text(log + SAMPLE + log + SAMPLE + log), of_text(SAMPLE * 2)
+    assert (found.cases, found.taken, found.left_out) == (plain.cases, plain.taken, plain.left_out)
+
+
+def test_an_operation_without_types_does_not_take_those_of_the_next():
+    found = of_text(SAMPLE.replace("    %b =", "    %z = ttg.convert_layout %x\n    %b ="))
+    assert (found.taken, found.operations) == (7, 9)
+
+
+def test_files_that_lost_an_operation_are_told_from_whole_ones(tmp_path):
+    (tmp_path / "product.ttgir").write_text(SAMPLE)
+    (tmp_path / "whole.ttgir").write_text(SAMPLE.replace("tt.dot", "arith.addf"))
+    found = harvest([tmp_path])
+    assert (found.taken, found.operations, found.incomplete) == (14, 15, {tmp_path / "product.ttgir"})
+
+
 def test_each_module_of_a_dump_has_its_own_aliases_and_target():
     other = SAMPLE.replace("cuda:80", "cuda:90").replace("maxPhase = 4", "maxPhase = 2")
     assert list(of_text(SAMPLE + other).cases) == [*of_text(SAMPLE).cases, *of_text(other).cases]
@@ -128,13 +156,16 @@ def test_each_module_of_a_dump_has_its_own_aliases_and_target():
     ("content", "fragment"),
     [
         (b" " * (MAX_FILE_BYTES + 1), "larger than the limit"),
-        (SAMPLE.encode() + b"(" * 101 + b")" * 101, "deeper than the limit"),
+        (SAMPLE.replace("tt.return", "(" * 101 + ")" * 101).encode(), "deeper than the limit"),
+        (b"ttg.convert_layout " * (MAX_OPERATIONS + 1), f"limit of {MAX_OPERATIONS} operations"),
         (SAMPLE.encode()[:-40], "cut short"),
+        ((TRACEBACK + SAMPLE + SAMPLE[:-3]).encode(), "line 38: '{' is never closed"),
+        ((TRACEBACK + SAMPLE.replace("module attributes", "tt.func @outer()")[:-3]).encode(), "line 9: '{' is never"),
         (b"\x7fELF\0\0", "not text"),
         (b"", "not TTGIR"),
         (b"module { tt.func @ttir() { tt.return } }", "not TTGIR"),
     ],
-    ids=["size", "depth", "cut", "binary", "empty", "ttir"],
+    ids=["size", "depth", "operations", "cut", "second cut", "cut fragment", "binary", "empty", "ttir"],
 )
 def test_a_bad_file_is_refused_and_the_rest_are_read(tmp_path, content, fragment):
     (tmp_path / "bad.ttgir").write_bytes(content)

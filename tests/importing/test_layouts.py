@@ -4,10 +4,12 @@ from contextlib import suppress
 from functools import cache
 
 import pytest
+from triton.experimental.gluon import language as gl
+from triton.tools import LinearLayout
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput
-from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_shape
+from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_pasted, parse_shape
 from layoutfuzz.layouts import (
     AMDWMMA,
     NVMMA,
@@ -57,6 +59,51 @@ def test_every_spelling_round_trips():
 def test_the_repr_of_a_gluon_layout_round_trips():
     for layout, _ in sample()[:120]:
         assert parse_layout(repr(layout.to_gluon())) == layout
+        assert parse_layout(repr(gl.constexpr(layout.to_gluon()))) == layout
+        assert parse_layout(f"LAYOUT = gl.constexpr({layout.source()})") == layout
+
+
+def test_a_type_gives_its_layout_its_shape_and_its_element():
+    for index, (layout, shape) in enumerate(sample()[:60]):
+        sizes, attribute = "x".join(map(str, shape)), printed(layout, Dice(index))
+        for text in (
+            f"tensor<{sizes}xbf16, {attribute}>",
+            f"#a = {attribute}\n#smem = #ttg.shared_memory\n!ttg.memdesc<3x{sizes}xbf16, #a, #smem, mutable>",
+        ):
+            assert parse_pasted(text) == (layout, shape, Element.BF16), text
+
+
+def test_a_shape_that_is_asked_for_comes_before_that_of_the_type():
+    assert parse_pasted(f"tensor<128x!tt.ptr<f16>, {printed(ROW, Dice(0))}>", (64,)) == (ROW, (64,), Element.POINTER)
+
+
+def listed(levels, shape, order):
+    bases = [(name, [[basis[dim] for dim in order] for basis in each]) for name, each in levels.items()]
+    return str(LinearLayout.from_bases(bases, [f"dim{dim}" for dim in order], [shape[dim] for dim in order]))
+
+
+def test_what_linear_layout_prints_round_trips():
+    chosen = [(layout, shape) for layout, shape in sample() if isinstance(layout, Linear | SharedLinear)]
+    for index, (layout, shape) in enumerate(chosen):
+        names = ("register", "lane", "warp", "block") if isinstance(layout, Linear) else ("offset", "block")
+        text = listed({name: getattr(layout, name) for name in names}, shape, Dice(index).shuffled(range(len(shape))))
+        assert parse_layout(text) == parse_layout(" ".join(text.split()), shape) == layout, text
+    assert {type(layout) for layout, _ in chosen} == {Linear, SharedLinear}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fragment"),
+    [
+        ("   lane=2 -> (2)\n", "", "expected the row lane=2, not lane=4"),
+        ("where out dims are: [dim0 (size 32)]", "", "where out dims are"),
+        ("dim0", "offset", "those of a tensor"),
+        ("lane", "row", "the in dims must be"),
+        ("(4)", "(4, 0)", "a number for each"),
+    ],
+)
+def test_a_listing_that_is_no_layout_is_refused(old, new, fragment):
+    with pytest.raises(BadInput, match=fragment):
+        parse_layout(listed({"lane": [[1], [2], [4], [8], [16]]}, (32,), [0]).replace(old, new))
 
 
 @pytest.mark.parametrize(
