@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.measuring import MIB, Measured, Setting, fuzz
-from layoutfuzz.cli.run import DEFAULT_SECONDS
+from layoutfuzz.campaign.settings import DEFAULT_SECONDS
 
 _REPEATS = 5
 _END_SAMPLES = slice(-64, -4)  # half a minute, in which each compiler worker is replaced several times

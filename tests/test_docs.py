@@ -16,7 +16,7 @@ import click
 import pytest
 
 from layoutfuzz.campaign.fuzzing import Budget
-from layoutfuzz.cli import settings
+from layoutfuzz.cli import defaults
 from layoutfuzz.cli.main import commands
 from layoutfuzz.compiler.builds import RELEASES, cache_folder
 from layoutfuzz.errors import BadInput
@@ -162,7 +162,7 @@ def run(command, folder, monkeypatch):
         done = subprocess.run([sys.executable, "-m", name, *plugin, *words], env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return
-    monkeypatch.setattr("layoutfuzz.cli.run.Budget", lambda _, __, shard: Budget(None, shard[1], shard))
+    monkeypatch.setattr("layoutfuzz.campaign.running.Budget", lambda _, __, shard: Budget(None, shard[1], shard))
     monkeypatch.setattr("layoutfuzz.compiler.builds.release_at_hand", lambda _: TRITON.parent)
     # A script takes over the process that runs it.
     done = (layoutfuzz if name == "emulate" else invoke)(folder, *map(os.path.expanduser, words))
@@ -189,8 +189,8 @@ def test_every_command_is_shown_in_use(folder):
 
 @pytest.mark.parametrize("text", examples("toml"))
 def test_settings_are_read(text, tmp_path):
-    (tmp_path / settings.FILE).write_text(text)
-    assert settings.read_defaults(tmp_path / settings.FILE, commands)
+    (tmp_path / defaults.FILE).write_text(text)
+    assert defaults.read_defaults(tmp_path / defaults.FILE, commands)
 
 
 @pytest.mark.slow

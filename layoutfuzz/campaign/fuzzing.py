@@ -1,4 +1,4 @@
-"""A fuzzing run: hands out cases and shrinks within a budget, and files what comes back."""
+"""The loop of a campaign: it hands out cases and shrinks within a budget, and files what comes back."""
 
 import math
 import signal
@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from threading import current_thread, main_thread
+from typing import NamedTuple
 
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
@@ -36,6 +38,14 @@ class Budget:
         return self.cases and len(self.indices)
 
 
+class NewlyRejected(NamedTuple):
+    """A case that the baseline passes."""
+
+    number: int
+    case: str
+    message: str
+
+
 class Campaign:
     def __init__(self, plan: Plan, budget: Budget, pool: Pool, causes: Causes) -> None:
         self.plan = plan
@@ -43,7 +53,7 @@ class Campaign:
         self.causes = causes
         self.tally = Tally()
         self.old: Counter[tuple[str, str]] = Counter()  # failures that the baseline shares, by kind and operation
-        self.newly_rejected: list[tuple[int, str, str]] = []  # the case's number, what it is, and the message
+        self.newly_rejected: list[NewlyRejected] = []
         self.interrupted = False
         self.driver_seconds = 0.0  # of this process's CPU
         self.first_checked: float | None = None  # by the wall clock
@@ -95,7 +105,9 @@ class Campaign:
         def stop(*_: object) -> None:
             self.interrupted = True
 
-        before = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+        # Python lets only the main thread handle signals.
+        numbers = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+        before = {number: signal.signal(number, stop) for number in numbers}
         try:
             yield
         finally:
@@ -139,7 +151,7 @@ class Campaign:
         self.tally.skipped.update(tried.skipped)
         self.tally.follow_ups.update(tried.follow_ups)
         if tried.newly_rejected:
-            self.newly_rejected.append((tried.index, tried.newly_rejected, tried.outcome.message))
+            self.newly_rejected.append(NewlyRejected(tried.index, tried.newly_rejected, tried.outcome.message))
         if failing and tried.old:
             self.old[failing.failure.kind, failing.op] += 1
         elif failing:

@@ -1,17 +1,20 @@
 """Runs saved entries again, and holds each verdict against the one expected."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 
-from packaging.version import Version
-
+from layoutfuzz.campaign.listener import QUIET, Listener
+from layoutfuzz.campaign.settings import ReplaySettings, default_jobs
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import Invalid
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU, Kind, Outcome, Verdict
+from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Record, Status
-from layoutfuzz.targets import TARGETS, Target
+from layoutfuzz.targets import TARGETS, Target, find_target
 from layoutfuzz.workers.servers import Servers
 from layoutfuzz.workers.tasks import CheckCase
 
@@ -55,6 +58,45 @@ class Replayed:
         return Record.of(self.setup.build.name, self.target, outcome)
 
 
+@dataclass(frozen=True)
+class ReplayResult:
+    entries: list[Replayed]  # one for each entry and target
+    seconds: float
+    damaged: list[str]  # a line for each entry that could not be read
+    error: str | None  # why nothing was checked
+
+    @property
+    def alarms(self) -> list[Replayed]:
+        return [each for each in self.entries if each.is_alarm]
+
+
+def replay_entries(
+    settings: ReplaySettings, listener: Listener = QUIET, on_entry: Callable[[Replayed], None] = lambda _: None
+) -> ReplayResult:
+    target = None if settings.target is None else find_target(settings.target)
+    loaded, results = corpus.load(settings.paths), []
+    listener.complain(*loaded.problems)
+    started = time.monotonic()
+    with Servers(settings.engine, settings.jobs or default_jobs(), listener.say) as servers:
+        for result in replay_on(servers, settings.triton, loaded.entries, target, settings.ignore_known):
+            results.append(result)
+            on_entry(result)
+    for saved in loaded.entries if settings.record else ():
+        entry = with_records(saved.entry, [result for result in results if result.saved is saved])
+        if entry != saved.entry:
+            corpus.update(saved, entry)
+    error = why_unchecked(settings.paths, loaded, results)
+    return ReplayResult(results, time.monotonic() - started, loaded.problems, error)
+
+
+def why_unchecked(paths: Sequence[Path], loaded: corpus.Loaded, results: Sequence[Replayed]) -> str | None:
+    if not results:
+        return None if loaded.problems else f"nothing was checked: {corpus.nothing_in(paths)}"
+    if all(result.change is Change.NOT_CHECKED for result in results):
+        return f"nothing was checked: {results[0].outcome.message or 'this engine cannot show these failures'}"
+    return None
+
+
 def _can_show(engines: tuple[str, ...], kind: Kind, entry: Entry) -> bool:
     finding = entry.finding if entry.finding and entry.finding.kind is kind else None
     if kind is Kind.CRASH or (finding and finding.engines == (COMPILER,)):
@@ -93,7 +135,7 @@ def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: t
     return Change.PASSING if _can_show(engines, watched, entry) else Change.NOT_CHECKED
 
 
-def replay(
+def replay_on(
     servers: Servers, triton: str | None, entries: Sequence[Saved], target: Target | None, ignore_known: bool
 ) -> Iterator[Replayed]:
     """On `target`, or else on each entry's own targets."""
@@ -123,23 +165,3 @@ def with_records(entry: Entry, results: Sequence[Replayed]) -> Entry:
         if record := result.record:
             entry = entry.with_record(record)
     return entry
-
-
-def with_range(entry: Entry, results: Sequence[Replayed]) -> Entry:
-    """Names the first bad build, and the first after the last bad one that is good. `results` are oldest first.
-
-    Releases that were not tried again keep their place, from the entry's records for the same target.
-    """
-    records = [record for result in results if (record := result.record)]
-    if not records:
-        return entry
-    tried = {record.build for record in records}
-    kept = [each for each in entry.verdicts if each.target == records[0].target and each.is_release]
-    for record in (each for each in kept if each.build not in tried):
-        later = (at for at, each in enumerate(records) if Version(each.build) > Version(record.build))
-        records.insert(next(later, len(records)), record)
-    kinds = [record.kind for record in records if record.kind]
-    kind = entry.finding.kind if entry.finding else next(iter(kinds), None)
-    bad = [index for index, record in enumerate(records) if record.kind and record.kind is kind]
-    good = [record.build for record in records[bad[-1] + 1 :] if not record.kind] if bad else []
-    return replace(entry, first_bad=records[bad[0]].build if bad else None, first_fixed=next(iter(good), None))

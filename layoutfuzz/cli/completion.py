@@ -1,18 +1,31 @@
-"""Shell completion. An option completes by its name, in whichever command it stands."""
+"""`layoutfuzz completion`, and what it suggests. An option completes by its name, in whichever command it stands."""
 
 from collections.abc import Callable, Iterable
 
 import click
 from click.shell_completion import CompletionItem, get_completion_class
 
+from layoutfuzz.cli.status import ExitStatus
+
 SHELLS = ("bash", "zsh", "fish")
 Suggest = Callable[[str], Iterable[str]]
 
 
-def script(command: click.Command, shell: str) -> str:
+@click.command()
+@click.argument("shell", type=click.Choice(SHELLS, case_sensitive=False))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> ExitStatus:
+    """Print the script that makes a shell complete commands, targets and operations.
+
+    \b
+    bash, in ~/.bashrc:   eval "$(layoutfuzz completion bash)"
+    zsh, after compinit:  eval "$(layoutfuzz completion zsh)"
+    fish:                 layoutfuzz completion fish | source
+    """
     completer = get_completion_class(shell)
     assert completer
-    return completer(command, {}, "layoutfuzz", "_LAYOUTFUZZ_COMPLETE").source()
+    click.echo(completer(context.find_root().command, {}, "layoutfuzz", "_LAYOUTFUZZ_COMPLETE").source())
+    return ExitStatus.OK
 
 
 # Each imports what it needs only when asked, since every command starts by importing this module.

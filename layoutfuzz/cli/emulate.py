@@ -7,12 +7,25 @@ import traceback
 from collections.abc import Sequence
 from pathlib import Path
 
+import click
+
+from layoutfuzz.cli.output import require_linux
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import ToolError, Unsupported
-from layoutfuzz.targets import find_target
 
 
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--target", metavar="T", required=True, help="The GPU to emulate, such as sm90.")
+@click.argument("script", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def emulate(target: str, script: Path, arguments: Sequence[str]) -> int:
+    """Run a Python script with its kernels on the emulator.
+
+    Everything after SCRIPT goes to the script, and its exit status is this command's.
+    """
+    require_linux()
+    from layoutfuzz.targets import find_target
+
     find_target(target)
     try:
         from layoutfuzz.emulation.session import emulated_program

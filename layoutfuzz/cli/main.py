@@ -7,9 +7,23 @@ from typing import NoReturn
 
 import click
 
-from layoutfuzz.cli import completion, settings
-from layoutfuzz.cli.commands import coverage, fuzzing, kernels, layouts, machine, pictures
+from layoutfuzz.cli import defaults
+from layoutfuzz.cli.accept import accept
+from layoutfuzz.cli.bisect import bisect
+from layoutfuzz.cli.check import check
+from layoutfuzz.cli.completion import add_suggestions, completion
+from layoutfuzz.cli.corpus import corpus
+from layoutfuzz.cli.coverage import coverage
+from layoutfuzz.cli.doctor import doctor
+from layoutfuzz.cli.emulate import emulate
+from layoutfuzz.cli.import_ import import_cases
+from layoutfuzz.cli.replay import replay
+from layoutfuzz.cli.report import report
+from layoutfuzz.cli.run import run
+from layoutfuzz.cli.show import show
+from layoutfuzz.cli.shrink import shrink
 from layoutfuzz.cli.status import ExitStatus
+from layoutfuzz.cli.targets import targets
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.report.plain import one_line, printable
 from layoutfuzz.version import __version__
@@ -25,13 +39,29 @@ def commands(context: click.Context, no_config: bool) -> None:
     Exit status: 0 all is well; 1 a failure that is not known; 2 bad usage or a bad file; 3 the tool could not do
     its job; 130 interrupted.
     """
-    if not no_config and (path := settings.nearest_file()):
-        context.default_map = settings.read_defaults(path, commands)
+    if not no_config and (path := defaults.nearest_file()):
+        context.default_map = defaults.read_defaults(path, commands)
 
 
-for _family in (fuzzing, coverage, layouts, pictures, kernels, machine):
-    commands.commands.update(_family.commands.commands)
-completion.add_suggestions(commands)
+for _command in (
+    accept,
+    bisect,
+    check,
+    completion,
+    corpus,
+    coverage,
+    doctor,
+    emulate,
+    import_cases,
+    replay,
+    report,
+    run,
+    show,
+    shrink,
+    targets,
+):
+    commands.add_command(_command)
+add_suggestions(commands)
 
 
 def _stop(status: ExitStatus, message: str) -> NoReturn:
@@ -45,7 +75,7 @@ def _usage_problem(error: click.ClickException) -> str:
     if isinstance(error, click.BadParameter) and error.ctx and error.param and error.param.name:
         source = error.ctx.get_parameter_source(error.param.name)
         if source is click.core.ParameterSource.DEFAULT_MAP:
-            return f"{settings.nearest_file()}: {said}"
+            return f"{defaults.nearest_file()}: {said}"
     return said
 
 

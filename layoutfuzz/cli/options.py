@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 
 import click
 
+from layoutfuzz.campaign.settings import MAX_JOBS, default_jobs
+
 F = TypeVar("F", bound=Callable[..., Any])
-MAX_JOBS = 512
+FOLDER = click.Path(file_okay=False, path_type=Path)
 _UNITS = {"ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _PART = rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(sorted(_UNITS, key=len, reverse=True))})\s*"
 
@@ -45,8 +47,9 @@ def report_file(flag: str, name: str, help: str) -> Callable[[F], F]:
     return click.option(flag, name, type=click.Path(dir_okay=False, path_type=Path), callback=_report_file, help=help)
 
 
-def default_jobs() -> int:
-    return min(len(os.sched_getaffinity(0)), MAX_JOBS) if hasattr(os, "sched_getaffinity") else 1
+def listed(text: str | None) -> tuple[str, ...]:
+    """The names in an option such as `--ops convert,reduce`."""
+    return tuple((text or "").replace(",", " ").split())
 
 
 def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -66,6 +69,7 @@ triton = click.option(
     metavar="VERSION|DIR",
     help="A release, installed once into your cache, or a folder with a build.  [default: the installed one]",
 )
+no_run = click.option("--no-run", is_flag=True, help="Draw the layouts only, and run nothing.")
 entry_target = click.option("--target", metavar="T", help="Use this target, not each entry's own.")
 workers = _together(
     click.option(

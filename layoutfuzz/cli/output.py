@@ -1,16 +1,23 @@
-"""Errors and report files, alike for every command."""
+"""Errors and files, alike for every command."""
 
 import json
+import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from layoutfuzz.errors import ToolError
-from layoutfuzz.report.junit import junit_text
+from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.report.plain import one_line
-from layoutfuzz.report.summary import Summary
-from layoutfuzz.store import corpus
+
+if TYPE_CHECKING:
+    from layoutfuzz.store.corpus import Loaded
+
+
+def require_linux() -> None:
+    if sys.platform != "linux":
+        raise ToolError("Triton exists only for Linux; run layoutfuzz there, or in WSL or a Linux container")
 
 
 def complain(*problems: str | None) -> None:
@@ -18,15 +25,22 @@ def complain(*problems: str | None) -> None:
         click.echo(f"layoutfuzz: {one_line(problem)}", err=True)
 
 
-def load_entries(paths: Sequence[Path]) -> corpus.Loaded:
+def load_entries(paths: Sequence[Path]) -> "Loaded":
     """A damaged entry is reported, and the rest are still used."""
-    loaded = corpus.load(paths)
+    from layoutfuzz.store.corpus import load
+
+    loaded = load(paths)
     complain(*loaded.problems)
     return loaded
 
 
-def nothing_in(paths: Sequence[Path]) -> str:
-    return f"nothing was checked: there is no {corpus.CASE_FILE} in {', '.join(map(str, paths))}"
+def load_some_entries(paths: Sequence[Path]) -> "Loaded":
+    from layoutfuzz.store.corpus import nothing_in
+
+    loaded = load_entries(paths)
+    if not loaded.entries and not loaded.problems:
+        raise BadInput(nothing_in(paths))
+    return loaded
 
 
 def write_text(path: Path, text: str) -> None:
@@ -36,8 +50,5 @@ def write_text(path: Path, text: str) -> None:
         raise ToolError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_reports(summary: Summary, json_file: Path | None, junit_file: Path | None) -> None:
-    if json_file:
-        write_text(json_file, json.dumps(summary, indent=2) + "\n")
-    if junit_file:
-        write_text(junit_file, junit_text(summary))
+def write_json(path: Path, data: object) -> None:
+    write_text(path, json.dumps(data, indent=2) + "\n")

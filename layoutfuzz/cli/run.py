@@ -1,162 +1,113 @@
 """`layoutfuzz run`."""
 
-import secrets
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
-from dataclasses import replace
-from importlib.util import find_spec
+import re
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
-from layoutfuzz.campaign.fuzzing import Budget, Campaign
-from layoutfuzz.campaign.tasks import Plan, start
-from layoutfuzz.check.setup import Setup
-from layoutfuzz.cli.output import complain, write_reports
-from layoutfuzz.cli.report import write_html
+import click
+from click.core import ParameterSource
+
+from layoutfuzz.campaign.settings import Settings
+from layoutfuzz.cli import defaults, options
+from layoutfuzz.cli.output import complain, require_linux
 from layoutfuzz.cli.status import ExitStatus
-from layoutfuzz.errors import BadInput, ToolError
-from layoutfuzz.importing.seeds import Seeds, load_seeds
-from layoutfuzz.outcome import COMPILER, EMULATOR
 from layoutfuzz.program.flaws import Sanitizer
-from layoutfuzz.report import summary as summaries
-from layoutfuzz.report.plain import counted
-from layoutfuzz.report.progress import watching
-from layoutfuzz.report.terminal import Terminal
-from layoutfuzz.store import corpus
-from layoutfuzz.strategies.programs import choose_operations
-from layoutfuzz.strategies.seeded import Recipe
-from layoutfuzz.targets import Target, find_target
-from layoutfuzz.triage.causes import Causes, causes_in
-from layoutfuzz.workers.pool import Pool
-from layoutfuzz.workers.servers import Servers
-
-if TYPE_CHECKING:
-    from layoutfuzz.cli.survey import Survey
-
-DEFAULT_SECONDS = 60.0
 
 
-def run(
-    *,
-    target: str,
-    seconds: float | None,
-    cases: int | None,
-    seed: int | None,
-    ops: str | None,
-    shard: tuple[int, int] | None,
-    sanitizer: str | None,
-    ray: str | None,
-    near: Sequence[Path],
-    guided: bool,
-    focus: Sequence[str],
-    diff: Path | None,
-    folder: Path,
-    baseline: str | None,
-    triton: str | None,
-    engine: str,
-    jobs: int | None,
-    ignore_known: bool,
-    json_file: Path | None,
-    junit_file: Path | None,
-    html_file: Path | None,
-    survey: "Survey | None" = None,
-) -> ExitStatus:
-    """`coverage` brings a survey, and reports on it itself."""
-    chosen, terminal = find_target(target), Terminal()
-    checked_by = Sanitizer(sanitizer) if sanitizer else None
-    operations = choose_operations(None if ops is None else ops.replace(",", " ").split(), chosen, checked_by)
-    if shard and seed is None:
-        raise BadInput("--shard splits the cases of one seed, so it needs --seed")
-    if sanitizer and engine == COMPILER:
-        raise BadInput("--sanitizer must run the kernels, which --engine compile does not")
-    if near and (ops is not None or sanitizer):
-        raise BadInput("--near chooses the operations itself, so it takes neither --ops nor --sanitizer")
-    steering = None if survey else _steering(guided, focus, diff, cases, ray)
-    survey = survey or steering
-    seeds = _seeds(near, chosen, terminal)
-    seed = secrets.randbelow(1 << 31) if seed is None else seed
-    budget = Budget(seconds or (None if cases else DEFAULT_SECONDS), cases, shard or (1, 1))
-    corpus.make_folder(folder)
-    terminal.say(f"Seed {seed}, target {chosen.name}" + (", shard {} of {}".format(*shard) if shard else ""))
-    with ExitStack() as stack:
-        builds = [triton] if baseline is None else [triton, baseline]
-        (setup, *old), pool = _workers(stack, builds, chosen, engine, jobs, ray, terminal.say)
-        plan = Plan(setup, next(iter(old), None), Recipe(chosen, operations, checked_by, seeds.cases), seed)
-        own = corpus.load([folder])
-        complain(*own.problems)
-        ignore_records = ignore_known or baseline is not None
-        ids = {saved.entry.id for saved in own.entries}
-        shipped = [] if ignore_records else corpus.load([corpus.shipped_folder()], evaluate=False).entries
-        entries = own.entries + [saved for saved in shipped if saved.entry.id not in ids]
-        taken = [*(saved.entry.id for saved in entries), *corpus.ids_in_names(folder)]
-        causes = Causes(setup, folder, causes_in(entries, setup, ignore_records), taken)
-        campaign, error = (survey.campaign if survey else Campaign)(plan, budget, pool, causes), None
-        try:
-            with watching(terminal, campaign) as on_tick:
-                campaign.run(on_tick)
-        except ToolError as stopped:
-            error = str(stopped)
-    error = error or (None if campaign.interrupted else campaign.tally.blindness(() if ops is None else operations))
-    error = error or (steering.error if steering else None)
-    summary = summaries.of_run(campaign) | {"damaged": seeds.problems + own.problems, "error": error}
-    summary |= steering.summary() if steering else {}
-    if survey:
-        survey.runs.append(summary)
-    write_reports(summary, json_file, junit_file)
-    terminal.run_summary(summary)
-    if steering:
-        steering.show()
-    write_html(summary, html_file, triton)
-    complain(error)
-    new = any(not cause.known for cause in causes.findings)
-    return ExitStatus.first_of(interrupted=campaign.interrupted, new=new, bad=summary["damaged"], error=error)
-
-
-def _steering(
-    guided: bool, focus: Sequence[str], diff: Path | None, cases: int | None, ray: str | None
-) -> "Survey | None":
-    if not (guided or focus or diff):
+def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
         return None
-    from layoutfuzz.cli.survey import Survey  # here, so that a plain run does not wait for it
-
-    survey = Survey(guided, focus, diff)
-    survey.check_options(cases, ray)
-    return survey
-
-
-def _seeds(paths: Sequence[Path], target: Target, terminal: Terminal) -> Seeds:
-    if not paths:
-        return Seeds((), {}, [])
-    seeds = load_seeds(paths, target)
-    complain(*seeds.problems)
-    terminal.say(f"Varying {counted(len(seeds.cases), 'case')}")
-    terminal.list_counts("Left out", seeds.left_out)
-    return seeds
+    found = re.fullmatch(r"\s*([0-9]{1,6})\s*/\s*([0-9]{1,6})\s*", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise click.BadParameter(f"{text!r} is not a shard, such as 2/4; they count from 1")
+    return int(found[1]), int(found[2])
 
 
-def _workers(
-    stack: ExitStack,
-    builds: list[str | None],
-    target: Target,
-    engine: str,
-    jobs: int | None,
-    address: str | None,
-    say: Callable[[str], None],
-) -> tuple[list[Setup], Pool]:
-    """A setup for each build, and the pool: on this machine, or on the Ray cluster at `address`."""
-    if address is None:
-        servers = stack.enter_context(Servers(engine, jobs or 1, say, start))
-        return [servers.setup(build, target) for build in builds], servers.pool
-    if not find_spec("ray"):
-        raise ToolError("--ray needs Ray, which comes with layoutfuzz[ray]")
-    from layoutfuzz.workers.cluster.pool import ClusterPool
-    from layoutfuzz.workers.cluster.session import connected
+def _countable(_: click.Context, __: click.Parameter, count: int | None) -> int | None:
+    """No run gets further than a `range` can count."""
+    return count and min(count, sys.maxsize)
 
-    cluster = stack.enter_context(connected(address, say))
-    servers = stack.enter_context(Servers(COMPILER if engine == COMPILER else EMULATOR, 0, say))
-    first = cluster.with_gpus(servers.setup(builds[0], target), engine)
-    setups = [replace(servers.setup(build, target), engines=first.engines, gpus=first.gpus) for build in builds]
-    pool = stack.enter_context(closing(ClusterPool(setups, max(1, jobs or cluster.cores))))
-    pool.wait_for_first()
-    say(f"Ray cluster at {address}: {pool.size} workers")
-    return setups, pool
+
+def settings_from(arguments: dict[str, Any]) -> Settings:
+    """Each option of `run` sets the field of its name."""
+    if click.get_current_context().get_parameter_source("jobs") is ParameterSource.DEFAULT:
+        arguments["jobs"] = None  # a cluster has other cores than this machine
+    if arguments["ops"] is not None:
+        arguments["ops"] = options.listed(arguments["ops"])
+    return Settings(**arguments)
+
+
+@click.command()
+@click.option("--target", metavar="T", required=True, help="The GPU to compile for, such as sm90.")
+@click.option(
+    "--time", "seconds", metavar="60s", callback=options.duration, help="How long to run, shrinking included."
+)
+@click.option(
+    "--cases",
+    metavar="N",
+    type=click.IntRange(1),
+    callback=_countable,
+    help="How many cases to try.  [default: 60s of them]",
+)
+@click.option("--seed", metavar="S", type=int, help="Picks the cases.  [default: at random]")
+@click.option("--ops", metavar="convert,reduce", help="The operations to try.  [default: all]")
+@click.option(
+    "--corpus",
+    type=options.FOLDER,
+    default="corpus",
+    show_default=True,
+    help="Where findings are saved, and known ones looked up.",
+)
+@click.option("--baseline", metavar="VERSION|DIR", help="Report only failures that this other Triton does not have.")
+@click.option(
+    "--near",
+    metavar="PATH",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Vary the layouts in a TTGIR file, a Triton cache folder or corpus entries.",
+)
+@click.option("--guided", is_flag=True, help="Vary the cases that reach new lines of Triton, or new shapes of code.")
+@click.option(
+    "--focus",
+    metavar="FILE[:LINES]",
+    multiple=True,
+    help="Spend the budget on cases that reach these lines, such as Membar.cpp:40-60,75.",
+)
+@click.option(
+    "--diff",
+    metavar="PATCH",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Focus on the lines that a patch changes; the build must have it applied.",
+)
+@click.option(
+    "--sanitizer",
+    type=click.Choice(Sanitizer, case_sensitive=False),
+    help="Test Triton's concurrency sanitizer, on correct programs and on broken twins of them.",
+)
+@click.option(
+    "--shard", metavar="I/N", callback=_shard, help="Try only part I of N of the seed's cases, from 1/N to N/N."
+)
+@click.option("--ray", metavar="ADDRESS", help="Run on the Ray cluster at HOST:PORT, or `auto`.")
+@options.triton
+@options.workers
+@options.reports
+def run(json_file: Path | None, junit_file: Path | None, html_file: Path | None, **arguments: Any) -> ExitStatus:
+    """Generate cases, check them, and shrink and save those that fail."""
+    require_linux()
+    from layoutfuzz.campaign.running import run_campaign
+    from layoutfuzz.cli.printing import Printer, write_html, write_reports
+    from layoutfuzz.report.steering import show_steering
+    from layoutfuzz.report.summary import of_run
+
+    settings, printer = settings_from(defaults.without_clashes(arguments)), Printer()
+    result = run_campaign(settings, printer)
+    summary = of_run(result)
+    write_reports(summary, json_file, junit_file)
+    printer.terminal.run_summary(result)
+    show_steering(printer.terminal, summary)
+    write_html(summary, html_file, settings.triton)
+    complain(result.error)
+    return ExitStatus.first_of(
+        interrupted=result.interrupted, new=result.new_findings, bad=result.damaged, error=result.error
+    )

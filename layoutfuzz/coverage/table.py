@@ -46,6 +46,12 @@ class Table:
     def files(self) -> list[str]:
         return list(dict.fromkeys(line.file for line in self.lines))
 
+    def by_file(self, indices: Iterable[int]) -> dict[str, list[int]]:
+        files: dict[str, list[int]] = {}
+        for index in indices:
+            files.setdefault(self.lines[index].file, []).append(index)
+        return files
+
 
 def files_named(name: str, files: Sequence[str]) -> list[str]:
     """A whole path names one file, and the end of a path names all that end so."""

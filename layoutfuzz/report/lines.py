@@ -1,28 +1,33 @@
 """The lines and functions that were reached: as JSON, as an LCOV file, and for the terminal."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 
-from layoutfuzz.coverage.focus import Focus
-from layoutfuzz.coverage.table import Table, as_ranges
+from layoutfuzz.campaign.measuring import Measured
+from layoutfuzz.coverage.table import Table
 from layoutfuzz.report.plain import counted
-from layoutfuzz.report.summary import Summary
+from layoutfuzz.report.summary import FORMAT, Summary, of_run, of_steering
 from layoutfuzz.report.terminal import Terminal
+from layoutfuzz.version import __version__
 
 _MAX_LISTED = 10
 
 
-def _by_file(table: Table, indices: Sequence[int]) -> dict[str, list[int]]:
-    files: dict[str, list[int]] = defaultdict(list)
-    for index in indices:
-        files[table.lines[index].file].append(index)
-    return files
+def of_measured(measured: Measured, damaged: Sequence[str]) -> Summary:
+    summary: Summary = {"format": FORMAT, "layoutfuzz": __version__, "triton": measured.build}
+    if (table := measured.table) and not measured.error:
+        files = of_files(table, set().union(*measured.reached.values()))
+        targets = {
+            name: {"cases": measured.cases[name], **totals(of_files(table, own))}
+            for name, own in measured.reached.items()
+        }
+        summary |= totals(files) | {"targets": targets, "files": files, "error": None} | of_steering(measured.steering)
+    return summary | {"error": measured.error, "runs": list(map(of_run, measured.runs)), "damaged": list(damaged)}
 
 
 def of_files(table: Table, reached: Set[int]) -> list[Summary]:
     """A function is reached if any of its lines is."""
     files = []
-    for path, indices in _by_file(table, range(len(table.lines))).items():
+    for path, indices in table.by_file(range(len(table.lines))).items():
         functions: dict[str, Summary] = {}
         for index in indices:
             line = table.lines[index]
@@ -43,20 +48,6 @@ def _totals(functions: Sequence[Summary]) -> Summary:
 
 def totals(files: Sequence[Summary]) -> Summary:
     return _totals([function for file in files for function in file["by_function"]])
-
-
-def of_focus(table: Table, focus: Focus, hits: Mapping[int, int]) -> list[Summary]:
-    files = _by_file(table, sorted(focus.lines))
-    return [
-        {
-            "path": path,
-            "cases_by_line": {str(table.lines[each].number): hits[each] for each in own if hits.get(each)},
-            "never_reached": [table.lines[each].number for each in own if not hits.get(each)],
-            "without_code": sorted(focus.without_code.get(path, ())),
-        }
-        for path in sorted({*files, *focus.without_code})
-        for own in [files.get(path, [])]
-    ]
 
 
 def lcov_text(files: Sequence[Summary]) -> str:
@@ -95,21 +86,3 @@ def show_coverage(terminal: Terminal, summary: Summary) -> None:
         terminal.say(_row(counts, f"{name}, {counted(counts['cases'], 'case')}"), "bold")
     if len(summary["targets"]) > 1:
         terminal.say(_row(summary, "together"), "bold")
-
-
-def show_guidance(terminal: Terminal, guidance: Summary) -> None:
-    lines = f"{guidance['lines_reached']} of {guidance['lines']} lines and " if guidance["lines"] else ""
-    terminal.say(
-        f"Reached {lines}{counted(guidance['shapes'], 'shape')} of code; "
-        f"kept {counted(guidance['kept'], 'case')}, and tried {counted(guidance['variations'], 'variation')}."
-    )
-
-
-def show_focus(terminal: Terminal, focus: Summary) -> None:
-    files = focus["files"]
-    reached, missed = (sum(len(file[key]) for file in files) for key in ("cases_by_line", "never_reached"))
-    lines, cases = counted(reached + missed, "line"), counted(focus["cases"], "case")
-    terminal.say(f"In focus: {reached} of {lines} with code reached, by {cases}.", "bold")
-    for title, key, style in (("never reached", "never_reached", "yellow"), ("no code", "without_code", "dim")):
-        for file in (each for each in files if each[key]):
-            terminal.say(f"  {title:<15}{file['path']}:{as_ranges(file[key])}", style)

@@ -15,7 +15,7 @@ from layoutfuzz.report.pictures.grids import grids
 from layoutfuzz.report.pictures.layouts import banks_of
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Picture
 from layoutfuzz.report.plain import printable
-from layoutfuzz.report.tried import Coverage
+from layoutfuzz.report.tried import TriedGrid
 from layoutfuzz.store.corpus import CASE_FILE, REPRO_FILE, Saved
 from layoutfuzz.version import __version__
 
@@ -59,7 +59,7 @@ def _as_text(value: object) -> object:
     return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def page_text(overview: Overview, cards: Sequence[Card], coverage: Coverage | None, coverage_of: str) -> str:
+def page_text(overview: Overview, cards: Sequence[Card], tried: TriedGrid | None, tried_by: str) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, finalize=_as_text, trim_blocks=True, lstrip_blocks=True
     )
@@ -69,8 +69,8 @@ def page_text(overview: Overview, cards: Sequence[Card], coverage: Coverage | No
         overview=overview,
         cards=cards,
         builds=sorted({build for card in cards for build, _ in card.verdicts}, key=Version),
-        coverage=coverage,
-        coverage_of=coverage_of,
+        tried=tried,
+        tried_by=tried_by,
         grids=lambda picture: grids(picture, PICTURE_WIDTH),
         max_pictures=MAX_PICTURES,
         style=Markup(f":root {{ --wrong: {WRONG_COLOUR}; --source: {SOURCE_COLOUR}; }}\n{tints}{style}"),

@@ -3,13 +3,14 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from layoutfuzz.campaign.fuzzing import Campaign
 from layoutfuzz.campaign.pairs import ARROW, layout_pairs
-from layoutfuzz.campaign.replaying import Replayed
+from layoutfuzz.campaign.replaying import Replayed, ReplayResult
+from layoutfuzz.campaign.result import FocusReached, Result, Steering
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
@@ -22,7 +23,7 @@ from layoutfuzz.triage.signatures import blamed_operation
 from layoutfuzz.version import __version__
 
 FORMAT = 1
-Summary = dict[str, Any]
+Summary = dict[str, Any]  # JSON, made from a result or read back from a file
 
 
 def shown_path(path: Path) -> str:
@@ -87,30 +88,50 @@ def of_cause(cause: Cause, target: str) -> Summary:
     }
 
 
-def of_run(campaign: Campaign) -> Summary:
-    plan = campaign.plan
-    summary = _common([plan.setup], campaign.tally, plan.seed, campaign.seconds)
-    summary["interrupted"] = campaign.interrupted
-    summary["shard"] = "{}/{}".format(*campaign.budget.shard)
-    summary["jobs"] = campaign.pool.size
-    summary["lost_workers"] = campaign.pool.lost
-    summary["worker_seconds"] = {part: round(spent, 2) for part, spent in sorted(campaign.pool.spent.items())}
-    summary["driver_seconds"] = round(campaign.driver_seconds, 3)
-    summary["first_checked"] = campaign.first_checked
-    if plan.recipe and plan.recipe.sanitizer:
-        summary["sanitizer"] = {"name": plan.recipe.sanitizer, "twins": dict(campaign.tally.follow_ups.most_common())}
-    summary["findings"] = [of_cause(cause, plan.setup.target.name) for cause in campaign.causes.findings]
-    if plan.baseline:
+def of_run(result: Result) -> Summary:
+    setup, effort = result.setup, result.effort
+    summary = _common([setup], result.tally, result.seed, result.seconds)
+    summary["interrupted"] = result.interrupted
+    summary["shard"] = "{}/{}".format(*result.budget.shard)
+    summary["jobs"] = effort.jobs
+    summary["lost_workers"] = effort.lost_workers
+    summary["worker_seconds"] = {part: round(spent, 2) for part, spent in sorted(effort.worker_seconds.items())}
+    summary["driver_seconds"] = round(effort.driver_seconds, 3)
+    summary["first_checked"] = effort.first_checked
+    summary |= result.mode.summary(dict(result.tally.follow_ups.most_common()))
+    summary["findings"] = [of_cause(cause, setup.target.name) for cause in result.findings]
+    if baseline := result.baseline:
         summary["baseline"] = {
-            "triton": plan.baseline.build.name,
-            "old": [{"kind": kind, "op": op, "cases": cases} for (kind, op), cases in campaign.old.most_common()],
-            "lost_features": sorted(plan.baseline.features - plan.setup.features - CHECKING_AIDS),
+            "triton": baseline.setup.build.name,
+            "old": [{"kind": kind, "op": op, "cases": cases} for (kind, op), cases in baseline.old.most_common()],
+            "lost_features": sorted(baseline.setup.features - setup.features - CHECKING_AIDS),
             "newly_rejected": [
-                {"index": index, "case": case, "message": message}
-                for index, case, message in sorted(campaign.newly_rejected)
+                {"index": each.number, "case": each.case, "message": each.message} for each in baseline.newly_rejected
             ],
         }
+    return summary | {"damaged": result.damaged, "error": result.error} | of_steering(result.steering)
+
+
+def of_steering(steering: Steering) -> Summary:
+    summary: Summary = {"guidance": asdict(steering.guidance)} if steering.guidance else {}
+    if focus := steering.focus:
+        summary["focus"] = {"cases": focus.cases, "files": _files_in_focus(focus)}
     return summary
+
+
+def _files_in_focus(reached: FocusReached) -> list[Summary]:
+    table, focus, hits = reached.table, reached.focus, reached.hits
+    files = table.by_file(sorted(focus.lines))
+    return [
+        {
+            "path": path,
+            "cases_by_line": {str(table.lines[each].number): hits[each] for each in own if hits.get(each)},
+            "never_reached": [table.lines[each].number for each in own if not hits.get(each)],
+            "without_code": sorted(focus.without_code.get(path, ())),
+        }
+        for path in sorted({*files, *focus.without_code})
+        for own in [files.get(path, [])]
+    ]
 
 
 def of_entry(result: Replayed) -> Summary:
@@ -129,13 +150,13 @@ def of_entry(result: Replayed) -> Summary:
     }
 
 
-def of_replay(results: Sequence[Replayed], problems: Sequence[str], seconds: float) -> Summary:
-    tally = Tally()
+def of_replay(replay: ReplayResult) -> Summary:
+    results, tally = replay.entries, Tally()
     for result in results:
         case = result.saved.entry.case
         tally.add(result.outcome, case.operations, len(case.tested_steps))
         tally.add_pairs(result.outcome, layout_pairs(case))
-    summary = _common([result.setup for result in results if result.setup], tally, None, seconds)
+    summary = _common([result.setup for result in results if result.setup], tally, None, replay.seconds)
     summary["findings"] = [
         _finding(
             result.saved, result.saved.entry.case, result.outcome.failure, result.target, known=not result.is_alarm
@@ -143,4 +164,8 @@ def of_replay(results: Sequence[Replayed], problems: Sequence[str], seconds: flo
         for result in results
         if result.outcome.failure
     ]
-    return summary | {"entries": [of_entry(result) for result in results], "damaged": list(problems)}
+    return summary | {
+        "entries": [of_entry(result) for result in results],
+        "damaged": replay.damaged,
+        "error": replay.error,
+    }

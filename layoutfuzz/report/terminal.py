@@ -2,18 +2,25 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from layoutfuzz.campaign.replaying import Change, Replayed
+from layoutfuzz.campaign.bisecting import Bisected
+from layoutfuzz.campaign.replaying import Change
+from layoutfuzz.campaign.result import Result
+from layoutfuzz.case import Case
+from layoutfuzz.check.setup import Setup
+from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.report.plain import counted, printable
-from layoutfuzz.report.summary import Summary
+from layoutfuzz.report.summary import Summary, of_run, shown_path
+from layoutfuzz.store.report import describe
+from layoutfuzz.triage.signatures import blamed_operation
 
 _MAX_LISTED = 5
 _ENGINES = {"gpu": "the GPU", "emulator": "the CPU emulator", "compile": "the compiler alone (nothing was run)"}
+_VERDICT_STYLES = {Verdict.PASSED: "bold green", Verdict.FAILED: "bold red"}
 _OUTCOME_STYLES = {"passing": "green", "fixed": "bold green", "still-failing": "yellow", "newly-failing": "bold red"}
 
 
@@ -43,7 +50,8 @@ class Terminal:
         self.say(f"  {finding['case']}: {finding['detail']}")
         self.say(f"  {finding['path']}/repro.py")
 
-    def run_summary(self, summary: Summary) -> None:
+    def run_summary(self, result: Result) -> None:
+        summary = of_run(result)
         self.say("")
         for finding in reversed(summary["findings"]):
             self.finding(finding, summary["triton"])
@@ -53,8 +61,7 @@ class Terminal:
         self.list_counts("Not checked", summary["messages"])
         self.list_counts("Steps left out, because this Triton lacks the feature", summary["skipped_steps"])
         self.list_counts("The emulator's verdict and the GPU's", summary["engine_verdicts"], most=20)
-        if sanitizer := summary.get("sanitizer"):
-            self.list_counts("Twins, each with one synchronisation weakened", sanitizer["twins"], most=20)
+        self.list_counts(result.mode.follow_ups_title, dict(result.tally.follow_ups.most_common()), most=20)
         if baseline := summary.get("baseline"):
             old = {f"{each['kind']} in {each['op']}": each["cases"] for each in baseline["old"]}
             self.list_counts(f"Old failures, which Triton {baseline['triton']} has too", old, most=20)
@@ -91,15 +98,30 @@ class Terminal:
         if summary["triton"]:
             self.say(f"Replayed on {_engines(summary)} with Triton {summary['triton']}: {counts}.", "bold")
 
-    def bisection(self, path: str, results: Sequence[Replayed], first_bad: str | None, first_fixed: str | None) -> None:
-        self.say(path, "bold")
-        for result in results:
+    def bisection(self, bisected: Bisected) -> None:
+        first_bad, first_fixed = bisected.saved.entry.first_bad, bisected.saved.entry.first_fixed
+        self.say(shown_path(bisected.saved.path), "bold")
+        for result in bisected.results:
             outcome, checked = result.outcome, result.change is not Change.NOT_CHECKED
             label = outcome.failure.kind if outcome.failure else outcome.verdict if checked else result.change
             said = outcome.failure.symptom if outcome.failure else outcome.message
             build = result.setup.build.name if result.setup else ""
             self.say(f"  {build:<18}{result.target:<9}{label:<14}{said}".rstrip(), "red" if outcome.failure else "")
         self.say(f"  first bad: {first_bad or 'none of these'}; first fixed: {first_fixed or 'none of these'}")
+
+    def checked(self, case: Case, outcome: Outcome, setup: Setup) -> None:
+        failure = outcome.failure
+        head = [
+            failure.kind if failure else outcome.verdict,
+            blamed_operation(case, failure.steps) if failure else case.operations[0],
+            setup.target.name,
+            f"Triton {setup.build.name}",
+            f"({', '.join(failure.engines if failure else setup.engines)})",
+            counted(case.num_warps, "warp"),
+        ]
+        self.say("  ".join(head), _VERDICT_STYLES.get(outcome.verdict, "yellow"))
+        detail = failure.detail if failure else outcome.message
+        self.say(f"  {describe(case)}{': ' * bool(detail)}{detail}")
 
     def list_counts(self, title: str, counts: dict[str, int], most: int = _MAX_LISTED) -> None:
         if counts:

@@ -29,7 +29,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Coverage:
+class TriedGrid:
     tables: list[Table]
     untried: list[str]  # operations
 
@@ -46,7 +46,7 @@ def _place(family: str) -> str:
     return next((place for place, kind in _PLACES.items() if family in kind.members()), _ELSEWHERE)
 
 
-def coverage(tried: Tried, target_names: Iterable[str]) -> Coverage:
+def tried_grid(tried: Tried, target_names: Iterable[str]) -> TriedGrid:
     """The rows and columns are all the families of the targets, whether tried or not."""
     targets = [TARGETS[name] for name in target_names if name in TARGETS]
     counts = {
@@ -64,4 +64,4 @@ def coverage(tried: Tried, target_names: Iterable[str]) -> Coverage:
         rows = {source: [counts.get((operation, source, result), 0) for result in results] for source in sources}
         tables.append(Table(operation, f"{start} to {end}", results, rows))
     possible = dict.fromkeys(operation for target in targets for operation in choose_operations(None, target))
-    return Coverage(tables, [name for name in possible if all(table.operation != name for table in tables)])
+    return TriedGrid(tables, [name for name in possible if all(table.operation != name for table in tables)])

@@ -56,6 +56,16 @@ def load(paths: Iterable[Path], *, evaluate: bool = True) -> Loaded:
     return loaded
 
 
+def with_shipped(own: list[Saved]) -> list[Saved]:
+    """A user's copy of a shipped entry stands in its place."""
+    ids = {saved.entry.id for saved in own}
+    return own + [saved for saved in load([shipped_folder()], evaluate=False).entries if saved.entry.id not in ids]
+
+
+def nothing_in(paths: Iterable[Path]) -> str:
+    return f"there is no {CASE_FILE} in {', '.join(map(str, paths))}"
+
+
 def _case_files(path: Path) -> Iterator[Path]:
     if not path.is_dir():
         yield path.with_name(CASE_FILE) if path.name in (REPRO_FILE, REPORT_FILE, TTGIR_FILE) else path

@@ -18,7 +18,7 @@ from layoutfuzz.program.traits import INCIDENTAL
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
-from layoutfuzz.triage.saving import entry_files
+from layoutfuzz.triage.saving import entry_files, new_id
 from layoutfuzz.triage.shrinking import FailingCase
 from layoutfuzz.triage.signatures import Signature
 
@@ -191,7 +191,7 @@ class Causes:
             (self.samples.appendleft if cause.cases == 1 else self.samples.append)(Job(cause, failing, is_sample=True))
 
     def _new_id(self, failing: FailingCase) -> str:
-        identifier = corpus.new_id(f"{self._setup.build.name} {self._setup.target.name} {failing.case}", self._ids)
+        identifier = new_id(failing, self._setup, self._ids)
         self._ids.add(identifier)
         return identifier
 

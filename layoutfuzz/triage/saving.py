@@ -1,7 +1,12 @@
 """From a failing case to the files of a corpus entry."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import EMULATOR, GPU, Outcome
+from layoutfuzz.store import corpus
+from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
 from layoutfuzz.store.repro import repro_text
 from layoutfuzz.triage.shrinking import FailingCase
@@ -28,3 +33,12 @@ def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: 
         identifier, Status.OPEN, failing.case, finding, (Record.of(build, target.name, Outcome.failed(failure)),)
     )
     return entry, repro_text(failing.case, failure, finding, target, setup.features), failing.ttgir
+
+
+def new_id(failing: FailingCase, setup: Setup, taken: Iterable[str]) -> str:
+    return corpus.new_id(f"{setup.build.name} {setup.target.name} {failing.case}", taken)
+
+
+def save_shrunk(folder: Path, failing: FailingCase, setup: Setup) -> Saved:
+    identifier = new_id(failing, setup, corpus.ids_in_names(folder) if folder.is_dir() else [])
+    return corpus.add(folder, *entry_files(identifier, failing, setup, shrunk=True))

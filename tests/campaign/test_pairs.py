@@ -1,7 +1,7 @@
 from layoutfuzz.campaign.pairs import layout_pairs
 from layoutfuzz.layouts import Layout
 from layoutfuzz.ops import Call, Store
-from layoutfuzz.report.tried import coverage, tried_in
+from layoutfuzz.report.tried import tried_grid, tried_in
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
 from tests.support.cases import case, load
@@ -30,7 +30,7 @@ def test_every_operation_of_a_generated_case_has_a_pair():
 
 
 def test_the_grid_has_the_empty_cells_and_operations_too():
-    grid = coverage(tried_in([MISALIGNED, MISALIGNED]), ["sm90"])
+    grid = tried_grid(tried_in([MISALIGNED, MISALIGNED]), ["sm90"])
     stores = grid.tables[0]
     assert dict(zip(stores.columns, stores.rows["blocked"], strict=True)) == {
         "swizzled": 0,

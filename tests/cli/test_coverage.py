@@ -8,8 +8,10 @@ from types import SimpleNamespace
 import pytest
 from click.testing import CliRunner
 
+from layoutfuzz.campaign.listener import QUIET
+from layoutfuzz.campaign.settings import Settings
+from layoutfuzz.campaign.survey import Survey
 from layoutfuzz.cli.main import commands
-from layoutfuzz.cli.survey import Survey
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.coverage.table import Table
 from layoutfuzz.errors import BadInput
@@ -73,7 +75,7 @@ def test_what_scans_reach_and_a_focus_on_it(tmp_path):
 @pytest.mark.slow
 def test_fuzzing_goes_on_where_lines_cannot_be_measured(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("layoutfuzz.cli.survey.library_of", lambda _: ROOT / "LICENSE")
+    monkeypatch.setattr("layoutfuzz.campaign.survey.library_of", lambda _: ROOT / "LICENSE")
     arguments = ["coverage", "--target", "sm90", "--ops", "convert", "--cases", 1, "--lcov", "lines.info", *QUICK]
     done = CliRunner().invoke(commands, list(map(str, arguments)), standalone_mode=False, catch_exceptions=False)
     assert done.return_value == 3
@@ -83,7 +85,7 @@ def test_fuzzing_goes_on_where_lines_cannot_be_measured(tmp_path, monkeypatch):
 
 
 def test_a_misspelt_file_is_answered_with_the_nearest(monkeypatch):
-    monkeypatch.setattr("layoutfuzz.cli.survey.library_of", Path)
-    monkeypatch.setattr("layoutfuzz.cli.survey.load_table", lambda *_: Table("", ()))
+    monkeypatch.setattr("layoutfuzz.campaign.survey.library_of", Path)
+    monkeypatch.setattr("layoutfuzz.campaign.survey.load_table", lambda *_: Table("", ()))
     with pytest.raises(BadInput, match=r"no code from lib/Membr\.cpp; .* such as Membar\.cpp"):
-        Survey(False, ["lib/Membr.cpp"], None).probes(SimpleNamespace(build=Build("3.9.0", "triton")))
+        Survey(Settings(), QUIET, ["lib/Membr.cpp"]).probes(SimpleNamespace(build=Build("3.9.0", "triton")))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from layoutfuzz.campaign.fuzzing import Budget
-from layoutfuzz.cli import corpora
+from layoutfuzz.cli import corpus as command
 from layoutfuzz.outcome import Kind
 from layoutfuzz.store import corpus
 from layoutfuzz.store.entry import Status
@@ -55,42 +55,42 @@ def test_a_merge_keeps_one_entry_for_each_cause_and_all_records(tmp_path, capsys
     write_entry(first, entry(WRONG, status=Status.OPEN, identifier="e2", program=replace(SUM, seed=5)))
     write_entry(second, entry(record("3.9.0")))
     (write_entry(second, entry(WRONG, identifier="e3", program=MISALIGNED)) / "repro.py").write_text("print()")
-    assert corpora.merge(paths=[first], into=into) == corpora.merge(paths=[second], into=into) == 0
+    assert command.merge.callback(paths=[first], into=into) == command.merge.callback(paths=[second], into=into) == 0
     merged = held(into)
     assert sorted(merged) == ["e1", "e3"]
     assert (merged["e1"].status, merged["e1"].verdicts) == (Status.KNOWN, (WRONG, record("3.9.0")))
     assert (into / "e3/repro.py").read_text() == "print()"
-    assert corpora.merge(paths=[first, second], into=into) == 0
+    assert command.merge.callback(paths=[first, second], into=into) == 0
     assert held(into) == merged
-    assert corpora.list_entries(paths=[into]) == 0
+    assert command.list_entries.callback(paths=[into]) == 0
     assert "2 entries, 2 known" in capsys.readouterr().out
 
 
 def test_a_merge_takes_the_shrunk_form_and_reports_a_clash(tmp_path):
     into = tmp_path / "into"
     write_entry(into, entry(WRONG, program=MISALIGNED, shrunk=False)).rename(into / "unshrunk-e1")
-    assert corpora.merge(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=into) == 0
+    assert command.merge.callback(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=into) == 0
     assert [each.case for each in held(into).values()] == [SUM]
-    assert corpora.merge(paths=[write_entry(tmp_path / "b", entry(WRONG, program=MISALIGNED))], into=into) == 2
+    assert command.merge.callback(paths=[write_entry(tmp_path / "b", entry(WRONG, program=MISALIGNED))], into=into) == 2
 
 
 def test_a_merge_replaces_an_unshrunk_entry_of_the_same_name(tmp_path):
     write_entry(tmp_path / "into", entry(WRONG, program=MISALIGNED, shrunk=False))
-    assert corpora.merge(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=tmp_path / "into") == 0
+    assert command.merge.callback(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=tmp_path / "into") == 0
     assert [each.case for each in held(tmp_path / "into").values()] == [SUM]
 
 
 def test_a_merge_does_not_claim_what_a_folder_is_in_the_way_of(tmp_path, capsys):
     (tmp_path / "into/e1").mkdir(parents=True)
     (tmp_path / "into/e1/mine.txt").write_text("")
-    assert corpora.merge(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=tmp_path / "into") == 2
+    assert command.merge.callback(paths=[write_entry(tmp_path / "a", entry(WRONG))], into=tmp_path / "into") == 2
     assert "added" not in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(("failing", "stays"), [("3.9.0+1a", True), ("3.9.0+ff", True), ("3.9.0", False)])
 def test_pruning_does_not_order_builds_by_their_hashes(tmp_path, failing, stays):
     write_entry(tmp_path, entry(record(failing, Kind.WRONG_RESULT), record("3.9.0+c0")))
-    corpora.prune(paths=[tmp_path], fixed=True, dry_run=False)
+    command.prune.callback(paths=[tmp_path], fixed=True, dry_run=False)
     assert bool(held(tmp_path)) == stays
 
 
@@ -101,7 +101,7 @@ def test_pruning_spares_what_adds_a_failure_and_files_that_are_not_ours(tmp_path
     write_entry(tmp_path, entry(record("3.9.0", Kind.WRONG_RESULT), identifier="e3"))
     write_entry(tmp_path, entry(WRONG, record("3.8.0"), identifier="e4", program=MISALIGNED))
     for fixed, dry_run, left in ((True, True, "e1 e2 e3 e4"), (False, False, "e1 e3 e4"), (True, False, "e1 e3")):
-        assert corpora.prune(paths=[tmp_path], fixed=fixed, dry_run=dry_run) == 0
+        assert command.prune.callback(paths=[tmp_path], fixed=fixed, dry_run=dry_run) == 0
         assert sorted(held(tmp_path)) == left.split()
     assert os.listdir(repeat) == ["mine.txt"]
 
@@ -110,5 +110,5 @@ def test_pruning_removes_an_exact_copy_even_with_notes(tmp_path):
     for name in ("a", "b"):
         write_entry(tmp_path / name, replace(entry(WRONG), notes="mine"))
     write_entry(tmp_path / "c", replace(entry(WRONG), notes="other words"))
-    assert corpora.prune(paths=[tmp_path], fixed=False, dry_run=False) == 0
+    assert command.prune.callback(paths=[tmp_path], fixed=False, dry_run=False) == 0
     assert sorted(saved.entry.notes for saved in corpus.load([tmp_path]).entries) == ["mine", "other words"]

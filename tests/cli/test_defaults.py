@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from dataclasses import asdict
 
 import click
 import pytest
@@ -7,11 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from layoutfuzz.campaign.fuzzing import Budget
-from layoutfuzz.cli import settings
+from layoutfuzz.cli.defaults import FILE, MAX_FILE_BYTES, read_defaults
 from layoutfuzz.cli.main import commands
-from layoutfuzz.errors import BadInput
+from layoutfuzz.errors import BadInput, ToolError
 from tests.support.in_process import invoke
 
+STOPPED = 3
 SAMPLE = """\
 [tool.layoutfuzz]
 jobs = 3
@@ -28,26 +30,38 @@ corpus = "my corpus"
 
 @pytest.fixture
 def called(monkeypatch):
-    """The arguments that reach a fuzzing command."""
+    """The settings that a command comes to. It is stopped there."""
     seen = {}
-    for family in ("fuzzing", "coverage"):
-        monkeypatch.setattr(f"layoutfuzz.cli.commands.{family}.call", lambda _, __, given: seen.update(given) or 0)
+
+    def stop(settings, *_):
+        seen.update(asdict(settings))
+        raise ToolError("stopped")
+
+    for work in ("running.run_campaign", "replaying.replay_entries", "measuring.Measurement"):
+        monkeypatch.setattr(f"layoutfuzz.campaign.{work}", stop)
     return seen
 
 
 def defaults(folder, content, group=commands):
-    (folder / settings.FILE).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return settings.read_defaults(folder / settings.FILE, group)
+    (folder / FILE).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_defaults(folder / FILE, group)
 
 
 def test_the_nearest_file_gives_defaults_and_flags_override_them(tmp_path, called):
     project = tmp_path / "a project"
     (project / "deep").mkdir(parents=True)
-    (tmp_path / settings.FILE).write_text("[tool.layoutfuzz]\nseed = 7")
-    (project / settings.FILE).write_text(SAMPLE)
-    assert invoke(project / "deep", "run", "--target", "sm90").status == 0
-    wanted = {"target": "sm90", "jobs": 5, "seconds": 120, "ops": "convert,reduce", "ignore_known": True, "seed": None}
-    assert called.items() >= (wanted | {"folder": project / "my corpus"}).items()
+    (tmp_path / FILE).write_text("[tool.layoutfuzz]\nseed = 7")
+    (project / FILE).write_text(SAMPLE)
+    assert invoke(project / "deep", "run", "--target", "sm90").status == STOPPED
+    wanted = {
+        "target": "sm90",
+        "jobs": 5,
+        "seconds": 120,
+        "ops": ("convert", "reduce"),
+        "ignore_known": True,
+        "seed": None,
+    }
+    assert called.items() >= (wanted | {"corpus": project / "my corpus"}).items()
     invoke(project, "replay", ".")
     assert (called["jobs"], called["target"]) == (3, None)
     invoke(project, "--no-config", "run").assert_one_line(2, "--target")
@@ -57,7 +71,7 @@ def test_the_nearest_file_gives_defaults_and_flags_override_them(tmp_path, calle
     ("lines", "typed", "wanted"),
     [
         ('ops = "scan"', "run --near .", {"ops": None}),
-        ('near = "."', "run --ops scan", {"near": (), "ops": "scan"}),
+        ('near = "."', "run --ops scan", {"near": (), "ops": ("scan",)}),
         ('cases = 5\ntime = "1m"', "run --guided", {"cases": None, "seconds": 60}),
         ("cases = 2", "run --time 10m", {"cases": None, "seconds": 600}),
         ('time = "1m"', "run --cases 9", {"cases": 9, "seconds": None}),
@@ -70,8 +84,8 @@ def test_the_nearest_file_gives_defaults_and_flags_override_them(tmp_path, calle
     ],
 )
 def test_a_default_gives_way_to_an_option_that_it_does_not_go_with(tmp_path, called, lines, typed, wanted):
-    (tmp_path / settings.FILE).write_text(f'[tool.layoutfuzz]\ntarget = "sm90"\n{lines}')
-    assert invoke(tmp_path, *typed.split()).status == 0
+    (tmp_path / FILE).write_text(f'[tool.layoutfuzz]\ntarget = "sm90"\n{lines}')
+    assert invoke(tmp_path, *typed.split()).status == STOPPED
     assert called.items() >= wanted.items()
 
 
@@ -114,12 +128,12 @@ def test_a_new_option_needs_no_code(tmp_path):
         ("jobs =", "not valid TOML"),
         pytest.param("a = " + "[" * 5000, "nested too deeply", id="deep"),
         pytest.param("a." * 5000 + "a = 1", "dots", id="dotted"),
-        pytest.param("#" * settings.MAX_FILE_BYTES, "larger than the limit", id="large"),
+        pytest.param("#" * MAX_FILE_BYTES, "larger than the limit", id="large"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, called, line, words):
-    (tmp_path / settings.FILE).write_text(f"[tool.layoutfuzz]\n{line}\n")
-    invoke(tmp_path, "run", "--target", "sm90").assert_one_line(2, settings.FILE, words)
+    (tmp_path / FILE).write_text(f"[tool.layoutfuzz]\n{line}\n")
+    invoke(tmp_path, "run", "--target", "sm90").assert_one_line(2, FILE, words)
     assert not called
 
 

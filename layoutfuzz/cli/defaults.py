@@ -36,10 +36,14 @@ def was_typed(name: str) -> bool:
 
 def without_clashes(arguments: dict[str, Any]) -> dict[str, Any]:
     """A default from the file gives way to what was typed, since the command line has no way to unset it."""
-    source, kept = click.get_current_context().get_parameter_source, dict(arguments)
+    context, kept = click.get_current_context(), dict(arguments)
     for typed, others in (*_CLASHES, *(sides[::-1] for sides in _CLASHES), *_OVERRIDES):
-        if any(arguments.get(name) and was_typed(name) for name in typed):
-            for name in (name for name in others if source(name) is ParameterSource.DEFAULT_MAP):
+        if any(context.params.get(name) and was_typed(name) for name in typed):
+            for name in (
+                name
+                for name in others
+                if name in kept and context.get_parameter_source(name) is ParameterSource.DEFAULT_MAP
+            ):
                 kept[name] = type(kept[name])() if isinstance(kept[name], bool | tuple) else None
     return kept
 

@@ -1,0 +1,53 @@
+"""Replays entries on one build after another, and records which builds have each failure."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
+
+from layoutfuzz.campaign.replaying import Replayed, replay_on, with_records
+from layoutfuzz.store import corpus
+from layoutfuzz.store.corpus import Saved
+from layoutfuzz.store.entry import Entry
+from layoutfuzz.targets import Target
+from layoutfuzz.workers.servers import Servers
+
+
+@dataclass(frozen=True)
+class Bisected:
+    saved: Saved  # with its new records and range
+    results: list[Replayed]
+
+
+def bisect_entries(
+    servers: Servers, builds: Sequence[str], entries: Sequence[Saved], target: Target | None
+) -> list[Bisected]:
+    """`builds` are oldest first. The range is that of `target`, or else of each entry's first."""
+    results = [each for build in builds for each in replay_on(servers, build, entries, target, ignore_known=True)]
+    bisected = []
+    for saved in entries:
+        own = [result for result in results if result.saved is saved]
+        first_target = target.name if target else next(iter(saved.entry.targets), own[0].target)
+        ranged = [result for result in own if result.target == first_target]
+        bisected.append(Bisected(corpus.update(saved, with_range(with_records(saved.entry, own), ranged)), own))
+    return bisected
+
+
+def with_range(entry: Entry, results: Sequence[Replayed]) -> Entry:
+    """Names the first bad build, and the first after the last bad one that is good. `results` are oldest first.
+
+    Releases that were not tried again keep their place, from the entry's records for the same target.
+    """
+    records = [record for result in results if (record := result.record)]
+    if not records:
+        return entry
+    tried = {record.build for record in records}
+    kept = [each for each in entry.verdicts if each.target == records[0].target and each.is_release]
+    for record in (each for each in kept if each.build not in tried):
+        later = (at for at, each in enumerate(records) if Version(each.build) > Version(record.build))
+        records.insert(next(later, len(records)), record)
+    kinds = [record.kind for record in records if record.kind]
+    kind = entry.finding.kind if entry.finding else next(iter(kinds), None)
+    bad = [index for index, record in enumerate(records) if record.kind and record.kind is kind]
+    good = [record.build for record in records[bad[-1] + 1 :] if not record.kind] if bad else []
+    return replace(entry, first_bad=records[bad[0]].build if bad else None, first_fixed=next(iter(good), None))

@@ -1,0 +1,41 @@
+"""`layoutfuzz bisect`."""
+
+from pathlib import Path
+
+import click
+
+from layoutfuzz.cli import options
+from layoutfuzz.cli.output import complain, load_entries, require_linux
+from layoutfuzz.cli.status import ExitStatus
+
+
+@click.command()
+@options.paths
+@options.entry_target
+@click.option(
+    "--triton",
+    "builds",
+    metavar="VERSION|DIR",
+    multiple=True,
+    help="A build to try; give it once for each, oldest first.  [default: every supported release]",
+)
+@options.workers
+def bisect(paths: tuple[Path, ...], target: str | None, builds: tuple[str, ...], engine: str, jobs: int) -> ExitStatus:
+    """Find and record the first bad and the first fixed release for entries."""
+    require_linux()
+    from layoutfuzz.campaign.bisecting import bisect_entries
+    from layoutfuzz.campaign.replaying import why_unchecked
+    from layoutfuzz.compiler.builds import RELEASES
+    from layoutfuzz.report.terminal import Terminal
+    from layoutfuzz.targets import find_target
+    from layoutfuzz.workers.servers import Servers
+
+    chosen, terminal = None if target is None else find_target(target), Terminal()
+    loaded = load_entries(paths)
+    with Servers(engine, jobs, terminal.say) as servers:
+        bisected = bisect_entries(servers, builds or RELEASES, loaded.entries, chosen)
+    for each in bisected:
+        terminal.bisection(each)
+    error = why_unchecked(paths, loaded, [result for each in bisected for result in each.results])
+    complain(error)
+    return ExitStatus.first_of(bad=loaded.problems, error=error)

@@ -1,0 +1,99 @@
+"""`layoutfuzz check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from layoutfuzz.cli import options
+from layoutfuzz.cli.output import complain, load_entries, require_linux
+from layoutfuzz.cli.status import ExitStatus
+from layoutfuzz.errors import BadInput
+
+if TYPE_CHECKING:
+    from layoutfuzz.case import Case
+    from layoutfuzz.targets import Target
+
+
+@click.command()
+@click.option("--src", "source", metavar="EXPR", required=True, help="The layout that the data starts in.")
+@click.option("--dst", "destination", metavar="EXPR", required=True, help="The layout that it moves to.")
+@click.option("--shape", metavar="64x64", required=True, help="The tensor's shape.")
+@click.option("--dtype", metavar="fp16", required=True, help="The type of its elements.")
+@click.option("--target", metavar="T", default="sm90", show_default=True, help="The GPU to compile for.")
+@click.option("--corpus", "folder", type=options.FOLDER, help="Save a failure here, shrunk, and look up known ones.")
+@click.option("--ignore-known", is_flag=True, help="Disregard every record: any failure is new.")
+@options.triton
+@options.workers
+def check(
+    source: str,
+    destination: str,
+    shape: str,
+    dtype: str,
+    target: str,
+    folder: Path | None,
+    ignore_known: bool,
+    triton: str | None,
+    engine: str,
+    jobs: int,
+) -> ExitStatus:
+    """Check one pair of layouts: a conversion, or a store to or a load from shared memory.
+
+    Write each as in Gluon, as in TTGIR, or as a finding prints it. The text is parsed, and never evaluated.
+
+    \b
+    layoutfuzz check --shape 64x64 --dtype fp16 \\
+        --src 'BlockedLayout([1, 8], [4, 8], [4, 1], [1, 0])' \\
+        --dst '#ttg.swizzled_shared<{vec = 8, perPhase = 1, maxPhase = 8, order = [1, 0]}>'
+    """
+    require_linux()
+    from layoutfuzz.campaign.shrinking import possible_causes, shrink_and_match
+    from layoutfuzz.outcome import Verdict
+    from layoutfuzz.report.summary import shown_path
+    from layoutfuzz.report.terminal import Terminal
+    from layoutfuzz.store.corpus import REPRO_FILE
+    from layoutfuzz.store.report import describe
+    from layoutfuzz.targets import find_target
+    from layoutfuzz.triage.saving import save_shrunk
+    from layoutfuzz.triage.shrinking import FailingCase
+    from layoutfuzz.workers.servers import Servers
+    from layoutfuzz.workers.tasks import CheckCase
+
+    chosen, terminal = find_target(target), Terminal()
+    case = _case(source, destination, shape, dtype, chosen)
+    own = load_entries([folder] if folder and folder.is_dir() else [])
+    # One case keeps one worker busy, whatever `jobs` allows.
+    with Servers(engine, min(jobs, 1), terminal.say) as servers:
+        setup = servers.setup(triton, chosen)
+        (outcome,) = servers.pool.map([CheckCase(setup, case)])
+        terminal.checked(case, outcome, setup)
+        if not outcome.failure:
+            unchecked = outcome.verdict in (Verdict.REJECTED, Verdict.UNSUPPORTED)
+            complain(f"nothing was checked: {outcome.message}" if unchecked else None)
+            return ExitStatus.first_of(bad=own.problems, error=unchecked)
+        failing, cause = FailingCase(case, outcome.failure), None
+        causes = possible_causes(own.entries, setup, failing, ignore_known)
+        if causes or folder:
+            terminal.say("Shrinking it, to find its cause...", "dim")
+            failing, cause = shrink_and_match(servers, setup, failing, causes)
+            terminal.say(f"  {describe(failing.case)}: {failing.failure.detail}")
+    if cause:
+        terminal.say(f"{'A known bug' if cause.known else 'Already saved'}: {shown_path(cause.saved.path)}")
+    elif folder:
+        terminal.say(f"Saved: {shown_path(save_shrunk(folder, failing, setup).path / REPRO_FILE)}")
+    else:
+        terminal.say("To save it with a reproducer, add --corpus DIR.")
+    return ExitStatus.first_of(new=not (cause and cause.known), bad=own.problems)
+
+
+def _case(source: str, destination: str, shape: str, dtype: str, target: "Target") -> "Case":
+    from layoutfuzz.importing.drafts import pair_case
+    from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_shape
+
+    sizes, layouts = parse_shape(shape), {}
+    for option, text in (("--src", source), ("--dst", destination)):
+        try:
+            layouts[option] = parse_layout(text, sizes)
+        except BadInput as error:
+            raise BadInput(f"{option}: {error}") from None
+    return pair_case(layouts["--src"], layouts["--dst"], sizes, parse_element(dtype), target)
