@@ -11,11 +11,12 @@ from layoutfuzz.elements import Array
 from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts.bases import check_power_of_two
 from layoutfuzz.ops import Combiner, Inspect, Scan
+from layoutfuzz.ops.global_memory import loads_in_place_of
 from layoutfuzz.program import data
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.flaws import Flaw, Sanitizer
 from layoutfuzz.program.scope import Direction, Scope
-from layoutfuzz.program.step import Step, Synchronised, walk
+from layoutfuzz.program.step import Program, Step, Synchronised, walk
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelText, KernelWriter
 from layoutfuzz.targets import Target
@@ -103,11 +104,15 @@ class Case:
         for step in self.all_steps:
             if lacked := step.lacked_by(target, self.scope):
                 raise Invalid(f"the case uses {lacked}, which {target.name} lacks")
-            if (layout := getattr(step, "layout", None)) and layout.root.backend not in (None, target.backend):
+            if (layout := step.named_layout) and layout.root.backend not in (None, target.backend):
                 raise Invalid(f"the case uses the layout {layout.root.tag}, which {target.name} lacks")
         for value in self.scope.types.values():
             if value.element not in target.elements:
                 raise Invalid(f"the case uses {value.element}, which {target.name} lacks")
+
+    def inputs_in_place_of(self, step: Step) -> Program:
+        """Steps that give the rest of the program its operands once `step` is dropped."""
+        return loads_in_place_of(step, self.scope)
 
     def kernel(self, features: Features) -> KernelText:
         return KernelWriter(self.scope, features).write_kernel(self.steps)

@@ -10,12 +10,15 @@ the same elements: the layout *repeats* them. A shared layout likewise has a bas
 """
 
 from layoutfuzz.layouts.amd import AMDMFMA, AMDWMMA
-from layoutfuzz.layouts.base import Distributed, Layout, Linear, Shared
+from layoutfuzz.layouts.base import Layout
 from layoutfuzz.layouts.bases import Bases, Basis, Shape
-from layoutfuzz.layouts.distributed import Blocked, DotOperand, MatrixParent, Slice
+from layoutfuzz.layouts.blocked import Blocked
+from layoutfuzz.layouts.derived import DotOperand, MatrixParent, Slice
+from layoutfuzz.layouts.linear import Distributed, Linear
 from layoutfuzz.layouts.nvidia import NVMMA, NVMMAShared
+from layoutfuzz.layouts.padded import Padded
 from layoutfuzz.layouts.partitioned import Partitioned
-from layoutfuzz.layouts.shared import Padded, SharedLinear, Swizzled
+from layoutfuzz.layouts.shared import Shared, SharedLinear, Swizzled
 from layoutfuzz.layouts.tensor_memory import TensorMemory, TensorScales, Tiling
 
 __all__ = [

@@ -1,12 +1,15 @@
 """The layouts of AMD's matrix cores: MFMA on 64 lanes, and WMMA on 32."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import permutations
 from typing import Any
 
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Linear, Tile, gluon_language, gluon_value, source_of
+from layoutfuzz.layouts.base import Layout, gluon_language, gluon_value, moved, scaled, source_of
 from layoutfuzz.layouts.bases import Bases, Shape, check_cga, check_sizes, log2, row_major, unit
-from layoutfuzz.layouts.distributed import MatrixParent, operand_cga, operand_dims
+from layoutfuzz.layouts.derived import MatrixParent, operand_cga, operand_dims
+from layoutfuzz.layouts.linear import Linear, Tile
 
 MFMA_LANES = 64
 MFMA_TILES = ((16, 16), (32, 32), (4, 64), (64, 4))
@@ -44,6 +47,7 @@ class AMDMFMA(MatrixParent, tag="amd-mfma"):
 
     constructor = "amd.AMDMFMALayout"
     backend = "hip"
+    takes_any_k_width = True
 
     version: int
     instr_shape: Shape
@@ -102,6 +106,11 @@ class AMDMFMA(MatrixParent, tag="amd-mfma"):
 
     def __str__(self) -> str:
         return f"AMDMFMA({source_of(self.arguments())[1:-1]})"
+
+    def simpler(self, shape: Shape) -> Iterator[Layout]:
+        yield replace(self, element_bits=32)
+        yield replace(self, instr_shape=(16, 16, 16))
+        yield from _simpler_grids(self)
 
 
 @dataclass(frozen=True)
@@ -193,3 +202,17 @@ class AMDWMMA(MatrixParent, tag="amd-wmma"):
 
     def __str__(self) -> str:
         return f"AMDWMMA({source_of(self._counted_arguments())[1:-1]})"
+
+    def simpler(self, shape: Shape) -> Iterator[Layout]:
+        yield replace(self, instr_shape=(*self.instr_shape[:2], WMMA_DEPTHS[self.version][0]))
+        yield from _simpler_grids(self)
+
+
+def _simpler_grids(layout: AMDMFMA | AMDWMMA) -> Iterator[Layout]:
+    yield replace(layout, tiles_per_warp=(1, 1))
+    yield from (scaled(layout, "tiles_per_warp", dim, 0.5) for dim in (0, 1) if layout.tiles_per_warp[dim] > 1)
+    if layout.instr_shape[0] != 64:
+        yield replace(layout, transposed=False)
+    for dim, other in permutations(range(layout.rank), 2):
+        if layout.warps_per_cta[dim] > 1:
+            yield moved(layout, "warps_per_cta", dim, other)

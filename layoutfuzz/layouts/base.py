@@ -1,47 +1,47 @@
-"""The two families of layouts, and the linear form that gives a distributed layout its meaning."""
+"""What every layout has: its spelling in Gluon, and the layouts like it that a smaller case needs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
+from enum import Enum, IntEnum, auto
 from importlib import import_module
-from math import prod
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
-import numpy as np
-
-from layoutfuzz.elements import Array
-from layoutfuzz.errors import require
 from layoutfuzz.layouts.bases import (
-    Bases,
-    Basis,
     Shape,
-    check_bases,
-    check_sizes,
-    clip,
-    dimension,
-    flatten,
-    log2,
-    span,
-    split_over_ctas,
-    unflatten,
-    unit,
+    replaced,
 )
 from layoutfuzz.serial import Tagged
 
 LEVELS = ("register", "lane", "warp", "block")
+L = TypeVar("L", bound="Layout")
+
+
+class Form(IntEnum):
+    """From the easiest to read to the hardest."""
+
+    PLAIN = 0  # the family of ordinary kernels, which nobody takes for a part of a failure's cause
+    NAMED = 1
+    BASES = 2
+
+
+class Resize(Enum):
+    LOOSE = auto()  # the layout stays as it is, and repeats what it overhangs
+    TIGHT = auto()  # threads move to elements that are left, so that nothing new repeats
+    RAW = auto()  # likewise, giving up a named layout for its bases
 
 
 @dataclass(frozen=True)
 class Layout(Tagged, ABC):
     constructor: ClassVar[str]  # its name in Gluon's language module
     backend: ClassVar[str | None] = None  # that of the only targets which have it
+    form: ClassVar[Form] = Form.NAMED
 
     @property
     def root(self) -> "Layout":
         """What is left after all slices and operands are taken off."""
-        parent: Layout | None = getattr(self, "parent", None)
-        return parent.root if parent else self
+        return self
 
     @property
     @abstractmethod
@@ -65,6 +65,56 @@ class Layout(Tagged, ABC):
     def __str__(self) -> str:
         return Layout.source(self).replace("gl.", "").replace("Layout(", "(")
 
+    def fits(self, shape: Shape) -> bool:
+        """Whether every release takes it for a value of `shape`."""
+        return True
+
+    # For shrinking. The defaults suit a named layout with the fields `warps_per_cta` and `cga`.
+
+    def simpler(self, shape: Shape) -> Iterable["Layout"]:
+        """Itself with one option switched off or turned down. `simpler_forms` adds those that every layout has."""
+        return ()
+
+    @property
+    def disorder(self) -> int:
+        """How many pairs of the bases that it spells out are out of order."""
+        return 0
+
+    def resized(self, old: Shape, new: Shape, how: Resize) -> "Layout":
+        return self
+
+    def holding(self, element_bits: int, shape: Shape) -> "Layout":
+        return self
+
+    def with_half_the_warps(self, choice: int) -> Self:
+        """`choice` picks which warps go. Registers take over what they held."""
+        dims = [dim for dim, count in enumerate(getattr(self, "warps_per_cta", ())) if count > 1]
+        return scaled(self, "warps_per_cta", dims[choice % len(dims)], 0.5) if dims else self
+
+    def with_half_the_ctas(self, bit: int) -> Self:
+        """Drops one bit of the CTA's number."""
+        cga = list(vars(self)["cga"])
+        gone = cga.pop(bit)
+        halved = (
+            tuple(step // 2 if step > lost > 0 else step for step, lost in zip(basis, gone, strict=True))
+            for basis in cga
+        )
+        return replace(self, cga=tuple(halved))  # type: ignore[call-arg]
+
+    def without_dimension(self, shape: Shape, dim: int, heir: int) -> "Layout":
+        """For `shape` less `dim`, whose size is 1. Threads that lay along it may go to the dimension `heir`."""
+        return self
+
+
+def scaled(layout: L, key: str, dim: int, factor: float) -> L:
+    sizes = getattr(layout, key)
+    return replace(layout, **{key: replaced(sizes, dim, int(sizes[dim] * factor))})
+
+
+def moved(layout: L, key: str, dim: int, to: int) -> L:
+    """With half of the lanes or warps along `dim` put along `to`."""
+    return scaled(scaled(layout, key, dim, 0.5), key, to, 2)
+
 
 def gluon_language() -> Any:
     return import_module("triton.experimental.gluon.language")
@@ -80,168 +130,3 @@ def gluon_value(value: Any) -> Any:
     if isinstance(value, Layout):
         return value.to_gluon()
     return [gluon_value(item) for item in value] if isinstance(value, tuple) else value
-
-
-class Distributed(Layout):
-    """Spreads a tensor over registers, lanes, warps and CTAs."""
-
-    @abstractmethod
-    def linear(self, shape: Shape) -> "Linear":
-        """Which element of a tensor of `shape` each register holds."""
-
-    @property
-    def fixed_register_order(self) -> bool:
-        """Whether every release numbers a thread's registers as `linear` does."""
-        parent = getattr(self, "parent", None)
-        return parent is None or bool(parent.fixed_register_order)
-
-
-class Shared(Layout):
-    """Places a buffer's elements in shared memory."""
-
-    @abstractmethod
-    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
-        """The bases of the offset, before any padding, and of the block."""
-
-    @property
-    def settled(self) -> bool:
-        """Whether every release puts each element in the same place. If not, nothing may depend on the bytes' order."""
-        return True
-
-    def pad(self, offsets: Array) -> Array:
-        """Where each offset lies once padding is put in."""
-        return offsets
-
-    def offsets(self, shape: Shape) -> Array:
-        """The unpadded offset of each element. The parts of CTAs that split the buffer follow one another."""
-        offset, block = self.bases(shape)
-        held = span(flatten(basis, shape) for basis in (*offset, *filter(any, block)))
-        return np.argsort(held).reshape(shape)
-
-
-@dataclass(frozen=True)
-class Linear(Distributed, tag="linear"):
-    """Any distributed layout, as its bases."""
-
-    constructor = "DistributedLinearLayout"
-
-    register: Bases = field()  # or the `register` method of abstract classes would be its default
-    lane: Bases
-    warp: Bases
-    block: Bases
-    shape: Shape
-
-    def __post_init__(self) -> None:
-        check_sizes("shape", self.shape, len(self.shape))
-        for level in LEVELS:
-            check_bases(level, getattr(self, level), self.shape)
-        # LinearEncodingAttr::verify: apart from zero bases, the layout is a permutation of bits.
-        steps = sorted(step for step in self.flat() if step)
-        complete = steps == [1 << bit for bit in range(log2(prod(self.shape)))]
-        require(complete, "shape", self.shape, "the non-zero bases must name each of its bits once")
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    @property
-    def registers(self) -> int:
-        return 1 << len(self.register)
-
-    def linear(self, shape: Shape) -> "Linear":
-        if shape == self.shape:
-            return self
-        fits = all(size <= own for size, own in zip(shape, self.shape, strict=True))
-        require(fits, "shape", self.shape, f"it must cover the tensor's {list(shape)}")
-        # Registers that fall outside the tensor go; those that were zero all along stay.
-        clipped = zip(self.register, clip(self.register, shape), strict=True)
-        register = tuple(new for old, new in clipped if any(new) or not any(old))
-        return Linear(register, clip(self.lane, shape), clip(self.warp, shape), clip(self.block, shape), shape)
-
-    def flat(self, *levels: str) -> list[int]:
-        """The bases of `levels`, or of all four, as row-major element numbers."""
-        return [flatten(basis, self.shape) for level in levels or LEVELS for basis in getattr(self, level)]
-
-    def mapped(self, change: Callable[[Basis], Basis], shape: Shape) -> "Linear":
-        register, lane, warp, block = (tuple(map(change, getattr(self, level))) for level in LEVELS)
-        return Linear(register, lane, warp, block, shape)
-
-    def reshaped(self, shape: Shape) -> "Linear":
-        return self.mapped(lambda basis: unflatten(flatten(basis, self.shape), shape), shape)
-
-    def without_repeated_registers(self) -> "Linear":
-        return replace(self, register=tuple(filter(any, self.register)))
-
-    def repeats(self, *levels: str) -> bool:
-        return 0 in self.flat(*levels)
-
-    def with_copies(self) -> "Linear":
-        """A new first dimension numbers the copies: each zero lane, warp or block basis gets a bit of it."""
-        copies = 1
-
-        def numbered(basis: Basis) -> Basis:
-            nonlocal copies
-            if any(basis):
-                return (0, *basis)
-            copies *= 2
-            return (copies // 2, *basis)
-
-        own = self.without_repeated_registers()
-        register, lane, warp, block = (tuple(map(numbered, getattr(own, level))) for level in LEVELS)
-        return Linear(register, lane, warp, block, (copies, *self.shape))
-
-    def holder(self, element: int, copy: int = 0) -> dict[str, int]:
-        """The register, lane, warp and block that hold a row-major element. Copies count as in `with_copies`."""
-        place = dict.fromkeys(LEVELS, 0)
-        for level in LEVELS:
-            for bit, step in enumerate(self.flat(level)):
-                if step:
-                    place[level] |= bool(element & step) << bit
-                elif level != "register":
-                    place[level] |= (copy & 1) << bit
-                    copy >>= 1
-        return place
-
-    def widest_move(self, other: "Linear") -> str | None:
-        """The widest level that data must cross to get from this layout to `other`, or None if it all stays put."""
-        for depth in reversed(range(len(LEVELS))):
-            inner = self.flat(*LEVELS[:depth]) if depth else []
-            pairs = zip(self.flat(LEVELS[depth]), other.flat(LEVELS[depth]), strict=False)
-            if dimension([*inner, *(ours ^ theirs for ours, theirs in pairs)]) > dimension(inner):
-                return LEVELS[depth]
-        return None if self == other else "register"
-
-    def __str__(self) -> str:
-        def show(bases: Bases) -> str:
-            return source_of(tuple(basis[0] for basis in bases) if self.rank == 1 else bases)
-
-        shown = (f"{level}={show(bases)}" for level in LEVELS if (bases := getattr(self, level)))
-        return f"Linear({', '.join(shown)})"
-
-
-class Tile:
-    """Builds a layout from the fastest bit outwards, as Triton's products of identity layouts do."""
-
-    def __init__(self, rank: int) -> None:
-        self._covered = [1] * rank
-        self._bases: dict[str, list[Basis]] = {level: [] for level in LEVELS}
-
-    def spread(self, level: str, dim: int, count: int) -> "Tile":
-        """The next `count` registers, lanes or warps continue along `dim`."""
-        for _ in range(log2(count)):
-            self._bases[level].append(unit(len(self._covered), dim, self._covered[dim]))
-            self._covered[dim] *= 2
-        return self
-
-    def repeat(self, level: str, count: int) -> "Tile":
-        """The next `count` lanes or warps hold the same elements."""
-        self._bases[level] += [(0,) * len(self._covered)] * log2(count)
-        return self
-
-    def fit(self, shape: Shape, order: Iterable[int], cga: Bases) -> Linear:
-        """More registers cover what the tile does not, in `order`; what overhangs the tensor repeats it."""
-        part, block = split_over_ctas(shape, cga)
-        for dim in order:
-            self.spread("register", dim, part[dim] // self._covered[dim] or 1)
-        register, lane, warp = (clip(self._bases[level], part) for level in LEVELS[:3])
-        return Linear(register, lane, warp, block, shape)

@@ -1,6 +1,7 @@
 """Arithmetic on bases, and the rules that layouts have in common."""
 
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from math import prod
 
 import numpy as np
@@ -103,6 +104,27 @@ def cga_for(block: Bases, shape: Shape) -> Bases | None:
     cga = tuple(tuple(step // size for step, size in zip(basis, part, strict=True)) for basis in block)
     tops = all(not step or step >= size for basis in block for step, size in zip(basis, part, strict=True))
     return cga if tops else None
+
+
+def with_size(shape: Shape, size: int) -> Shape:
+    """The shape most like this one that has `size` elements."""
+    while prod(shape) > max(size, 1):
+        shape = replaced(shape, shape.index(max(shape)), max(shape) // 2)
+    return replaced(shape, 0, shape[0] * max(1, size // prod(shape)))
+
+
+def resized_block(block: Bases, old: Shape, new: Shape) -> Bases:
+    return tuple(tuple(step * now // was for step, was, now in zip(basis, old, new, strict=True)) for basis in block)
+
+
+def order_without(order: tuple[int, ...], dim: int) -> tuple[int, ...]:
+    return tuple(each - (each > dim) for each in order if each != dim)
+
+
+def inversions(bases: Iterable[Basis]) -> int:
+    """How many pairs are out of row-major order, in which zero bases come last."""
+    keys = ((not any(basis), basis) for basis in bases)
+    return sum(first > second for first, second in combinations(keys, 2))
 
 
 def check_sizes(name: str, sizes: Shape, rank: int) -> None:

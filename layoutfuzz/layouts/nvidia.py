@@ -1,10 +1,10 @@
 """The layouts of NVIDIA's tensor cores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Linear, Shared, Tile
+from layoutfuzz.layouts.base import Layout
 from layoutfuzz.layouts.bases import (
     MAX_RANK,
     Bases,
@@ -19,7 +19,9 @@ from layoutfuzz.layouts.bases import (
     unflatten,
     unit,
 )
-from layoutfuzz.layouts.distributed import MatrixParent, operand_cga, operand_dims
+from layoutfuzz.layouts.derived import MatrixParent, operand_cga, operand_dims
+from layoutfuzz.layouts.linear import Linear, Tile
+from layoutfuzz.layouts.shared import Shared, SharedLinear
 
 CORE_ROWS = 8  # of the matrix that one swizzle pattern covers
 MAX_BOX = 256  # the longest side of a TMA box
@@ -166,3 +168,7 @@ class NVMMAShared(Shared, tag="nvmma-shared"):
         down = [(1 << bit, chunk * ((1 << bit) // rows_per_line) % self.strip) for bit in range(log2(rows))]
         bases = (*across[: log2(self.strip)], *down, *across[log2(self.strip) :])
         return tuple(unflatten(flatten(basis, matrix), box) for basis in bases)
+
+    def holding(self, element_bits: int, shape: Shape) -> Layout:
+        alike = replace(self, element_bits=element_bits)
+        return alike if alike.fits(shape) else SharedLinear(*self.bases(shape))

@@ -1,12 +1,15 @@
 """The shared layout that keeps pieces of a buffer in different partitions of gfx1250's shared memory."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from layoutfuzz.elements import Array
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Shared
-from layoutfuzz.layouts.bases import Bases, Shape, check_power_of_two, log2, replaced, unit
-from layoutfuzz.layouts.shared import Padded, Swizzled
+from layoutfuzz.layouts.base import Layout, Resize
+from layoutfuzz.layouts.bases import Bases, Shape, check_power_of_two, log2, replaced, row_major, unit
+from layoutfuzz.layouts.padded import Padded
+from layoutfuzz.layouts.shared import Shared, Swizzled
+from layoutfuzz.layouts.simpler import simpler_forms
 
 
 @dataclass(frozen=True)
@@ -53,3 +56,18 @@ class Partitioned(Shared, tag="partitioned"):
 
     def pad(self, offsets: Array) -> Array:
         return self.inner.pad(offsets)
+
+    def traits(self) -> Iterable[str]:
+        return "partitions", *self.inner.traits()
+
+    def simpler(self, shape: Shape) -> Iterator[Layout]:
+        for inner in (Swizzled(1, 1, 1, row_major(self.rank)), *simpler_forms(self.inner, self.piece(shape))):
+            if isinstance(inner, Swizzled | Padded):
+                yield replace(self, inner=inner)
+        if isinstance(self.inner, Padded):
+            yield self.inner.with_bases(*self.bases(shape), shape)
+        else:
+            yield replace(self, partitions=2, groups=1)
+
+    def resized(self, old: Shape, new: Shape, how: Resize) -> Layout:
+        return replace(self, inner=self.inner.resized(self.piece(old), self.piece(new), how))  # type: ignore[arg-type]

@@ -1,32 +1,103 @@
-"""The shared-memory layouts that every vendor has."""
+"""Shared layouts: what they have in common, the plainest, and the one that can say any placement."""
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from math import prod
-from typing import Any
+from typing import Self
+
+import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Shared, gluon_language, gluon_value, source_of
+from layoutfuzz.layouts.base import Form, Layout, Resize
 from layoutfuzz.layouts.bases import (
     Bases,
     Shape,
-    cga_for,
     check_bases,
     check_cga,
     check_order,
     check_power_of_two,
     check_sizes,
+    clip,
     dimension,
     extent,
     flatten,
     identity,
+    inversions,
     log2,
+    order_without,
     replaced,
+    resized_block,
+    row_major,
+    span,
     split_over_ctas,
+    without,
 )
 
 
-def _check_one_to_one(offset: Bases, block: Bases, shape: Shape) -> None:
+class Shared(Layout):
+    """Places a buffer's elements in shared memory."""
+
+    @abstractmethod
+    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
+        """The bases of the offset, before any padding, and of the block."""
+
+    @property
+    def settled(self) -> bool:
+        """Whether every release puts each element in the same place. If not, nothing may depend on the bytes' order."""
+        return True
+
+    def pad(self, offsets: Array) -> Array:
+        """Where each offset lies once padding is put in."""
+        return offsets
+
+    def offsets(self, shape: Shape) -> Array:
+        """The unpadded offset of each element. The parts of CTAs that split the buffer follow one another."""
+        offset, block = self.bases(shape)
+        held = span(flatten(basis, shape) for basis in (*offset, *filter(any, block)))
+        return np.argsort(held).reshape(shape)
+
+    def traits(self) -> Iterable[str]:
+        """What is unusual about it, beyond what its bases show."""
+        return ()
+
+    def with_bases(self, offset: Bases, block: Bases, shape: Shape) -> "Shared":
+        """The layout most like this one that has these bases."""
+        return SharedLinear(offset, block)
+
+    def without_dimension(self, shape: Shape, dim: int, heir: int) -> Layout:
+        offset, block = (tuple(without(basis, dim) for basis in bases) for bases in self.bases(shape))
+        return self.with_bases(offset, block, without(shape, dim))
+
+
+class Listed(Shared):
+    """Spells out its bases, and so suits one shape only."""
+
+    form = Form.BASES
+
+    offset: Bases
+    block: Bases
+
+    @property
+    def disorder(self) -> int:
+        return inversions(self.offset)
+
+    def resized(self, old: Shape, new: Shape, how: Resize) -> Layout:
+        part = tuple(size >> sum(bool(basis[dim]) for basis in self.block) or 1 for dim, size in enumerate(new))
+        kept: list[tuple[int, ...]] = []
+        for basis in (*clip(self.offset, part), *identity(part, row_major(len(new)))):
+            if dimension(flatten(each, new) for each in (*kept, basis)) > len(kept):
+                kept.append(basis)
+        return self.with_bases(tuple(kept), resized_block(self.block, old, new), new)
+
+    def with_half_the_ctas(self, bit: int) -> Self:
+        block = list(self.block)
+        gone = block.pop(bit)
+        return replace(self, offset=(*self.offset, *filter(any, [gone])), block=tuple(block))  # type: ignore[call-arg]
+
+
+def check_one_to_one(offset: Bases, block: Bases, shape: Shape) -> None:
     check_sizes("shape", shape, len(shape))
     check_bases("offset", offset, shape)
     check_bases("block", block, shape)
@@ -40,6 +111,7 @@ class Swizzled(Shared, tag="swizzled"):
     """Each row's groups of `vec` elements move by XOR with the row's phase."""
 
     constructor = "SwizzledSharedLayout"
+    form = Form.PLAIN
 
     vec: int
     per_phase: int
@@ -66,62 +138,18 @@ class Swizzled(Shared, tag="swizzled"):
         shifts = (self.vec * (basis[row] // self.per_phase % self.max_phase) % part[column] for basis in offset)
         return tuple(replaced(each, column, each[column] ^ by) for each, by in zip(offset, shifts, strict=True)), block
 
+    def simpler(self, shape: Shape) -> Iterator[Layout]:
+        yield replace(self, max_phase=self.max_phase // 2 or 1)
+        yield replace(self, per_phase=self.per_phase // 2 or 1)
+        yield replace(self, vec=self.vec // 2 or 1)
 
-@dataclass(frozen=True)
-class Padded(Shared, tag="padded"):
-    """For each pair `[interval, padding]`, that much padding follows every `interval` elements."""
-
-    constructor = "PaddedSharedLayout"
-
-    intervals: tuple[tuple[int, ...], ...]
-    offset: Bases
-    block: Bases
-    shape: Shape
-
-    def __post_init__(self) -> None:
-        require(1 <= len(self.intervals) <= 8, "intervals", self.intervals, "it must have 1 to 8 pairs")
-        for index, pair in enumerate(self.intervals):
-            check_sizes(f"intervals[{index}]", pair, 2)
-        distinct = len({interval for interval, _ in self.intervals}) == len(self.intervals)
-        require(distinct, "intervals", self.intervals, "no interval may stand twice")
-        _check_one_to_one(self.offset, self.block, self.shape)
-        # PaddedSharedEncodingAttr::verify
-        single = all(sum(step.bit_count() for step in basis) == 1 for basis in self.offset)
-        require(single, "offset", self.offset, "each basis must be one bit of one dimension")
-        # Gluon's constructor multiplies the layout of one CTA's part by the cluster's.
-        cga = cga_for(self.block, self.shape)
-        on_top = cga is not None and extent(self.offset, self.rank) == split_over_ctas(self.shape, cga)[0]
-        require(on_top, "block", self.block, "the CTAs must take the highest bits of their dimensions")
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    # Triton 3.6 takes the block bases in elements, and later releases a `cga_layout` in whole parts.
-
-    def source(self) -> str:
-        cga = cga_for(self.block, self.shape)
-        if cga == self.block:
-            return super().source()
-        block = f'{source_of(cga)} if "cga_layout" in gl.{self.constructor}.__match_args__ else {source_of(self.block)}'
-        arguments = (source_of(self.intervals), source_of(self.offset), block, source_of(self.shape))
-        return f"gl.{self.constructor}({', '.join(arguments)})"
-
-    def to_gluon(self) -> Any:
-        constructor = getattr(gluon_language(), self.constructor)
-        block = cga_for(self.block, self.shape) if "cga_layout" in constructor.__match_args__ else self.block
-        return constructor(*gluon_value((self.intervals, self.offset, block, self.shape)))
-
-    def bases(self, shape: Shape) -> tuple[Bases, Bases]:
-        require(shape == self.shape, "shape", self.shape, f"it must be the buffer's {list(shape)}")
-        return self.offset, self.block
-
-    def pad(self, offsets: Array) -> Array:
-        return offsets + sum(offsets // interval * padding for interval, padding in self.intervals)
+    def without_dimension(self, shape: Shape, dim: int, heir: int) -> Layout:
+        cga = tuple(without(basis, dim) for basis in self.cga)
+        return replace(self, order=order_without(self.order, dim), cga=cga)
 
 
 @dataclass(frozen=True)
-class SharedLinear(Shared, tag="shared-linear"):
+class SharedLinear(Listed, tag="shared-linear"):
     """Any one-to-one placement; a basis may mix several bits."""
 
     constructor = "SharedLinearLayout"
@@ -132,7 +160,7 @@ class SharedLinear(Shared, tag="shared-linear"):
     def __post_init__(self) -> None:
         require(self.offset, "offset", self.offset, "it must have a basis")
         check_bases("offset", self.offset + self.block, (1 << 20,) * self.rank)
-        _check_one_to_one(self.offset, self.block, self.shape)
+        check_one_to_one(self.offset, self.block, self.shape)
 
     @property
     def rank(self) -> int:

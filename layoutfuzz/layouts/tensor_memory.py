@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Layout, Linear, gluon_language
+from layoutfuzz.layouts.base import Layout, gluon_language
 from layoutfuzz.layouts.bases import Bases, Shape, check_sizes, clip, identity, log2
+from layoutfuzz.layouts.linear import Linear
 
 TENSOR_COLUMNS = 512
 _ZERO = (0, 0)

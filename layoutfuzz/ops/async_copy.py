@@ -1,6 +1,6 @@
 """Copies from global to shared memory that go on while other steps run: cp.async, and AMD's direct loads."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,7 +88,7 @@ class AsyncCopy(SharedStore, tag="async-copy"):
         if self.masked:
             yield "a mask"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         yield SharedStore(self.buffer, self.source)
         if self.masked:
             yield replace(self, masked=False)
@@ -140,8 +140,8 @@ class DirectLoad(AsyncCopy, tag="direct-load"):
         if self.by_offsets:
             yield "a buffer resource"
 
-    def plainer(self) -> Iterator[Step]:
-        yield from super().plainer()
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield from super().simpler(scope)
         if self.by_offsets:
             yield replace(self, by_offsets=False)
 
@@ -174,3 +174,6 @@ class AsyncWait(Synchronised, tag="async-wait"):
 
     def counts(self, scope: Scope) -> bool:
         return False
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return not any(isinstance(step, AsyncCopy) and step.buffer == self.buffer for step in earlier)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from layoutfuzz.errors import require
 from layoutfuzz.ops.asynchronous import HOPPER, MBARRIER, awaited
-from layoutfuzz.ops.shared import check_access
+from layoutfuzz.ops.shared import SharedStore, check_access
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Step
+from layoutfuzz.program.step import Name, Program, Step
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 from layoutfuzz.targets import Target
@@ -53,3 +53,6 @@ class AsyncStore(Step, tag="async-store"):
 
     def describe(self, scope: Scope) -> str:
         return f"{super().describe(scope)} from {scope.tensor(self.source).layout}"
+
+    def fallback(self, scope: Scope) -> Program:
+        return (SharedStore(self.buffer, self.source),)

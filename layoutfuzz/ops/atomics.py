@@ -62,7 +62,7 @@ class Atomic(Step, tag="atomic"):
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag,)
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.update is not Update.ADD:
             yield replace(self, update=Update.ADD)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from layoutfuzz.ops.global_memory import Load, declare_mask, from_storage, load_mask, mask_of, to_storage
+from layoutfuzz.program.edits import Role
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Step
 from layoutfuzz.program.values import Values
@@ -21,6 +22,7 @@ class BufferLoad(Load, tag="buffer-load"):
     """With `masked`, a random half of the elements are loaded, and the rest are 1."""
 
     operation = "buffer"
+    role = Role.OTHER
 
     masked: bool = False
 
@@ -53,7 +55,7 @@ class BufferLoad(Load, tag="buffer-load"):
         if self.masked:
             yield "a mask"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         yield Load(self.result, self.element, self.shape, self.layout, self.span)
         if self.masked:
             yield replace(self, masked=False)
@@ -92,6 +94,6 @@ class BufferStore(Step, tag="buffer-store"):
         if self.masked:
             yield "a mask"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.masked:
             yield replace(self, masked=False)

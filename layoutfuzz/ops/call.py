@@ -1,7 +1,9 @@
 """Functions that are not inlined, and explicit barriers."""
 
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
+from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step, walk
 from layoutfuzz.program.values import Values
@@ -33,6 +35,12 @@ class Call(Step, tag="call"):
 
     def evaluate(self, values: Values) -> None:
         values.run(self.body, "body")
+
+    def unwrapped(self) -> Iterator[Edit]:
+        yield Edit(self.body)
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return not self.body
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ class Combining(Step):
         if self.combiner.arity > 1:
             yield "two operands"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         for combiner in (Combiner.SUM, Combiner.XOR, Combiner.MAX, Combiner.TWIST):
             for result, source in zip(self.results, self.sources, strict=True):
                 yield replace(self, results=(result,), sources=(source,), combiner=combiner)

@@ -68,7 +68,7 @@ class Gather(Step, tag="gather"):
         if self.index_element.bits != 32:
             yield "indices of another width than 32 bits"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.index_element is not Element.I32:
             yield replace(self, index_element=Element.I32)
 

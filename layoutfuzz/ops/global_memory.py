@@ -1,7 +1,9 @@
 """Loads and stores on global memory: how data enters a program, and how results reach a check."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
+from math import prod
+from typing import Self
 
 import numpy as np
 
@@ -10,15 +12,17 @@ from layoutfuzz.errors import require
 from layoutfuzz.layouts import Distributed, Linear, Shape
 from layoutfuzz.layouts.bases import span
 from layoutfuzz.program.data import Span
+from layoutfuzz.program.edits import Role
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Result, Step
+from layoutfuzz.program.step import Name, Program, Result, Step
 from layoutfuzz.program.traits import COPIES_CHECKED, tensor_traits
 from layoutfuzz.program.types import TensorType
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
 MAX_PACK = 32  # registers that one `map_elementwise` call compares
+_ANY_VALUE = 256  # the complexity of a load with no span, which is more than any span adds
 _COPIES_DIFFER = 85  # stands in for an element whose register copies are not all alike
 
 
@@ -55,6 +59,7 @@ class Load(Step, tag="load"):
     """A new input. Without a `span` its elements are distinct values from the whole of the type."""
 
     operation = "global"
+    role = Role.INPUT
 
     result: Result
     element: Element
@@ -86,10 +91,36 @@ class Load(Step, tag="load"):
     def describe(self, scope: Scope) -> str:
         return f"{self.tag} of {scope.types[self.result]}"
 
+    @property
+    def complexity(self) -> int:
+        return super().complexity + (0 if self.span else _ANY_VALUE)
+
+    def retyped(self, old: Element, new: Element) -> Self:
+        """The span narrows, so that a sum of all elements stays exact."""
+        step, most = super().retyped(old, new), new.exact_range[1] // prod(self.shape)
+        if self.element is old and self.span and self.span.high > most:
+            return replace(step, span=Span(0, max(1, most)))
+        return step
+
+
+def loads_in_place_of(step: Step, scope: Scope) -> Program:
+    """A new input for each tensor that `step` defines."""
+    source = scope.definitions[step.operands[0]] if step.operands else None
+    loads = []
+    for name in step.defined:
+        if isinstance(tensor := scope.types[name], TensorType):
+            # Data that was only moved about is as narrow as before, and a later sum may need that.
+            moved = isinstance(source, Load) and (source.element, source.shape) == (tensor.element, tensor.shape)
+            span = source.span if moved and isinstance(source, Load) else None
+            loads.append(Load(name, tensor.element, tensor.shape, tensor.layout, span))
+    return tuple(loads)
+
 
 @dataclass(frozen=True)
 class MaskedLoad(Load, tag="masked-load"):
     """A random half of the elements are loaded, and the rest are 1."""
+
+    role = Role.OTHER
 
     def infer(self, scope: Scope) -> None:
         super().infer(scope)
@@ -110,7 +141,7 @@ class MaskedLoad(Load, tag="masked-load"):
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag, *super().traits(scope))
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         yield Load(self.result, self.element, self.shape, self.layout, self.span)
 
 
@@ -119,6 +150,7 @@ class Store(Step, tag="store"):
     """An output. `gl.store` writes one copy of a repeated element; with `copies`, every copy is checked."""
 
     operation = "global"
+    role = Role.OUTPUT
 
     source: Name
     copies: bool = False
@@ -161,9 +193,15 @@ class Store(Step, tag="store"):
     def traits(self, scope: Scope) -> Iterable[str]:
         return (COPIES_CHECKED,) if self.copies else ()
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.copies:
             yield replace(self, copies=False)
+
+    def fallback(self, scope: Scope) -> Program:
+        return (Store(self.source),) if self.copies else ()
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return any(isinstance(step, Store) and step.source == self.source for step in earlier)
 
 
 def _merge_register_copies(kernel: KernelWriter, value: str, layout: Linear) -> str:

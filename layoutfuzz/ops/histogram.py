@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, require
-from layoutfuzz.layouts import Distributed
+from layoutfuzz.layouts import Distributed, Shape
 from layoutfuzz.ops.global_memory import declare_mask, load_mask, mask_of
+from layoutfuzz.program.data import Span
+from layoutfuzz.program.edits import Demand
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.types import TensorType, describe
@@ -26,11 +29,15 @@ class Histogram(Step, tag="histogram"):
     layout: Distributed
     masked: bool = False
 
+    @property
+    def shape(self) -> Shape:
+        return (self.bins,)
+
     def infer(self, scope: Scope) -> None:
         tensor = scope.tensor(self.source)
         suits = len(tensor.shape) == 1 and tensor.element.is_integer
         require(suits, "source", describe(tensor.shape, tensor.element), "it must be one dimension of integers")
-        scope.define(self.result, TensorType(Element.I32, (self.bins,), self.layout))
+        scope.define(self.result, TensorType(Element.I32, self.shape, self.layout))
         if self.masked:
             declare_mask(scope, self.result, tensor.shape)
 
@@ -52,9 +59,15 @@ class Histogram(Step, tag="histogram"):
         if self.masked:
             yield "a mask"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.masked:
             yield replace(self, masked=False)
 
     def describe(self, scope: Scope) -> str:
         return f"{'masked ' if self.masked else ''}{super().describe(scope)} into {self.bins} bins"
+
+    def demands(self, scope: Scope) -> dict[str, Demand]:
+        return {self.source: Demand(span=Span(0, self.bins - 1))}
+
+    def meeting(self, demand: Demand) -> Self:
+        return replace(self, bins=demand.shape[0]) if demand.shape else self

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from layoutfuzz.errors import require
+from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.types import BufferType, ValueType
@@ -72,11 +73,14 @@ class Loop(Step, tag="loop"):
             values.assign(self.carried, self.updated)
         values.trip = outer
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.trips > 1:
             yield replace(self, trips=self.trips - 1)
         if self.carried:
             yield replace(self, carried=self.carried[:-1], initial=self.initial[:-1], updated=self.updated[:-1])
+
+    def unwrapped(self) -> Iterator[Edit]:
+        yield Edit(self.body, dict(zip(self.carried, self.initial, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -117,6 +121,12 @@ class Branch(Step, tag="branch"):
         values.run(self.bodies[side], side)
         values.assign(self.results, self.then_gives if self.taken else self.otherwise_gives)
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.results:
             yield Branch(self.taken, self.then, self.otherwise)
+
+    def unwrapped(self) -> Iterator[Edit]:
+        """The side that does not run is compiled all the same."""
+        sides = (self.then, self.then_gives), (self.otherwise, self.otherwise_gives)
+        for body, gives in sides if self.taken else reversed(sides):
+            yield Edit(body, dict(zip(self.results, gives, strict=True)))

@@ -143,7 +143,7 @@ class Mma(Synchronised, tag="mma"):
         if self.is_async:
             yield "a separate wait"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.times > 1:
             yield replace(self, times=1)
         elif self.is_async:

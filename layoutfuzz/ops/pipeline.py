@@ -5,11 +5,14 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from layoutfuzz.errors import require
-from layoutfuzz.layouts import Blocked, Distributed, Shape
-from layoutfuzz.layouts.bases import row_major
+from layoutfuzz.layouts import Distributed, Shape
+from layoutfuzz.layouts.plain import plain_layout
 from layoutfuzz.ops import tma
 from layoutfuzz.ops.asynchronous import MBARRIER, fence_for_async_proxy
+from layoutfuzz.ops.global_memory import Store
 from layoutfuzz.ops.ring import FULL, STAGE, Ring, Side
+from layoutfuzz.ops.shared import Allocate, SharedLoad, plain_filling
+from layoutfuzz.program.edits import Edit, spare_names
 from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Step
@@ -47,6 +50,8 @@ def load_stage(kernel: KernelWriter, ring: BufferType) -> None:
 @dataclass(frozen=True)
 class Pipeline(Ring, tag="pipeline"):
     """The default warps hold a tile as they do `like`. The other side is TMA, or threads in a plain layout."""
+
+    weight = 3
 
     like: Name
     pairing: Pairing = Pairing.THREADS
@@ -97,8 +102,10 @@ class Pipeline(Ring, tag="pipeline"):
                 fence_for_async_proxy(kernel, None)
         self.release(kernel)
 
-    def _plain(self, scope: Scope) -> Blocked:
-        return plain_layout(len(scope.tensor(self.like).shape), self.workers or scope.num_warps)
+    def _plain(self, scope: Scope) -> Distributed:
+        """Each warp has a row to itself."""
+        row = (*(1 for _ in scope.tensor(self.like).shape[1:]), scope.lanes)
+        return plain_layout(row, scope.lanes, self.workers or scope.num_warps)
 
     def evaluate(self, values: Values) -> None:
         stages, tiles = self.stages_in_turn(values), values.input(f"into_{self.buffer}")
@@ -119,16 +126,19 @@ class Pipeline(Ring, tag="pipeline"):
             yield self.pairing
         yield from super().traits(scope)
 
-    def plainer(self) -> Iterator[Step]:
-        yield from super().plainer()
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield from super().simpler(scope)
         if self.pairing is not Pairing.THREADS:
             yield replace(self, pairing=Pairing.THREADS)
 
     def describe(self, scope: Scope) -> str:
         return f"{self.described(scope, self.pairing)}, held as {scope.tensor(self.like).layout}"
 
-
-def plain_layout(rank: int, warps: int) -> Blocked:
-    """Lanes along the last dimension, and warps along the first."""
-    ones = (1,) * (rank - 1)
-    return Blocked((1, *ones), (*ones, 32), (warps, *ones), row_major(rank))
+    def stand_ins(self, scope: Scope) -> Iterator[Edit]:
+        """One tile passes through a buffer of one stage, with the layout of `like` on either side."""
+        stack, (_, result) = scope.definitions[self.buffer], spare_names(scope, 2)
+        assert isinstance(stack, Allocate)
+        layouts = replace(self, workers=0)._plain(scope), scope.tensor(self.like).layout
+        for written, read in (layouts, layouts[::-1]):
+            steps = *plain_filling(scope, self.buffer, written), SharedLoad(result, self.buffer, read), Store(result)
+            yield Edit(steps, elsewhere={stack: (stack.without_stages(),)})

@@ -43,7 +43,7 @@ class Reduce(Combining, tag="reduce"):
         crosses = any(any(basis) if self.axis is None else basis[self.axis] for basis in block)
         return Feature.CROSS_CTA_REDUCE if crosses else None
 
-    def plainer(self) -> Iterator[Step]:
-        yield from super().plainer()
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield from super().simpler(scope)
         if self.axis is None:
             yield replace(self, axis=0)

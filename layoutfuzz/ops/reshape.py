@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Self
 
 import numpy as np
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import Linear, Shape, Slice
-from layoutfuzz.layouts.bases import check_order, check_sizes, inserted
+from layoutfuzz.layouts.base import Resize
+from layoutfuzz.layouts.bases import check_order, check_sizes, inserted, with_size
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.types import TensorType
+from layoutfuzz.program.types import TensorType, shape_of
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -51,6 +53,9 @@ class Reshape(_Reshaping, tag="reshape"):
 
     def evaluate(self, values: Values) -> None:
         values[self.result] = values[self.source].reshape(self.shape)
+
+    def refitted(self, old: Scope, new: Scope, how: Resize) -> Self:
+        return replace(self, shape=with_size(self.shape, prod(shape_of(new.lookup(self.source)))))
 
 
 @dataclass(frozen=True)

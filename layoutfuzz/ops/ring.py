@@ -168,7 +168,7 @@ class Ring(Synchronised):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from ["warp specialisation"] * bool(self.workers)
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         yield from (replace(self, workers=count) for count in (0, 1) if count < self.workers)
         yield from (replace(self, tiles=count) for count in range(1, self.tiles))
 

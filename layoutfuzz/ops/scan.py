@@ -47,8 +47,8 @@ class Scan(Combining, tag="scan"):
         if self.reverse:
             yield "reversal"
 
-    def plainer(self) -> Iterator[Step]:
-        yield from super().plainer()
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield from super().simpler(scope)
         if self.reverse:
             yield replace(self, reverse=False)
 

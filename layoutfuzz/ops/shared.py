@@ -1,20 +1,24 @@
 """Shared buffers: allocating, storing, loading, and checking where their bytes lie."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Self
 
 import numpy as np
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, require
-from layoutfuzz.layouts import Distributed, Padded, Partitioned, Shape, Shared
+from layoutfuzz.layouts import Distributed, Partitioned, Shape, Shared
 from layoutfuzz.layouts.bases import MAX_ELEMENTS, check_sizes, flatten, span
+from layoutfuzz.layouts.plain import plain_layout
+from layoutfuzz.ops.global_memory import Load
+from layoutfuzz.program.edits import Demand, spare_names
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.traits import PLACEMENT_CHECKED, element_traits, tensor_traits
-from layoutfuzz.program.types import BufferType, TensorType, describe
+from layoutfuzz.program.types import BufferType, TensorType, describe, shape_of
 from layoutfuzz.program.values import Buffer, Placement, Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -45,12 +49,7 @@ def buffer_type(scope: Scope, element: Element, shape: Shape, layout: Shared) ->
 def buffer_traits(buffer: BufferType) -> Iterator[str]:
     yield "shared"
     yield from element_traits(buffer.element)
-    layout = buffer.layout
-    if isinstance(layout, Partitioned):
-        yield "partitions"
-        layout = layout.inner
-    if isinstance(layout, Padded):
-        yield from ("padding", "several paddings")[: len(layout.intervals)]
+    yield from buffer.layout.traits()
     offset, _ = buffer.layout.bases(buffer.shape[buffer.stages :])
     if any(sum(step.bit_count() for step in basis) > 1 for basis in offset):
         yield "a swizzle"
@@ -63,6 +62,18 @@ def local_block(buffer: BufferType) -> tuple[tuple[int, ...], ...] | None:
     relative = buffer.offsets ^ buffer.offsets.flat[0]
     found = [np.argwhere(relative == offset) for offset in buffer.block]
     return tuple(tuple(map(int, places[0])) for places in found) if all(map(len, found)) else None
+
+
+def plain_access(scope: Scope, buffer: BufferType) -> Distributed:
+    """An ordinary layout in which to store or load one stage."""
+    return plain_layout(buffer.shape[buffer.stages :], scope.lanes, scope.num_warps, local_block(buffer) or ())
+
+
+def plain_filling(scope: Scope, name: str, layout: Distributed | None = None) -> tuple[Load, "SharedStore"]:
+    """Threads fill the buffer `name` from a new input, as if it had no stages."""
+    buffer, (source,) = scope.buffer(name), spare_names(scope, 1)
+    loading = Load(source, buffer.element, buffer.shape[buffer.stages :], layout or plain_access(scope, buffer))
+    return loading, SharedStore(name, source)
 
 
 def check_access(scope: Scope, name: str, tensor: TensorType) -> None:
@@ -114,9 +125,21 @@ class Allocate(Step, tag="allocate"):
     def traits(self, scope: Scope) -> Iterable[str]:
         return buffer_traits(scope.buffer(self.result))
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.source:
-            yield replace(self, source=None)
+            yield self.unfilled()
+
+    def unfilled(self) -> Self:
+        return replace(self, source=None)
+
+    def without_stages(self) -> Self:
+        return replace(self, shape=self.shape[-self.layout.rank :])
+
+    def demands(self, scope: Scope) -> dict[str, Demand]:
+        return {self.source: Demand(self.shape)} if self.source else {}
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return not self.source and self.result not in used
 
     def describe(self, scope: Scope) -> str:
         if self.source:
@@ -142,6 +165,9 @@ class SharedStore(Step, tag="shared-store"):
 
     def describe(self, scope: Scope) -> str:
         return f"store of {scope.types[self.source]} to {scope.buffer(self.buffer).layout}"
+
+    def demands(self, scope: Scope) -> dict[str, Demand]:
+        return {self.source: Demand(shape_of(scope.lookup(self.buffer)))}
 
 
 @dataclass(frozen=True)

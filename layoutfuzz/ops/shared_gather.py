@@ -12,7 +12,9 @@ from layoutfuzz.ops.atomics import Update, require_words
 from layoutfuzz.ops.call import Barrier
 from layoutfuzz.ops.gather import check_index_shape
 from layoutfuzz.ops.global_memory import declare_mask, load_mask, mask_of
+from layoutfuzz.ops.shared import SharedLoad, SharedStore
 from layoutfuzz.program.data import Shuffled, Span
+from layoutfuzz.program.edits import Edit, Role
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
@@ -31,6 +33,7 @@ def _check(buffer: BufferType, tensor: TensorType, axis: int) -> None:
 @dataclass(frozen=True)
 class SharedGather(Step, tag="shared-gather"):
     operation = "view"
+    role = Role.PURE
 
     result: Result
     buffer: Name
@@ -57,6 +60,9 @@ class SharedGather(Step, tag="shared-gather"):
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag, *tensor_traits(scope.tensor(self.result)))
+
+    def stand_ins(self, scope: Scope) -> Iterator[Edit]:
+        yield Edit((SharedLoad(self.result, self.buffer, self.layout),), shapes={})
 
 
 @dataclass(frozen=True)
@@ -97,6 +103,9 @@ class SharedScatter(Step, tag="shared-scatter"):
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag,)
+
+    def stand_ins(self, scope: Scope) -> Iterator[Edit]:
+        yield Edit((SharedStore(self.buffer, self.source),), shapes={})
 
 
 @dataclass(frozen=True)
@@ -141,7 +150,7 @@ class SharedAtomic(SharedScatter, tag="shared-atomic"):
     def needs(self, scope: Scope) -> Feature:
         return Feature.SHARED_ATOMICS
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         for change in ({"result": None}, {"masked": False}, {"ones": False}, {"update": Update.ADD}):
-            if (plainer := replace(self, **change)) != self:
-                yield plainer
+            if (simpler := replace(self, **change)) != self:
+                yield simpler

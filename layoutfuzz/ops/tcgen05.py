@@ -79,7 +79,7 @@ class TensorMma(Synchronised, TmemStep, tag="tensor-mma"):
         if isinstance(scope.types[self.left], TmemType):
             yield "an operand in tensor memory"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         yield from [replace(self, overwrites=True)] * (not self.overwrites)
         yield from [replace(self, commits=False)] * self.commits
 

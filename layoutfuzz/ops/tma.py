@@ -11,11 +11,12 @@ from layoutfuzz.errors import require
 from layoutfuzz.layouts import NVMMAShared, Shape
 from layoutfuzz.layouts.bases import replaced, split_over_ctas
 from layoutfuzz.ops.asynchronous import HOPPER, MBARRIER, MBARRIER_FLAWS, TMA, awaited, fence_for_async_proxy
+from layoutfuzz.ops.shared import plain_filling
 from layoutfuzz.ops.view import IndexView
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Step, Synchronised
+from layoutfuzz.program.step import Name, Program, Step, Synchronised
 from layoutfuzz.program.types import BufferType, describe
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
@@ -127,7 +128,7 @@ class Transfer(Synchronised):
         if any(at < 0 or at + side > size for at, side, size in sides):
             yield "a block that overhangs"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         for dim, (at, size) in enumerate(zip(self.start, self.extent, strict=True)):
             for extent in (1 << size.bit_length(), 1 << (size - 1).bit_length() >> 1 or 1):
                 yield replace(self, extent=replaced(self.extent, dim, extent))
@@ -142,6 +143,8 @@ class Transfer(Synchronised):
 @dataclass(frozen=True)
 class TmaLoad(Transfer, tag="tma-load"):
     """Elements outside the tensor become 0."""
+
+    weight = 2
 
     fenced: bool = False  # which the author owes if threads have used this very buffer
     multicast: bool = False  # one CTA loads for all that hold the same part
@@ -183,10 +186,13 @@ class TmaLoad(Transfer, tag="tma-load"):
         if self.multicast:
             yield "multicast"
 
-    def plainer(self) -> Iterator[Step]:
-        yield from super().plainer()
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield from super().simpler(scope)
         if self.multicast:
             yield replace(self, multicast=False)
+
+    def fallback(self, scope: Scope) -> Program:
+        return plain_filling(scope, self.buffer)
 
 
 @dataclass(frozen=True)

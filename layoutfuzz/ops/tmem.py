@@ -100,7 +100,7 @@ class TmemAllocate(TmemStep, tag="tmem-allocate"):
         if _is_strided(self.tiling):
             yield "unpacked columns"
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.source:
             yield replace(self, source=None)
 

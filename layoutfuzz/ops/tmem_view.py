@@ -44,7 +44,7 @@ class TmemSlice(TmemStep, tag="tmem-slice"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield self.tag
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.start:
             yield replace(self, start=0)
 
@@ -75,7 +75,7 @@ class TmemIndex(TmemStep, tag="tmem-index"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield self.tag
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.dynamic or self.index:
             yield replace(self, dynamic=False, index=self.index * self.dynamic)
 

@@ -4,29 +4,86 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from math import prod
+from typing import Self
 
 import numpy as np
 
 from layoutfuzz.elements import Array, Element
-from layoutfuzz.errors import require
+from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import Padded, Shape, Shared
-from layoutfuzz.layouts.bases import check_order, check_power_of_two, check_sizes, is_power_of_two, unit
-from layoutfuzz.ops.shared import buffer_traits, buffer_type
+from layoutfuzz.layouts.base import Resize
+from layoutfuzz.layouts.bases import (
+    check_order,
+    check_power_of_two,
+    check_sizes,
+    is_power_of_two,
+    log2,
+    unit,
+    with_size,
+)
+from layoutfuzz.layouts.plain import plain_blocked
+from layoutfuzz.ops.global_memory import Load, Store
+from layoutfuzz.ops.shared import Allocate, SharedLoad, buffer_traits, buffer_type, local_block, plain_access
+from layoutfuzz.program.edits import Edit, Role, spare_names
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.types import BufferType
+from layoutfuzz.program.step import Name, Program, Result, Step
+from layoutfuzz.program.types import BufferType, shape_of
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import RUNTIME_ZERO, KernelWriter
 
 
 @dataclass(frozen=True)
-class View(Step):
+class _Alias(Step):
+    """Another name for memory that `buffer` has."""
+
     operation = "view"
+    role = Role.PURE
 
     result: Result
     buffer: Name
 
+    def root(self, scope: Scope) -> Step:
+        """The step that made the memory."""
+        maker = scope.definitions[self.buffer]
+        return maker.root(scope) if isinstance(maker, _Alias) else maker
+
+    def bypasses(self, scope: Scope) -> Iterator[Edit]:
+        """Its users take the buffer's shape, or the buffer takes theirs."""
+        for shapes in ({}, {self.buffer: scope.buffer(self.result).shape}):
+            yield Edit(names={self.result: self.buffer}, shapes=shapes)
+
+    def stand_ins(self, scope: Scope) -> Iterator[Edit]:
+        buffer, view, (spare,) = scope.buffer(self.buffer), scope.buffer(self.result), spare_names(scope, 1)
+        if not buffer.stages:
+            # It may be needed only as a use of its buffer, without which the compiler drops the store that fails.
+            yield Edit((SharedLoad(spare, self.buffer, plain_access(scope, buffer)), Store(spare)))
+        if not view.stages and (layout := _own_layout(view)):
+            # It becomes a buffer of its own with the same order in memory, and all that led to it goes.
+            empty = Allocate(self.result, view.element, view.shape, layout)
+            gone: dict[Step, Program] = {self.root(scope): ()}
+            yield Edit((empty,), elsewhere=gone)
+            for spread in plain_blocked(view.shape, scope.lanes, scope.num_warps, local_block(view) or ()):
+                filling = Load(spare, view.element, view.shape, spread), replace(empty, source=spare)
+                yield Edit(filling, elsewhere=gone)
+
+
+def _own_layout(view: BufferType) -> Shared | None:
+    if set(view.views) <= {IndexView.tag}:
+        return view.layout
+    relative, block = view.offsets ^ view.offsets.flat[0], local_block(view)
+    steps = (1 << bit for bit in range(log2(int(relative.max())) + 1) if 1 << bit not in view.block)
+    offset = tuple(tuple(map(int, place)) for step in steps for place in np.argwhere(relative == step))
+    if block is None or not offset or 1 << len(offset) + sum(map(any, block)) != relative.size:
+        return None
+    try:
+        return view.layout.with_bases(offset, block, view.shape)
+    except Invalid:
+        return None
+
+
+@dataclass(frozen=True)
+class View(_Alias):
     @abstractmethod
     def check(self, buffer: BufferType) -> None: ...
 
@@ -88,9 +145,17 @@ class SliceView(View, tag="slice-view"):
     def needs(self, scope: Scope) -> Feature | None:
         return Feature.CLUSTER_SLICE if scope.num_ctas > 1 else None
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.start:
             yield replace(self, start=0)
+
+    def refitted(self, old: Scope, new: Scope, how: Resize) -> Self:
+        """It keeps its share of the buffer."""
+        slicing, shape = old.definitions[self.result], shape_of(new.lookup(self.buffer))
+        require(self.dim < len(shape), "dim", self.dim, f"the buffer has {len(shape)} dimensions")
+        was, now = old.buffer(slicing.operands[0]).shape[self.dim], shape[self.dim]
+        length = max(1, self.length * now // was)
+        return replace(self, length=length, start=self.start * now // was // length * length)
 
 
 @dataclass(frozen=True)
@@ -111,11 +176,21 @@ class IndexView(View, tag="index-view"):
         index = f"{RUNTIME_ZERO} + {self.index}" if self.dynamic else self.index
         kernel.assign(self.result, f"{self.buffer}.index", index)
 
-    def plainer(self) -> Iterator[Step]:
+    def simpler(self, scope: Scope) -> Iterator[Step]:
         if self.dynamic:
             yield replace(self, dynamic=False)
         if self.index:
             yield replace(self, index=0)
+
+    def bypasses(self, scope: Scope) -> Iterator[Edit]:
+        """The stack becomes a single stage, which stands for all."""
+        stack = self.root(scope)
+        if isinstance(stack, Allocate):
+            views = (step for step in scope.definitions.values() if isinstance(step, View))
+            stages = [view for view in views if view.root(scope) == stack and scope.buffer(view.buffer).stages]
+            changed: dict[Step, Program] = {stack: (stack.without_stages(),)} | dict.fromkeys(stages, ())
+            yield Edit(names={view.result: stack.result for view in stages}, elsewhere=changed)
+        yield from super().bypasses(scope)
 
 
 @dataclass(frozen=True)
@@ -154,15 +229,14 @@ class ReshapeView(View, tag="reshape-view"):
     def emit(self, kernel: KernelWriter) -> None:
         kernel.assign(self.result, f"{self.buffer}.reshape", self.shape)
 
+    def refitted(self, old: Scope, new: Scope, how: Resize) -> Self:
+        return replace(self, shape=with_size(self.shape, prod(shape_of(new.lookup(self.buffer)))))
+
 
 @dataclass(frozen=True)
-class Reinterpret(Step, tag="reinterpret"):
+class Reinterpret(_Alias, tag="reinterpret"):
     """The same bytes under another element type, shape and layout."""
 
-    operation = "view"
-
-    result: Result
-    buffer: Name
     element: Element
     shape: Shape
     layout: Shared
@@ -198,3 +272,8 @@ class Reinterpret(Step, tag="reinterpret"):
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag, *buffer_traits(scope.buffer(self.result)))
+
+    def refitted(self, old: Scope, new: Scope, how: Resize) -> Self:
+        buffer = new.lookup(self.buffer)
+        size = prod(shape_of(buffer)) * buffer.element.bytes // self.element.bytes
+        return _Alias.refitted(replace(self, shape=with_size(self.shape, size)), old, new, how)

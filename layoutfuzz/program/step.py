@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
+from layoutfuzz.elements import Element
+from layoutfuzz.errors import require
+from layoutfuzz.layouts.base import Layout, Resize
+from layoutfuzz.layouts.bases import order_without, without
+from layoutfuzz.program.edits import Demand, Edit, Role, complexity_of
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.flaws import Flaw
+from layoutfuzz.program.types import shape_of
 from layoutfuzz.serial import Tagged, field_types
 
 if TYPE_CHECKING:
@@ -27,6 +33,8 @@ Result = Annotated[str, _NAME, "result"]  # a value that it defines
 @dataclass(frozen=True)
 class Step(Tagged, ABC):
     operation: ClassVar[str]  # the name that `--ops` and reports know it by
+    role: ClassVar[Role] = Role.OTHER
+    weight: ClassVar[int] = 1  # for the shrinker: more than the number of operations in any of its stand-ins
 
     @abstractmethod
     def infer(self, scope: Scope) -> None:
@@ -55,12 +63,93 @@ class Step(Tagged, ABC):
         """What is unusual here. Those that survive shrinking tell one cause of failure from another."""
         return ()
 
-    def plainer(self) -> Iterable[Step]:
-        """Variants with one option switched off, for the shrinker to try."""
-        return ()
-
     def describe(self, scope: Scope) -> str:
         return " ".join([self.tag, *(f"of {scope.types[name]}" for name in self.operands[:1])])
+
+    # Simpler forms, for the shrinker. One that breaks a rule or is no simpler costs nothing, so none need be checked.
+
+    def simpler(self, scope: Scope) -> Iterable[Step]:
+        """Variants with one option switched off or turned down."""
+        return ()
+
+    def unwrapped(self) -> Iterable[Edit]:
+        """Each of its bodies in its place, run once. The one that runs comes first."""
+        return ()
+
+    def bypasses(self, scope: Scope) -> Iterable[Edit]:
+        """Ways to do without it, such as an operand in place of the result."""
+        return ()
+
+    def stand_ins(self, scope: Scope) -> Iterable[Edit]:
+        """Plainer operations in its place, so that it is blamed only where it is needed."""
+        return [Edit(steps)] if (steps := self.fallback(scope)) else []
+
+    def fallback(self, scope: Scope) -> Program:
+        """The steps, if there are any, that do its work on a build without what it `needs`."""
+        return ()
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        """Whether it serves no purpose after the steps `earlier`, in a program that reads the values `used`."""
+        return self.role in (Role.INPUT, Role.PURE) and used.isdisjoint(self.defined)
+
+    @property
+    def complexity(self) -> int:
+        """Tells apart steps that are alike in all else. Its bodies do not count."""
+        bare = replace(self, **dict.fromkeys(self.bodies, ())) if self.bodies else self
+        return complexity_of(bare) + (self.named_layout.disorder if self.named_layout else 0)
+
+    # Its part in a change of the whole case. The defaults go by the names of its fields: `element`, `shape` and
+    # `layout` are those of the result, and `axis`, `dim` and `order` count the dimensions of the first operand.
+
+    @property
+    def named_layout(self) -> Layout | None:
+        return vars(self).get("layout")
+
+    def with_layout(self, layout: Layout) -> Self:
+        return self._with(layout=layout)
+
+    def retyped(self, old: Element, new: Element) -> Self:
+        if vars(self).get("element") is not old:
+            return self
+        layout = self.named_layout
+        return self._with(element=new, layout=layout and layout.holding(new.bits, shape_of(self)[-layout.rank :]))
+
+    def demands(self, scope: Scope) -> Mapping[str, Demand]:
+        """What it asks of its operands, by name. Only buffers are in `scope`."""
+        return {}
+
+    def meeting(self, demand: Demand) -> Self:
+        return self._with(shape=demand.shape, span=demand.span)
+
+    def unfilled(self) -> Self:
+        """If it makes a buffer, the form that takes no tensor."""
+        return self
+
+    def refitted(self, old: Scope, new: Scope, how: Resize) -> Self:
+        """For its own shape as it now is, and for its operands as they are in `new`."""
+        if not (layout := self.named_layout):
+            return self
+        was = shape_of(old.types[self.defined[0]])[-layout.rank :]
+        now = (shape_of(self) or shape_of(new.lookup(self.operands[0])))[-layout.rank :]
+        require(len(now) == layout.rank, "layout", layout, "it is for another rank")
+        return self if was == now else self.with_layout(layout.resized(was, now, how))
+
+    def without_dimension(self, scope: Scope, rank: int, dim: int, heir: int) -> Self:
+        """Every value of `rank` loses `dim`, whose size is 1. Threads that lay along it go to `heir`."""
+        own, layout = vars(self), self.named_layout
+        changes: dict[str, Any] = {}
+        if self.operands and len(shape_of(scope.types[self.operands[0]])) == rank:
+            changes |= {key: own[key] - (own[key] > dim) for key in ("axis", "dim") if own.get(key)}
+            changes["order"] = order_without(own.get("order", ()), dim)
+        if len(shape_of(self)) == rank:
+            changes["shape"] = without(shape_of(self), dim)
+        if layout and layout.rank == rank:
+            changes["layout"] = layout.without_dimension(shape_of(scope.types[self.defined[0]])[-rank:], dim, heir)
+        return self._with(**changes)
+
+    def _with(self, **changes: Any) -> Self:
+        """Sets those of these fields that it has, and for which there is a value."""
+        return replace(self, **{key: new for key, new in changes.items() if key in vars(self) and new is not None})
 
     @property
     def operands(self) -> tuple[str, ...]:

@@ -70,3 +70,8 @@ class TmemType:
 
 MemoryType = BufferType | TmemType
 ValueType = TensorType | ScalarType | MemoryType
+
+
+def shape_of(value: object) -> Shape:
+    """Of a type or a step. A scalar has none."""
+    return getattr(value, "shape", ())

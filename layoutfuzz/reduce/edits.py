@@ -1,13 +1,13 @@
 """Rewrites of a whole case, which the passes are made of."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count
 
 from layoutfuzz.case import Case
-from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Call, Convert, Load, Store, TmemAllocate
+from layoutfuzz.program.edits import Role
 from layoutfuzz.program.step import Program, Step, walk
-from layoutfuzz.program.types import MemoryType, TensorType
+from layoutfuzz.program.types import MemoryType
 
 Candidate = Callable[[], Case]  # made only when its turn comes; it may raise `Invalid`
 Rewrite = Callable[[int, Step], Iterable[Step]]  # from a step's place in `all_steps`, and the step
@@ -36,8 +36,8 @@ def substituted(program: Program, place: int, *steps: Step) -> Program:
     return rewritten(program, lambda index, step: steps if index == place else [step])
 
 
-def spare_names(case: Case, wanted: int) -> list[str]:
-    return list(islice((name for number in count() if (name := f"x{number}") not in case.scope.types), wanted))
+def renamed(program: Program, names: Mapping[str, str]) -> Program:
+    return tuple(step.renamed(names) for step in program) if names else program
 
 
 def rebuilt(case: Case, program: Program, **changes: int) -> Case:
@@ -51,19 +51,9 @@ def _pruned(program: Program) -> Program:
     steps = list(walk(program))
     defined = {name for step in steps for name in step.defined}
     used = {name for step in steps for name in step.operands}
-    copied = {step.buffer for step in steps if isinstance(step, AsyncCopy)}
-    stored: set[str] = set()
 
-    def keep(_: int, step: Step) -> list[Step]:
-        idle = type(step) is Load or step.operation == "view" or (isinstance(step, Allocate) and not step.source)
-        if isinstance(step, Store):
-            if step.source in stored:
-                return []
-            stored.add(step.source)
-        if isinstance(step, AsyncWait) and step.buffer not in copied:
-            return []
-        unused = idle and step.defined and used.isdisjoint(step.defined)
-        return [] if unused or not defined.issuperset(step.operands) or step == Call(()) else [step]
+    def keep(place: int, step: Step) -> list[Step]:
+        return [step] if defined.issuperset(step.operands) and not step.is_idle(steps[:place], used) else []
 
     return rewritten(program, keep)
 
@@ -78,16 +68,10 @@ def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Cas
             dropped.add(place)
             lost.update(step.defined)
 
-    def rewrite(place: int, step: Step) -> list[Step]:
-        if place not in dropped:
-            return [] if isinstance(step, Store) and step.source in lost and not keep_stores else [step]
-        if isinstance(step, Allocate | TmemAllocate) and step.source:
-            return []
-        types = ((name, case.scope.types[name]) for name in step.defined)
-        # What a conversion gives is as narrow as what it takes, and a later sum may need that.
-        source = case.scope.definitions[step.source] if isinstance(step, Convert) else None
-        span = source.span if isinstance(source, Load) else None
-        tensors = ((name, each) for name, each in types if isinstance(each, TensorType))
-        return [Load(name, each.element, each.shape, each.layout, span) for name, each in tensors]
+    def rewrite(place: int, step: Step) -> Program:
+        if place in dropped:
+            return case.inputs_in_place_of(step)
+        shows_lost = step.role is Role.OUTPUT and not lost.isdisjoint(step.operands)
+        return () if shows_lost and not keep_stores else (step,)
 
     return rebuilt(case, rewritten(case.steps, rewrite))

@@ -1,21 +1,14 @@
 """The shrinker: it tries the candidates of each pass, and keeps any that is simpler and still satisfies a predicate."""
 
-import json
-import re
 from collections.abc import Callable, Iterable, Sequence
-from itertools import combinations
 from math import prod
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid
-from layoutfuzz.layouts import Blocked, Distributed, Linear, Padded, Shared, SharedLinear, Swizzled
-from layoutfuzz.layouts.bases import flatten
-from layoutfuzz.ops import Load, Pipeline, TmaLoad
-from layoutfuzz.program.types import ScalarType
-from layoutfuzz.reduce import asynchronous, layouts, sizes, steps, views
+from layoutfuzz.program.types import shape_of
+from layoutfuzz.reduce import layouts, sizes, steps
 from layoutfuzz.reduce.edits import Candidate
-from layoutfuzz.serial import to_json
 
 Predicate = Callable[[Case], bool]
 Pass = Callable[[Case], Iterable[Candidate]]
@@ -23,21 +16,11 @@ Pass = Callable[[Case], Iterable[Candidate]]
 READABLE_ELEMENTS = 128  # below this, a named layout is worth more than a smaller tensor
 STRUCTURE: tuple[Pass, ...] = (steps.keep_one_step, steps.unwrap_bodies, steps.drop_steps, sizes.drop_ctas)
 # To a sanitizer, layouts and types are all alike, and each compile takes seconds.
-SYNCHRONISATION: tuple[Pass, ...] = (
-    *STRUCTURE,
-    views.drop_stages,
-    views.bypass_views,
-    steps.drop_options,
-    steps.renumber,
-)
+SYNCHRONISATION: tuple[Pass, ...] = (*STRUCTURE, steps.bypass_steps, steps.drop_options, steps.renumber)
 EVERYTHING: tuple[Pass, ...] = (
     *STRUCTURE,
-    asynchronous.use_plain_transfers,
-    views.use_plain_accesses,
-    views.drop_stages,
-    views.load_in_place_of_views,
-    views.allocate_views,
-    views.bypass_views,
+    steps.use_stand_ins,
+    steps.bypass_steps,
     steps.drop_options,
     sizes.drop_warps,
     sizes.use_plain_elements,
@@ -93,36 +76,22 @@ class Reducer:
 
 
 def cost(case: Case) -> tuple[int, ...]:
-    values = [value for value in case.scope.types.values() if not isinstance(value, ScalarType)]
-    elements = [prod(value.shape) for value in values]
-    used = [getattr(step, "layout", None) for step in case.all_steps]
-    raw = [layout for layout in used if isinstance(layout, Linear | SharedLinear | Padded)]
-    text = json.dumps(to_json(case))
+    """The first term that differs decides which of two cases is the simpler."""
+    values = [value for value in case.scope.types.values() if shape_of(value)]
+    counts = [prod(shape_of(value)) for value in values]
+    forms = [max(layout.form, layout.root.form) for step in case.all_steps if (layout := step.named_layout)]
     return (
-        sum(isinstance(step, Pipeline | TmaLoad) for step in case.all_steps),
-        len(case.tested_steps),
+        # Each operation is a suspect, and each further step a line to read.
+        sum(step.weight for step in case.tested_steps),
         len(case.all_steps),
-        case.num_ctas,
+        # The traits that stay are taken for the cause, so losing one is worth a larger tensor.
         len(case.traits),
-        sum(isinstance(layout, Shared) and not isinstance(layout, Swizzled) for layout in used),
-        max([READABLE_ELEMENTS, *elements]),
-        sum("Linear" in layout.source() for layout in used if layout),
-        # Any other family, or element type, that stays in a shrunk case reads as a part of the cause.
-        sum(isinstance(layout, Distributed) and not isinstance(layout, Blocked) for layout in used),
-        sum(value.element is not Element.I32 for value in values),
-        case.num_warps,
-        sum(elements),
-        sum(len(value.shape) for value in values),
-        sum(isinstance(step, Load) and step.span is None for step in case.all_steps),
-        text.count(":") + text.count("["),
-        sum(int(number).bit_length() for number in re.findall(r"\d+", text)),
-        sum(map(_disorder, raw)),
+        # A tensor that is too large to look at is worse than an odd layout.
+        max([READABLE_ELEMENTS, *counts]),
+        # A reader takes an odd layout or element type for a part of the cause, too.
+        sum(forms) + sum(value.element is not Element.I32 for value in values),
+        # Fewer threads, elements and dimensions are easier to follow by hand.
+        case.num_ctas * case.num_warps + sum(counts) + sum(len(shape_of(value)) for value in values),
+        # Then fewer options and smaller numbers.
+        sum(step.complexity for step in case.all_steps) + case.seed,
     )
-
-
-def _disorder(layout: Linear | SharedLinear | Padded) -> int:
-    if isinstance(layout, Linear):
-        steps = [step or 1 << 30 for step in layout.flat("lane", "warp", "register")]
-    else:
-        steps = [flatten(basis, layout.shape) for basis in layout.offset]
-    return sum(first > second for first, second in combinations(steps, 2))

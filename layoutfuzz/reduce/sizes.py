@@ -1,45 +1,43 @@
 """Passes that change a case throughout: its counts of CTAs and warps, its shapes, its elements and its data."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import Any
+from operator import methodcaller
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
-from layoutfuzz.layouts import Blocked, Layout, NVMMAShared, Padded, Shape, SharedLinear, Swizzled
-from layoutfuzz.layouts.bases import log2, replaced, without
-from layoutfuzz.ops import Load
+from layoutfuzz.layouts.base import Layout, Resize
+from layoutfuzz.layouts.bases import Shape, log2, replaced
 from layoutfuzz.program.data import Span
+from layoutfuzz.program.edits import Demand
 from layoutfuzz.program.step import Step
-from layoutfuzz.program.types import ScalarType, TensorType
+from layoutfuzz.program.types import TensorType, shape_of
 from layoutfuzz.reduce.edits import Candidate, mapped, rebuilt, substituted
 from layoutfuzz.reduce.refit import refitted
-from layoutfuzz.reduce.resizing import Resize, tile_of, with_half_the_ctas, with_half_the_warps
 
 _PLAIN_ELEMENTS = (Element.I32, Element.FP32, Element.I16, Element.I8, Element.I64)
 
 
-def with_layouts(case: Case, change: Callable[[Any], Layout], **changes: int) -> Case:
-    def rewrite(step: Any) -> Step:
-        return replace(step, layout=change(step.layout)) if hasattr(step, "layout") else step  # type: ignore[no-any-return]
+def with_layouts(case: Case, change: Callable[[Layout], Layout], **changes: int) -> Case:
+    def rewrite(step: Step) -> Step:
+        return step.with_layout(change(step.named_layout)) if step.named_layout else step
 
     return rebuilt(case, mapped(case.steps, rewrite), **changes)
 
 
 def drop_ctas(case: Case) -> Iterator[Candidate]:
-    for index in range(log2(case.num_ctas)):
-        yield partial(with_layouts, case, partial(with_half_the_ctas, index=index), num_ctas=case.num_ctas // 2)
+    for bit in range(log2(case.num_ctas)):
+        yield partial(with_layouts, case, methodcaller("with_half_the_ctas", bit), num_ctas=case.num_ctas // 2)
 
 
 def drop_warps(case: Case) -> Iterator[Candidate]:
     for choice in range(log2(case.num_warps)):
-        yield partial(with_layouts, case, partial(with_half_the_warps, choice=choice), num_warps=case.num_warps // 2)
+        yield partial(with_layouts, case, methodcaller("with_half_the_warps", choice), num_warps=case.num_warps // 2)
 
 
 def _shapes(case: Case) -> dict[str, Shape]:
-    return {name: value.shape for name, value in case.scope.types.items() if not isinstance(value, ScalarType)}
+    return {name: shape for name, value in case.scope.types.items() if (shape := shape_of(value))}
 
 
 def _reshape_all(case: Case, old: Shape, new: Shape) -> Iterator[Candidate]:
@@ -71,12 +69,9 @@ def halve_shapes(case: Case) -> Iterator[Candidate]:
 def fill_repeats(case: Case) -> Iterator[Candidate]:
     """Grows a tensor until nothing in it repeats, which shows whether the repeats matter."""
     for tensor in dict.fromkeys(case.scope.types.values()):
-        if isinstance(tensor, TensorType) and tensor.linear.repeats("lane", "warp"):
-            if isinstance(tensor.layout, Blocked):
-                yield from _reshape_all(case, tensor.shape, tuple(map(max, tensor.shape, tile_of(tensor.layout))))
-            copies = 1 << tensor.linear.flat("lane", "warp").count(0)
-            for dim, size in enumerate(tensor.shape):
-                yield from _reshape_all(case, tensor.shape, replaced(tensor.shape, dim, size * copies))
+        if isinstance(tensor, TensorType) and tensor.layout and tensor.linear.repeats("lane", "warp"):
+            for shape in tensor.layout.unrepeated(tensor.shape):
+                yield from _reshape_all(case, tensor.shape, shape)
 
 
 def drop_dimensions(case: Case) -> Iterator[Candidate]:
@@ -90,43 +85,7 @@ def drop_dimensions(case: Case) -> Iterator[Candidate]:
 
 
 def _without_dimension(case: Case, rank: int, dim: int, heir: int) -> Case:
-    def renumbered(dims: tuple[int, ...]) -> tuple[int, ...]:
-        return tuple(each - (each > dim) for each in dims if each != dim)
-
-    def merged(counts: Shape) -> Shape:
-        return replaced(without(counts, dim), heir, without(counts, dim)[heir] * counts[dim])
-
-    def narrowed(layout: Any, shape: Shape) -> Layout:
-        cga = tuple(without(basis, dim) for basis in getattr(layout, "cga", ()))
-        if isinstance(layout, Blocked):
-            sizes = without(layout.size_per_thread, dim)
-            return Blocked(
-                sizes, merged(layout.threads_per_warp), merged(layout.warps_per_cta), renumbered(layout.order), cga
-            )
-        if isinstance(layout, Swizzled):
-            return replace(layout, order=renumbered(layout.order), cga=cga)
-        if hasattr(layout, "linear"):
-            return layout.linear(shape).mapped(lambda basis: without(basis, dim), without(shape, dim))  # type: ignore[no-any-return]
-        offset, block = (tuple(without(basis, dim) for basis in bases) for bases in layout.bases(shape))
-        return (
-            Padded(layout.intervals, offset, block, without(shape, dim))
-            if isinstance(layout, Padded)
-            else SharedLinear(offset, block)
-        )
-
-    def rewrite(step: Any) -> Step:
-        first = case.scope.types.get((*step.operands, "")[0])
-        changes: dict[str, Any] = {}
-        if len(getattr(first, "shape", ())) == rank:
-            changes |= {key: each - (each > dim) for key in ("axis", "dim") if (each := getattr(step, key, None))}
-            changes |= {"order": renumbered(step.order)} if hasattr(step, "order") else {}
-        if len(getattr(step, "shape", ())) == rank:
-            changes["shape"] = without(step.shape, dim)
-        if hasattr(step, "layout") and step.layout.rank == rank:
-            changes["layout"] = narrowed(step.layout, _shapes(case)[step.result][-rank:])
-        return replace(step, **changes)  # type: ignore[no-any-return]
-
-    return rebuilt(case, mapped(case.steps, rewrite))
+    return rebuilt(case, mapped(case.steps, lambda step: step.without_dimension(case.scope, rank, dim, heir)))
 
 
 def use_plain_elements(case: Case) -> Iterator[Candidate]:
@@ -136,24 +95,12 @@ def use_plain_elements(case: Case) -> Iterator[Candidate]:
 
 
 def _with_element(case: Case, old: Element, new: Element) -> Case:
-    def rewrite(step: Any) -> Step:
-        if getattr(step, "element", None) is not old:
-            return step  # type: ignore[no-any-return]
-        changes: dict[str, Any] = {"element": new}
-        if isinstance(getattr(step, "layout", None), NVMMAShared):
-            changes["layout"] = replace(step.layout, element_bits=new.bits)
-            if not changes["layout"].fits(shape := step.shape[-step.layout.rank :]):
-                changes["layout"] = SharedLinear(*step.layout.bases(shape))
-        if isinstance(step, Load) and step.span and step.span.high > new.exact_range[1] // prod(step.shape):
-            changes["span"] = Span(0, min(step.span.high, max(1, new.exact_range[1] // prod(step.shape))))
-        return replace(step, **changes)  # type: ignore[no-any-return]
-
-    return refitted(case, mapped(case.steps, rewrite))
+    return refitted(case, mapped(case.steps, lambda step: step.retyped(old, new)))
 
 
 def use_small_numbers(case: Case) -> Iterator[Candidate]:
     """Counting numbers make a report and a reproducer easy to read."""
     for place, step in enumerate(case.all_steps):
-        if isinstance(step, Load):
-            for high in (prod(step.shape), 3):
-                yield partial(rebuilt, case, substituted(case.steps, place, replace(step, span=Span(1, high))))
+        for high in (prod(shape_of(step)), 3):
+            if (counting := step.meeting(Demand(span=Span(1, high)))) != step:
+                yield partial(rebuilt, case, substituted(case.steps, place, counting))

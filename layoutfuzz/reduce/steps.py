@@ -1,45 +1,52 @@
-"""Passes that drop steps and options."""
+"""Passes that drop steps and options, or put plainer steps in their place."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from layoutfuzz.case import Case
-from layoutfuzz.ops import Branch, Call, Load, Loop, Store
-from layoutfuzz.ops.view import Reinterpret, View
-from layoutfuzz.program.step import Program, Step
+from layoutfuzz.program.edits import Edit, Role
+from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import MemoryType
-from layoutfuzz.reduce.edits import Candidate, rebuilt, rewritten, substituted, without
+from layoutfuzz.reduce.edits import Candidate, rebuilt, renamed, rewritten, substituted, without
+from layoutfuzz.reduce.lists import runs
+from layoutfuzz.reduce.refit import refitted
+
+
+def _edited(case: Case, place: int, edit: Edit) -> Case:
+    program = rewritten(case.steps, lambda at, step: edit.steps if at == place else edit.elsewhere.get(step, (step,)))
+    program = renamed(program, edit.names)
+    return rebuilt(case, program) if edit.shapes is None else refitted(case, program, edit.shapes)
+
+
+def _each_edit(case: Case, offered: Callable[[Step], Iterable[Edit]]) -> Iterator[Candidate]:
+    for place, step in enumerate(case.all_steps):
+        yield from (partial(_edited, case, place, edit) for edit in offered(step))
 
 
 def _droppable(case: Case) -> list[int]:
-    return [place for place, step in enumerate(case.all_steps) if type(step) not in (Load, Store)]
+    return [place for place, step in enumerate(case.all_steps) if step.role not in (Role.INPUT, Role.OUTPUT)]
 
 
-def _unwrapped(program: Program, places: Sequence[int] | None = None) -> Program:
-    """Puts the steps that run in a body, once, in place of the step that holds it."""
+def _flattened(case: Case) -> Case:
+    """With the steps that run in each body, once, in place of the step that holds it."""
     names: dict[str, str] = {}
 
-    def unwrap(place: int, step: Step) -> Sequence[Step]:
-        if places is not None and place not in places:
-            return [step]
-        if isinstance(step, Loop):
-            names.update(zip(step.carried, step.initial, strict=True))
-        if isinstance(step, Branch):
-            names.update(zip(step.results, step.then_gives if step.taken else step.otherwise_gives, strict=True))
-            return step.then if step.taken else step.otherwise
-        return step.body if isinstance(step, Call | Loop) else [step]
+    def unwrap(_: int, step: Step) -> Sequence[Step]:
+        edit = next(iter(step.unwrapped()), Edit((step,)))
+        names.update(edit.names)
+        return edit.steps
 
-    program = rewritten(program, unwrap)
+    program = rewritten(case.steps, unwrap)
     while any(new in names for new in names.values()):
         names = {old: names.get(new, new) for old, new in names.items()}
-    return tuple(step.renamed(names) for step in program)
+    return rebuilt(case, renamed(program, names))
 
 
 def keep_only(case: Case, wanted: Sequence[Step]) -> Case:
     """Just these steps, outside any call or loop, with every write to the buffers that they use."""
-    flat = rebuilt(case, _unwrapped(case.steps)) if any(step.bodies for step in case.steps) else case
+    flat = _flattened(case) if any(step.bodies for step in case.steps) else case
     marks = {name for step in wanted for name in step.defined or step.operands}
     kept = {step for step in flat.all_steps if step in wanted or marks.intersection(step.defined)}
 
@@ -57,28 +64,26 @@ def keep_only(case: Case, wanted: Sequence[Step]) -> Case:
 def keep_one_step(case: Case) -> Iterator[Candidate]:
     """Most failures need one operation, and finding it by trying each is quicker than dropping the others."""
     for step in case.tested_steps:
-        if not step.bodies and not isinstance(step, View | Reinterpret):
+        is_view = step.role is Role.PURE and isinstance(case.scope.types[step.defined[0]], MemoryType)
+        if not step.bodies and not is_view:
             yield partial(keep_only, case, [step])
 
 
 def unwrap_bodies(case: Case) -> Iterator[Candidate]:
-    for place, step in enumerate(case.all_steps):
-        if step.bodies:
-            yield partial(rebuilt, case, _unwrapped(case.steps, [place]))
-        if isinstance(step, Branch):
-            # The side that does not run is compiled all the same.
-            flipped = substituted(case.steps, place, replace(step, taken=not step.taken))
-            yield partial(rebuilt, case, _unwrapped(flipped, [place]))
+    return _each_edit(case, lambda step: step.unwrapped())
+
+
+def bypass_steps(case: Case) -> Iterator[Candidate]:
+    return _each_edit(case, lambda step: step.bypasses(case.scope))
+
+
+def use_stand_ins(case: Case) -> Iterator[Candidate]:
+    return _each_edit(case, lambda step: step.stand_ins(case.scope))
 
 
 def drop_steps(case: Case) -> Iterator[Candidate]:
-    """Runs of steps, from half of them down to one, the latest first."""
     places = _droppable(case)
-    length = max(1, len(places) // 2)
-    while length:
-        for end in range(len(places), 0, -length):
-            yield partial(without, case, places[max(0, end - length) : end])
-        length //= 2
+    return (partial(without, case, places[run]) for run in runs(len(places)))
 
 
 def drop_options(case: Case) -> Iterator[Candidate]:
@@ -87,13 +92,13 @@ def drop_options(case: Case) -> Iterator[Candidate]:
     if case.sanitizer and not case.flaws:
         yield partial(replace, case, sanitizer=None)
     for place, step in enumerate(case.all_steps):
-        if isinstance(step, Store):
+        if step.role is Role.OUTPUT:
             yield partial(without, case, [place])
-        elif step.defined and type(step) is not Load:
+        elif step.defined and step.role is not Role.INPUT:
             # The fault may lie in the store that shows the result.
             yield partial(without, case, [place], keep_stores=True)
-        for plainer in step.plainer():
-            yield partial(rebuilt, case, substituted(case.steps, place, plainer))
+        for simpler in step.simpler(case.scope):
+            yield partial(rebuilt, case, substituted(case.steps, place, simpler))
 
 
 def renumber(case: Case) -> Iterator[Candidate]:
@@ -102,6 +107,6 @@ def renumber(case: Case) -> Iterator[Candidate]:
     for name in case.scope.types:
         names[name] = f"{name[0]}{counts[name[0]]}"
         counts[name[0]] += 1
-    program = tuple(step.renamed(names) for step in case.steps)
+    program = renamed(case.steps, names)
     yield partial(replace, case, steps=program, seed=0)
     yield partial(replace, case, steps=program)

@@ -9,7 +9,7 @@ from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.ops import Allocate, AsyncStore, SharedLoad, Store
 from layoutfuzz.program.features import Feature
-from layoutfuzz.reduce.asynchronous import use_plain_transfers
+from layoutfuzz.reduce.steps import use_stand_ins
 from layoutfuzz.store import corpus
 from tests.support.cases import blocked, case, load, refused, unswizzled
 
@@ -45,7 +45,7 @@ def test_a_release_without_it_stores_from_threads():
 
 
 def test_the_shrinker_tries_a_plain_store():
-    assert [candidate().operations for candidate in use_plain_transfers(storing())] == [("shared",)]
+    assert [candidate().operations for candidate in use_stand_ins(storing())] == [("shared",)]
 
 
 def test_what_the_emulator_lacks_is_put_to_the_assembler(bench):

@@ -1,54 +1,54 @@
-"""The distributed layouts that every vendor has."""
+"""The layouts that follow from another: slices, and the operands of matrix products."""
 
 from abc import abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar, Self
 
 from layoutfuzz.errors import require
-from layoutfuzz.layouts.base import Distributed, Linear, Tile
+from layoutfuzz.layouts.base import Form, Layout
 from layoutfuzz.layouts.bases import (
     Bases,
     Shape,
-    check_cga,
-    check_order,
     check_power_of_two,
-    check_sizes,
     inserted,
     replaced,
     without,
 )
+from layoutfuzz.layouts.blocked import Blocked
+from layoutfuzz.layouts.linear import Distributed, Linear
 
 
-@dataclass(frozen=True)
-class Blocked(Distributed, tag="blocked"):
-    constructor = "BlockedLayout"
+class Derived(Distributed):
+    """Follows from a `parent`."""
 
-    size_per_thread: Shape
-    threads_per_warp: Shape
-    warps_per_cta: Shape
-    order: tuple[int, ...]
-    cga: Bases = ()
-
-    def __post_init__(self) -> None:
-        for name in ("size_per_thread", "threads_per_warp", "warps_per_cta"):
-            check_sizes(name, getattr(self, name), self.rank)
-        check_order(self.order, self.rank)
-        check_cga(self.cga, self.rank)
+    parent: Distributed
 
     @property
-    def rank(self) -> int:
-        return len(self.size_per_thread)
+    def root(self) -> Layout:
+        return self.parent.root
 
-    def linear(self, shape: Shape) -> Linear:
-        tile = Tile(self.rank)
-        counts = {"register": self.size_per_thread, "lane": self.threads_per_warp, "warp": self.warps_per_cta}
-        for level, count in counts.items():
-            for dim in self.order:
-                tile.spread(level, dim, count[dim])
-        return tile.fit(shape, self.order, self.cga)
+    @property
+    def fixed_register_order(self) -> bool:
+        return self.parent.fixed_register_order
+
+    def _under(self, parent: Layout) -> Self:
+        return replace(self, parent=parent)  # type: ignore[call-arg]
+
+    def simpler(self, shape: Shape) -> Iterator[Layout]:
+        # Under any other parent its own bases are as easy to read.
+        if self.root.form is Form.NAMED:
+            yield from map(self._under, self.parent.simpler(shape))
+
+    def with_half_the_warps(self, choice: int) -> Self:
+        return self._under(self.parent.with_half_the_warps(choice))
+
+    def with_half_the_ctas(self, bit: int) -> Self:
+        return self._under(self.parent.with_half_the_ctas(bit))
 
 
 @dataclass(frozen=True)
-class Slice(Distributed, tag="slice"):
+class Slice(Derived, tag="slice"):
     """What is left of `parent` when its dimension `dim` is reduced away."""
 
     constructor = "SliceLayout"
@@ -75,6 +75,8 @@ class Slice(Distributed, tag="slice"):
 class MatrixParent(Distributed):
     """The layout of a matrix product's result, from which those of its operands follow."""
 
+    takes_any_k_width: ClassVar[bool] = False
+
     @abstractmethod
     def operand(self, index: int, k_width: int, shape: Shape) -> Linear: ...
 
@@ -90,7 +92,7 @@ def operand_cga(cga: Bases, k_dim: int) -> Bases:
 
 
 @dataclass(frozen=True)
-class DotOperand(Distributed, tag="dot-operand"):
+class DotOperand(Derived, tag="dot-operand"):
     constructor = "DotOperandLayout"
 
     operand: int
@@ -121,3 +123,8 @@ class DotOperand(Distributed, tag="dot-operand"):
 
     def __str__(self) -> str:
         return f"DotOperand({self.operand}, {self.parent}, {self.k_width})"
+
+    def simpler(self, shape: Shape) -> Iterator[Layout]:
+        yield from super().simpler(shape)
+        if isinstance(self.parent, MatrixParent) and self.parent.takes_any_k_width and self.k_width > 1:
+            yield replace(self, k_width=self.k_width // 2)
