@@ -1,18 +1,13 @@
-"""Case number `i` of a seed, and Hypothesis's shrinking of it.
+"""Case number `i` of a seed.
 
 `@given` under a seed repeats itself and depends on what ran before. Seeded random bytes, fed to `fuzz_one_input`,
 give varied cases, and the same one in any process.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from random import Random
-from typing import Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, given, settings
-from hypothesis.database import ExampleDatabase, InMemoryExampleDatabase
-from hypothesis.errors import HypothesisException
+from hypothesis import HealthCheck, Verbosity, given, settings
 
 from layoutfuzz.case import Case
 from layoutfuzz.errors import ToolError
@@ -23,10 +18,6 @@ from layoutfuzz.strategies.programs import draw_case
 from layoutfuzz.targets import Target
 
 _BYTES = 1 << 14  # several times what the longest program draws
-
-
-class _StillFails(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -46,46 +37,18 @@ class Recipe:
 
 class CaseSource:
     def __init__(self, recipe: Recipe, seed: int) -> None:
-        self._strategy = drawn(recipe.draw)
         self._seed = seed
         self._drawn: list[Case] = []
-        self._draw = self._test(self._drawn.append, None).hypothesis.fuzz_one_input
+
+        @settings(database=None, deadline=None, suppress_health_check=list(HealthCheck), verbosity=Verbosity.quiet)
+        @given(drawn(recipe.draw))
+        def keep(case: Case) -> None:
+            self._drawn.append(case)
+
+        self._draw = keep.hypothesis.fuzz_one_input  # type: ignore[attr-defined]
 
     def case(self, index: int) -> Case:
-        self._draw(self._bytes(index))
+        self._draw(Random(f"{self._seed}:{index}").randbytes(_BYTES))
         if not self._drawn:
             raise ToolError(f"case {index} of seed {self._seed} needs more randomness than Hypothesis allows")
         return self._drawn.pop()
-
-    def shrink(self, index: int, fails: Callable[[Case], bool]) -> None:
-        """Offers `fails` ever simpler forms of case `index`. It may raise a `BaseException` to stop."""
-
-        def check(case: Case) -> None:
-            if fails(case):
-                raise _StillFails
-
-        test = self._test(check, InMemoryExampleDatabase())
-        # The first call puts the failing case in the database, and the second shrinks it.
-        with suppress(_StillFails):
-            test.hypothesis.fuzz_one_input(self._bytes(index))
-        with suppress(_StillFails, HypothesisException):
-            test()
-
-    def _bytes(self, index: int) -> bytes:
-        return Random(f"{self._seed}:{index}").randbytes(_BYTES)
-
-    def _test(self, body: Callable[[Case], None], database: ExampleDatabase | None) -> Any:
-        @settings(
-            database=database,
-            phases=[Phase.reuse, Phase.shrink],
-            deadline=None,
-            derandomize=False,  # Hypothesis turns it on under CI, and it rules out a database
-            suppress_health_check=list(HealthCheck),
-            report_multiple_bugs=False,
-            verbosity=Verbosity.quiet,
-        )
-        @given(self._strategy)
-        def test(case: Case) -> None:
-            body(case)
-
-        return test

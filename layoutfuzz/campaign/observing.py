@@ -42,9 +42,6 @@ class ObserveCases(TryCases):
         source, compiler = _source(self.plan.recipe, self.plan.seed), _compiler(self.plan.setup, self.probes)
         draw = partial(source.variation, index, self.parent) if self.parent else partial(source.case, index)
         tried = self._try_drawn(index, draw, self.plan.checkers[0].with_compiler(compiler))
-        # Hypothesis shrinks a case by its number, and a variation is not the case of that number.
-        if self.parent and tried.failing:
-            tried = replace(tried, failing=replace(tried.failing, index=None))
         return replace(
             tried, trace=Trace(*compiler.take(), source.choices if self.with_choices else (), bool(self.parent))
         )

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Self
 from zlib import crc32
 
@@ -36,7 +36,6 @@ from layoutfuzz.workers.tasks import Relocate, checker_for, perform
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
 _ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
-_SHORT_PROGRAM = 3  # operations; from a longer one Hypothesis would spend its budget on dropping steps
 
 
 def is_assembled(index: int) -> bool:
@@ -159,14 +158,10 @@ class Shrink:
         return replace(self, plan=self.plan.moved(here))
 
     def perform(self) -> Shrunk:
-        (checker, baseline), index, hypothesis = self.plan.checkers, self.failing.index, None
+        (checker, baseline), index = self.plan.checkers, self.failing.index
         deadline = time.monotonic() + self.seconds
-        if index is not None and not self.goal:
-            drawn = self.plan.source.case(index)
-            if len(drawn.tested_steps) <= _SHORT_PROGRAM and drawn.traits == self.failing.case.traits:
-                hypothesis = partial(self.plan.source.shrink, index)
         start = isolate(checker, baseline, self.failing) if self.failing.presumed else self.failing
-        failing, finished = shrink_failing(checker, baseline, start, deadline, hypothesis, self.goal)
+        failing, finished = shrink_failing(checker, baseline, start, deadline, self.goal)
         form = failing.signature
         if finished and not (self.goal and form.matches(self.goal)):
             failing = plainest_crash(checker, baseline, failing, deadline)

@@ -35,8 +35,8 @@ EVERYTHING: tuple[Pass, ...] = (
 )
 
 
-class OutOfBudget(BaseException):
-    """Not an `Exception`, so that it passes through Hypothesis."""
+class OutOfBudget(Exception):
+    """A predicate has had all the compiles or time that it may have."""
 
 
 class Reducer:
@@ -46,24 +46,21 @@ class Reducer:
         self.best = case
         self._cost = cost(case)
         self._predicate = predicate
-        self._answers = {case: True}
-
-    def holds(self, case: Case) -> bool:
-        if case not in self._answers:
-            self._answers[case] = self._predicate(case)
-            if self._answers[case] and cost(case) < self._cost:
-                self.best, self._cost = case, cost(case)
-        return self._answers[case]
+        self._refused: set[Case] = set()
 
     def attempt(self, candidate: Candidate) -> bool:
         """A pass need not know every rule: a candidate that breaks one costs no compile."""
         try:
             case = candidate()
-            if self._answers.get(case) is False or cost(case) >= self._cost or not case.rounds:
+            if case in self._refused or (price := cost(case)) >= self._cost or not case.rounds:
                 return False
         except Invalid:
             return False
-        return self.holds(case) and self.best == case
+        if not self._predicate(case):
+            self._refused.add(case)
+            return False
+        self.best, self._cost = case, price
+        return True
 
     def run(self, passes: Sequence[Pass] = EVERYTHING) -> Case:
         before = None

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -18,11 +18,7 @@ from layoutfuzz.reduce.steps import keep_only
 from layoutfuzz.triage.signatures import Signature, blamed_operation
 
 ISOLATION_COMPILES = 80
-HYPOTHESIS_COMPILES = 30
-HYPOTHESIS_OFFERS = 300
 SHRINK_COMPILES = 600
-
-Offer = Callable[[Callable[[Case], bool]], None]  # shows a predicate ever simpler forms of a case
 
 
 @dataclass(frozen=True)
@@ -129,7 +125,6 @@ def shrink_failing(
     baseline: Checker | None,
     failing: FailingCase,
     deadline: float = math.inf,
-    hypothesis: Offer | None = None,
     goal: Signature | None = None,
 ) -> tuple[FailingCase, bool]:
     """Also says whether it finished in time. It stops early on reaching `goal`, a cause that is already saved."""
@@ -144,10 +139,6 @@ def shrink_failing(
         return same(case)
 
     reducer = Reducer(failing.case, predicate)
-    if hypothesis and failure.kind not in SANITIZER_KINDS:
-        with suppress(OutOfBudget):
-            hypothesis(_limited(reducer, same))
-        same.traits = reducer.best.traits
     with suppress(OutOfBudget):
         reducer.run(SYNCHRONISATION if failure.kind in SANITIZER_KINDS else EVERYTHING)
     best, finished = reducer.best, time.monotonic() <= deadline
@@ -189,18 +180,6 @@ def stray_access_behind(
         return failing
     alone = replace(failing, case=reducer.best, failure=strays.failures[reducer.best])
     return shrink_failing(checker, baseline, alone, deadline)[0]
-
-
-def _limited(reducer: Reducer, same: SameFailure) -> Callable[[Case], bool]:
-    """Hypothesis gets a part of the budget. The passes that follow it finish in fewer compiles than it would."""
-    offers, reserve = iter(range(HYPOTHESIS_OFFERS)), same.compiles - HYPOTHESIS_COMPILES
-
-    def holds(case: Case) -> bool:
-        if next(offers, None) is None or same.compiles <= reserve:
-            raise OutOfBudget
-        return reducer.holds(case)
-
-    return holds
 
 
 def first_match(checker: Checker, failing: FailingCase, saved: Sequence[Case]) -> int | None:

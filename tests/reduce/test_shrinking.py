@@ -10,7 +10,6 @@ from layoutfuzz.layouts import NVMMA, Blocked, Linear, Padded
 from layoutfuzz.ops import Allocate, Branch, Convert, ReshapeView, SharedStore, Store
 from layoutfuzz.program.features import Feature
 from layoutfuzz.reduce.reducer import Reducer, cost
-from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
 from tests.support.cases import blocked, load, unswizzled
 from tests.support.cases import case as case_of
@@ -109,14 +108,6 @@ def test_every_candidate_is_a_valid_case():
 
     for program in sample_cases(300)[:12]:
         assert cost(Reducer(program, fickle).run()) <= cost(program)
-
-
-def test_hypothesis_offers_simpler_cases():
-    source = CaseSource(Recipe(TARGETS["sm90"], ("convert",)), seed=1)
-    start = next(index for index in range(50) if len(source.case(index).tested_steps) == 1)
-    reducer = Reducer(source.case(start), has("convert"))
-    source.shrink(start, reducer.holds)
-    assert cost(reducer.best) < cost(source.case(start))
 
 
 def test_steps_that_a_build_lacks_are_left_out_and_counted():

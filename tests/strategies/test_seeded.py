@@ -39,17 +39,3 @@ def test_another_process_draws_the_same():
 
 def test_seeds_and_indices_give_different_cases():
     assert len({*drawn(), *drawn(seed=8)}) == 2 * len(INDICES)
-
-
-def test_shrinking_offers_simpler_cases_and_changes_no_later_one():
-    source, offered = CaseSource(Recipe(TARGETS["sm90"], ("convert",)), 7), []
-    index = next(index for index in range(100) if source.case(index).num_warps > 2)
-    original = source.case(index)
-
-    def fails(case):
-        offered.append(case)
-        return case.num_warps >= 2
-
-    source.shrink(index, fails)
-    assert offered[0] == original == source.case(index)
-    assert (offered[-1].num_warps, len(offered[-1].steps)) == (2, 3)
