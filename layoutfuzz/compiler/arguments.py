@@ -8,6 +8,7 @@ from layoutfuzz.errors import Unsupported
 from layoutfuzz.targets import Target
 
 TENSOR_MAP = "tensor map"
+_TF32 = 11  # the element type of a map whose loads round f32
 
 
 class Argument(NamedTuple):
@@ -27,6 +28,8 @@ class TensorMap:
     element: int  # these two are numbered as in `tensormap.replace`
     swizzle: int
     fills_with_nan: bool
+    steps: tuple[int, ...] = ()  # between the elements that an im2col map takes
+    corners: tuple[tuple[int, ...], ...] = ()  # of an im2col map's window: the lower, then the upper
 
 
 def flatten(
@@ -62,7 +65,7 @@ def _descriptor(name: str, descriptor: Any, facts: Mapping[str, Any] | None, tar
     elif target.is_amd:
         raise Unsupported(f"the argument {name}, a descriptor for AMD's tensor data mover")
     else:
-        head = [Argument(name, TENSOR_MAP, _tensor_map(name, descriptor, facts))]
+        head = [Argument(name, TENSOR_MAP, _tensor_map(descriptor, facts))]
     return [*head, *each("i32", descriptor.shape), *each("i64", descriptor.strides)]
 
 
@@ -72,15 +75,18 @@ def _passes_rounding() -> bool:
     return "round_f32_to_tf32" in TensorDescriptor.__dataclass_fields__
 
 
-def _tensor_map(name: str, descriptor: Any, facts: Mapping[str, Any]) -> TensorMap:
-    if facts.get("fp4_padded") or facts.get("is_im2col") or getattr(descriptor, "round_f32_to_tf32", False):
-        raise Unsupported(f"the argument {name}, a tensor descriptor that pads fp4, rounds to tf32 or uses im2col")
+def _tensor_map(descriptor: Any, facts: Mapping[str, Any]) -> TensorMap:
+    *outer, inner = descriptor.shape
+    is_im2col = facts.get("is_im2col")
+    corners = (descriptor.pixel_box_lower_corner, descriptor.pixel_box_upper_corner) if is_im2col else ()
     return TensorMap(
         base=descriptor.base,
-        shape=tuple(descriptor.shape),
+        shape=(*outer, 2 * inner if facts.get("fp4_padded") else inner),
         strides=tuple(stride * facts["elem_size"] for stride in descriptor.strides),
         box=tuple(facts["block_size"]),
-        element=facts["elem_type"],
+        element=_TF32 if getattr(descriptor, "round_f32_to_tf32", False) else facts["elem_type"],
         swizzle=facts["swizzle"],
         fills_with_nan=descriptor.padding == "nan",
+        steps=tuple(descriptor.element_strides or ()) if is_im2col else (),
+        corners=tuple(map(tuple, corners)),
     )

@@ -42,7 +42,15 @@ def encode_arguments(arguments: Sequence[Argument], address_of: Callable[[Any], 
             return pointer(address_of(value))
         if kind == TENSOR_MAP:
             geometry = value.shape, value.strides, value.box
-            return encode_map(address_of(value.base), *geometry, value.element, value.swizzle, value.fills_with_nan)
+            return encode_map(
+                address_of(value.base),
+                *geometry,
+                value.element,
+                value.swizzle,
+                value.fills_with_nan,
+                value.steps,
+                value.corners,
+            )
         return encode_scalar(name, kind, value)
 
     return [encode(*each) for each in arguments]

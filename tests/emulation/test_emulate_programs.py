@@ -57,7 +57,7 @@ def test_a_script_gets_its_arguments_and_gives_its_status(tmp_path):
     ("line", "status", "said"),
     [
         pytest.param(f"launch({DOUBLE}, count=100)", 1, "out-of-bounds access", marks=pytest.mark.slow),
-        ('launch("sad.u32 $0, $1, $1, $1;")', 3, "Unsupported: the PTX instruction sad.u32"),
+        ('launch("fns.b32 $0, $1, $1, $1;")', 3, "Unsupported: the PTX instruction fns.b32"),
     ],
 )
 def test_an_uncaught_error_is_shown_from_the_script_on(tmp_path, line, status, said):

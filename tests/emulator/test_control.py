@@ -60,15 +60,15 @@ def test_a_fault_carries_the_line_of_the_kernel_not_of_an_inlined_helper():
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ("nanosleep.u32 5;", "nanosleep.u32"),
+        ("pmevent 5;", "pmevent"),
         ("add.sat.s32 d0, tid, 1;", "add.sat.s32"),
-        ("add.rz.f32 d0, tid, tid;", "add.rz.f32"),
-        ("prmt.b32.f4e d0, tid, tid, 1;", "prmt.b32.f4e"),
+        ("add.f16.f32 d0, tid, tid;", "add.f16.f32"),
+        ("min.relu.u32 d0, tid, 1;", "min.relu.u32"),
         ("ld.const.b32 d0, [r0];", "ld.const.b32"),
         ("mov.u32 d0, %clock;", "%clock"),
         ("call.uni vprintf, (w0, w1);", "vprintf"),
         (".shared .b8 stack[8];", ".shared"),
-        ("bra PAST; nanosleep.u32 5; PAST:", "nanosleep.u32"),
+        ("bra PAST; pmevent 5; PAST:", "pmevent"),
     ],
 )
 def test_what_is_not_in_the_table_is_unsupported_even_if_never_reached(body, named):

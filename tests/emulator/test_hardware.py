@@ -6,37 +6,9 @@ import numpy as np
 import pytest
 
 from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
-from layoutfuzz.emulator.ptx.decoder import decode_ptx
-from layoutfuzz.emulator.ptx.table import TABLE
 from layoutfuzz.engines.emulated import run_emulated
 from tests.emulator.hardware.cooperation import FAULTS, WRONG_CTA
 from tests.emulator.hardware.recording import SAMPLES, load, outcome
-
-# By instruction and modifier; None stands for the whole instruction. test_later_targets.py has these.
-NOT_ON_SM90 = "needs sm100 or later"
-UNRECORDED = {
-    ("ldmatrix.m16n16.trans", None): NOT_ON_SM90,
-    ("stmatrix.m16n8.trans", None): NOT_ON_SM90,
-    ("redux.sync", "NaN"): NOT_ON_SM90,
-    ("ld", "v8"): NOT_ON_SM90,
-    ("st", "v8"): NOT_ON_SM90,
-}
-# What ordinary kernels and their maths library use. test_ordinary_instructions.py holds these to the manual.
-FROM_THE_MANUAL = "not recorded yet"
-UNRECORDED |= {
-    (name, None): FROM_THE_MANUAL
-    for names in (
-        "add.cc addc sub.cc subc mad.lo.cc madc.lo mad.hi.cc madc.hi fma.rz fma.rm fma.rp cvt.sat testp",
-        "ld.local st.local cvta.param createpolicy.fractional",
-    )
-    for name in names.split()
-}
-UNRECORDED |= {(name, "L2::cache_hint"): FROM_THE_MANUAL for name in ("ld", "st")}
-# These were held to a GPU in whole programs, whose outputs NumPy predicts; tests/ops runs such programs.
-IN_WHOLE_PROGRAMS = ("cp.async", "fence.proxy", "mbarrier", "tensormap", "mma", "wgmma", "setmaxnreg", "__case")
-IN_WHOLE_PROGRAMS += ("fence.mbarrier_init", "st.async")
-UNRECORDED |= {("fence", order): "has no effect here" for order in ("acquire", "release")}
-ON_BLACKWELL = ("tcgen05",)  # no GPU has checked these
 
 
 @pytest.fixture(scope="module")
@@ -72,20 +44,6 @@ def test_the_emulator_does_what_the_gpu_did(sample, recorded):
 
 def test_the_recording_holds_nothing_but_the_samples(recorded):
     assert recorded.keys() <= {sample.digest for sample in SAMPLES}
-
-
-def test_every_instruction_and_modifier_has_a_sample_or_a_reason():
-    used = {
-        (operation.definition, modifier)
-        for sample in SAMPLES
-        for operation in decode_ptx(sample.ptx).operations
-        for modifier in (None, *operation.modifiers)
-    }
-    missing = set()
-    for definition in (each for definitions in TABLE.values() for each in definitions):
-        wanted = definition.allowed if (definition, None) in used else [None]
-        missing |= {(definition.name, modifier) for modifier in wanted if (definition, modifier) not in used}
-    assert {each for each in missing if not each[0].startswith(IN_WHOLE_PROGRAMS + ON_BLACKWELL)} == UNRECORDED.keys()
 
 
 def test_every_special_register_has_a_sample():

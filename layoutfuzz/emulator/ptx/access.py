@@ -12,13 +12,15 @@ from layoutfuzz.emulator.memory import CTA_WINDOW, Update
 from layoutfuzz.emulator.ptx.floats import greatest
 from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Type, Vector
 from layoutfuzz.emulator.ptx.rounding import canonical, flushed
-from layoutfuzz.emulator.ptx.table import FLOATS, INTEGERS, Instruction, effect, instruction
+from layoutfuzz.emulator.ptx.table import STORED, Instruction, effect, instruction
 
 SHARED_WINDOW = 0x7E << 40  # where shared memory appears among generic addresses
 SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
 # These order accesses or steer caches, and change nothing in a machine that does one access at a time.
 _SCOPES = ("cta", "cluster", "gpu", "sys")
-_PLAIN = ("weak", "relaxed", "volatile", *_SCOPES, "cg", "cs", "L1::evict_first", "L1::evict_last", "L1::no_allocate")
+_EVICTIONS = (*(f"L1::evict_{when}" for when in ("first", "last", "normal", "unchanged")), "L1::no_allocate")
+_PLAIN = ("weak", "relaxed", "volatile", *_SCOPES, "cg", "cs", *_EVICTIONS, "L2::cache_hint")
+PREFETCHES = ("L2::64B", "L2::128B", "L2::256B")
 _PLACES = (*SHARED_SPACES, "global", "v2", "v4", "v8")
 
 
@@ -109,7 +111,7 @@ class Access:
         return np.stack(old, axis=1).view(np.uint8)
 
 
-@effect("ld", allow=[*_PLAIN, *_PLACES, "acquire", "nc", "ca", "lu", "cv", "L2::cache_hint"])
+@effect("ld", types=STORED, allow=[*_PLAIN, *_PLACES, "acquire", "nc", "ca", "lu", "cv", *PREFETCHES])
 def load(this: Instruction, machine: Machine) -> None:
     target, address, *_policy = this.operands
     access, size = Access(this, machine, address), this.type.size * len(parts(target))
@@ -117,7 +119,7 @@ def load(this: Instruction, machine: Machine) -> None:
     scatter_bytes(machine, target, this.type, access.threads, rows)
 
 
-@effect("st", allow=[*_PLAIN, *_PLACES, "release", "wb", "wt", "L2::cache_hint"])
+@effect("st", types=STORED, allow=[*_PLAIN, *_PLACES, "release", "wb", "wt"])
 def store(this: Instruction, machine: Machine) -> None:
     address, source, *_policy = this.operands
     access = Access(this, machine, address)
@@ -136,16 +138,23 @@ _UPDATES: dict[str, Callable[..., Array]] = {
     "inc": lambda old, limit: np.where(old >= limit, 0, old + 1),
     "dec": lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1),
 }
-_ATOMIC = ("relaxed", "release", *_SCOPES, *_PLACES, "noftz")
+_ATOMIC = ("relaxed", "release", *_SCOPES, *_PLACES)
+_REDUCTIONS = (
+    "add.<u32,s32,u64,f32,f64>",
+    "<add,min,max>.noftz.<f16,bf16,f16x2,bf16x2>",
+    "<min,max>.<s,u><32,64>",
+    "<and,or,xor>.b<32,64>",
+    "<inc,dec>.u32",
+)
 
 
-def _combiner(this: Instruction, access: Access) -> Callable[..., Array]:
-    name = this.choice(_UPDATES) or ""
-    if not this.type.is_float:
+def combiner(name: str, kind: Type, flushes: bool) -> Callable[..., Array]:
+    """What an atomic makes of the old value and its sources. With `flushes`, a sum of f32 has no denormals."""
+    if not kind.is_float:
         return _UPDATES[name]
     if name != "add":
         return lambda old, new: greatest([old, new], 1 if name == "max" else -1, keeps_nan=False)
-    if this.type.name == "f32" and not access.is_shared:
+    if kind.name == "f32" and flushes:
         return lambda old, new: canonical(flushed(flushed(old) + flushed(new)))
     return lambda old, new: canonical(old + new)
 
@@ -154,14 +163,18 @@ def _update(combine: Callable[..., Array], *values: Array) -> Update:
     return lambda old, rows: combine(old, *(each[rows] for each in values))
 
 
-@effect("atom", types=INTEGERS | FLOATS, allow=[*_ATOMIC, "acquire", "acq_rel", *_UPDATES])
-@effect("red", types=INTEGERS | FLOATS, allow=[*_ATOMIC, *_UPDATES.keys() - {"exch", "cas"}])
+@effect(
+    *(f"atom.{form}" for form in (*_REDUCTIONS, "exch.b<32,64>", "cas.b<16,32,64>")),
+    allow=[*_ATOMIC, "acquire", "acq_rel"],
+)
+@effect(*(f"red.{form}" for form in _REDUCTIONS), allow=_ATOMIC)
 def atomic(this: Instruction, machine: Machine) -> None:
     returns = not isinstance(this.operands[0], Address)
     address, *sources = this.operands[returns:]
     access, dtype = Access(this, machine, address), this.type.dtype
     columns = [gather_bytes(machine, source, this.type)[access.threads].view(dtype).T for source in sources]
-    old = access.atomic(dtype, [_update(_combiner(this, access), *values) for values in zip(*columns, strict=True)])
+    combine = combiner(this.choice(_UPDATES) or "", this.type, flushes=not access.is_shared)
+    old = access.atomic(dtype, [_update(combine, *values) for values in zip(*columns, strict=True)])
     if returns:
         scatter_bytes(machine, this.operands[0], this.type, access.threads, old)
 

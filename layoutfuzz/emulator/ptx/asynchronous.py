@@ -1,4 +1,4 @@
-"""cp.async, the commit groups of every queue, and proxy fences."""
+"""cp.async, the commit groups of it and of TMA, and proxy fences."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import Namer
 from layoutfuzz.emulator.pending import Queue
-from layoutfuzz.emulator.ptx.access import Access
+from layoutfuzz.emulator.ptx.access import PREFETCHES, Access
 from layoutfuzz.emulator.ptx.operands import U32, U64, Operand
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.errors import KernelFault
@@ -17,10 +17,10 @@ def constant(machine: Machine, operand: Operand) -> int:
     return int(operand.read(machine, U32)[machine.active_threads()[0]])
 
 
-@effect("cp.async.ca.shared.global", "cp.async.cg.shared.global", allow=["L2::128B"])
+@effect("cp.async.<ca,cg>.shared<,::cta>.global", allow=[*PREFETCHES, "L2::cache_hint"])
 def copy(this: Instruction, machine: Machine) -> None:
     """A fourth operand says how many of the bytes are read; the rest become 0."""
-    target, source, size_operand, *limit = this.operands
+    target, source, size_operand, *limit = this.operands[: -1 if "L2::cache_hint" in this.modifiers else None]
     access, size = Access(this, machine, target), constant(machine, size_operand)
     threads, rows = access.threads, np.zeros((len(access.threads), size), np.uint8)
     addresses, counts = source.read(machine, U64)[threads], (*limit, size_operand)[0].read(machine, U32)[threads]
@@ -39,25 +39,31 @@ def _namer(machine: Machine, threads: Array) -> Namer:
 
 
 def _queue(this: Instruction) -> Queue:
-    return Queue.BULK if "bulk" in this.modifiers else Queue.COPY if "async" in this.modifiers else Queue.PRODUCT
+    return Queue.BULK if "bulk" in this.modifiers else Queue.COPY
 
 
-@effect("cp.async.commit_group", "cp.async.bulk.commit_group", "wgmma.commit_group.sync.aligned")
+@effect("cp.async.commit_group", "cp.async.bulk.commit_group")
 def commit(this: Instruction, machine: Machine) -> None:
     machine.pending.commit(_queue(this), machine.active_threads())
 
 
-@effect("cp.async.wait_group", "wgmma.wait_group.sync.aligned")
+@effect("cp.async.wait_group")
 @effect("cp.async.bulk.wait_group", allow=["read"])
 def wait(this: Instruction, machine: Machine) -> None:
     machine.pending.wait(_queue(this), machine.active, constant(machine, this.operands[0]))
 
 
-@effect("fence.proxy.async", allow=["shared::cta", "shared::cluster"])
+@effect("cp.async.wait_all")
+def wait_for_all(_: Instruction, machine: Machine) -> None:
+    machine.pending.commit(Queue.COPY, machine.active_threads())
+    machine.pending.wait(Queue.COPY, machine.active, 0)
+
+
+@effect("fence.proxy.async<,.shared::cta,.shared::cluster>")
 def fence_proxy(_: Instruction, machine: Machine) -> None:
     machine.pending.fence(machine.active_threads())
 
 
-@effect("wgmma.fence.sync.aligned", "fence.proxy.tensormap::generic.acquire.gpu", "fence.mbarrier_init.release.cluster")
+@effect("fence.proxy.async.global", "fence.proxy.tensormap::generic.acquire.gpu", "fence.mbarrier_init.release.cluster")
 def fence_elsewhere(this: Instruction, machine: Machine) -> None:
-    """These order registers and global memory, in which races are not looked for, or add to a cluster's barrier."""
+    """These order global memory, in which races are not looked for, or add to a cluster's barrier."""

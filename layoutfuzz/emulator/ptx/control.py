@@ -33,6 +33,11 @@ def share_registers(this: Instruction, machine: Machine) -> None:
     """The emulator's registers do not run out."""
 
 
+@effect("nanosleep.u32", "griddepcontrol.<wait,launch_dependents>")
+def pause(this: Instruction, machine: Machine) -> None:
+    """No time passes here, and each launch is over before the next begins."""
+
+
 @effect("ret", allow=["uni"])
 @effect("exit")
 def leave(_: Instruction, machine: Machine) -> None:

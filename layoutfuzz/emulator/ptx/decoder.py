@@ -30,10 +30,11 @@ from layoutfuzz.emulator.ptx.operands import (
 )
 from layoutfuzz.emulator.ptx.spaces import Local, Parameter
 from layoutfuzz.emulator.ptx.table import Instruction
+from layoutfuzz.emulator.ptx.wgmma import watch_registers
 from layoutfuzz.errors import Unsupported
 
 _ARITHMETIC = ("integers", "carries", "floats", "comparisons", "conversions")
-_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tensor_maps", "products", "tensor_access", "tcgen05")
+_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tma", "products", "tensor_access", "tcgen05")
 for _family in (*_ARITHMETIC, "access", "warp", "matrices", *_ASYNCHRONOUS):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
@@ -189,6 +190,7 @@ def decode_ptx(text: str) -> Code:
     kernel, decoder = module.functions[module.entry], _Decoder(module)
     parameters = [Parameter(size, index) for index, size in enumerate(kernel.parameters.values())]
     decoder.expand(kernel, parameters)
+    watch_registers(decoder.operations)
 
     def bind(machine: Machine, arguments: Sequence[bytes]) -> None:
         # Triton adds pointers to scratch memory after the kernel's own parameters; those not given are null.

@@ -24,16 +24,28 @@ def read_matrix(
     transposed_size: int,
     queue: Queue | None,
     depth: int = DEPTH_BYTES,
+    peer: int = 0,
+    padded: bool = False,
 ) -> tuple[Array, PendingAccess]:
-    """For each issuer, `depth` bytes of each of its `rows`. `transposed_size` is 0, or the size of an element."""
+    """For each issuer, `depth` bytes of each of its `rows`. `transposed_size` is 0, or the size of an element.
+
+    With `peer`, the matrix is in the other CTA of the issuer's pair. A `padded` one has 16 fp4 in the first half of
+    each chunk, and each of them is given in the middle of a byte.
+    """
     descriptors = operand.read(machine, U64)[issuers]
     machine.note(this, descriptors)
     addresses = np.stack(
         [_addresses(int(each), own, transposed_size, depth) for each, own in zip(descriptors, rows, strict=True)]
     )
-    addresses += machine.threads.cta[issuers, None] * CTA_WINDOW
-    places = machine.shared.rows(addresses, transposed_size or CHUNK, issuers)
+    addresses += (machine.threads.cta[issuers, None] ^ peer) * CTA_WINDOW
+    size = transposed_size or CHUNK
+    if padded:
+        addresses, size = (addresses[..., None] + np.arange(size)).reshape(len(issuers), -1), 1
+        addresses, shifts = addresses - (addresses % CHUNK + 1) // 2, (addresses % 2 * 4).astype(np.uint8)
+    places = machine.shared.rows(addresses, size, issuers, any_cta=bool(peer))
     data = machine.shared.read(places, issuers)
+    if padded:
+        data = (data >> shifts & 15) << 2
     machine.pending.check_fenced(places, issuers)
     return data.reshape(*rows.shape, depth), machine.pending.launch(places, issuers, False, queue)
 

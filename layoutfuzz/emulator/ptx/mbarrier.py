@@ -8,7 +8,8 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.mbarriers import Mbarrier
 from layoutfuzz.emulator.ptx.access import Access, gather_bytes
-from layoutfuzz.emulator.ptx.operands import PRED, U32, Sink
+from layoutfuzz.emulator.ptx.asynchronous import wait_for_all
+from layoutfuzz.emulator.ptx.operands import PRED, TYPES, U32, Operand, Sink
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.errors import KernelFault, Unsupported
 
@@ -31,6 +32,12 @@ def barriers_at(access: Access) -> Iterator[tuple[Mbarrier, Array]]:
         yield access.machine.mbarriers[int(address)], access.threads[access.addresses == address]
 
 
+def ranks_named(machine: Machine, mask: Operand, thread: int) -> list[int]:
+    """The CTAs that a multicast goes to."""
+    named = int(mask.read(machine, TYPES["u16"])[thread])
+    return [rank for rank in range(named.bit_length()) if named >> rank & 1]
+
+
 @effect("mbarrier.init", types=["b64"], allow=_OWN)
 def initialise(this: Instruction, machine: Machine) -> None:
     access, counts = Access(this, machine, this.operands[0]), this.operands[1].read(machine, U32)
@@ -48,7 +55,7 @@ def invalidate(this: Instruction, machine: Machine) -> None:
         machine.mbarriers.pop(int(address), None)
 
 
-@effect("mbarrier.arrive", types=["b64"], allow=[*_OWN, "expect_tx"])
+@effect("mbarrier.arrive<,.expect_tx><,.release><,.cta,.cluster>.b64", allow=[*_OWN, "shared::cluster"])
 def arrive(this: Instruction, machine: Machine) -> None:
     """The last operand is a count of arrivals, or with `expect_tx` of bytes to wait for."""
     state, address, *rest = this.operands
@@ -62,6 +69,14 @@ def arrive(this: Instruction, machine: Machine) -> None:
             barrier.arrive(np.array([thread]), 1 if expects else count)
 
 
+@effect("cp.async.mbarrier.arrive<,.noinc>.b64", allow=_OWN)
+def arrive_after_copies(this: Instruction, machine: Machine) -> None:
+    """The thread is taken to wait for its copies. Without `noinc`, its arrival is one more than the phase needs."""
+    wait_for_all(this, machine)
+    for barrier, threads in barriers_at(Access(this, machine, this.operands[0])):
+        barrier.arrive(threads, len(threads) if "noinc" in this.modifiers else 0)
+
+
 def _phase_has_ended(this: Instruction, machine: Machine) -> Array:
     """A thread that names no mbarrier goes ahead, to its fault."""
     _, address, parity = this.operands
@@ -72,7 +87,7 @@ def _phase_has_ended(this: Instruction, machine: Machine) -> Array:
     return ready
 
 
-@effect("mbarrier.try_wait.parity", types=["b64"], allow=_OWN, ready=_phase_has_ended)
+@effect("mbarrier.<try_wait,test_wait>.parity<,.acquire><,.cta,.cluster>.b64", allow=_OWN, ready=_phase_has_ended)
 def wait(this: Instruction, machine: Machine) -> None:
     """Hardware may give up and say false, so a kernel loops on this. Blocking instead shows a deadlock at once."""
     for barrier, threads in barriers_at(Access(this, machine, this.operands[1])):
@@ -80,7 +95,7 @@ def wait(this: Instruction, machine: Machine) -> None:
     this.operands[0].write(machine, machine.everyone, PRED)
 
 
-@effect("st.async.shared::cluster.mbarrier::complete_tx::bytes", allow=["weak", "v2", "v4"])
+@effect("st.async.shared::cluster.mbarrier::complete_tx::bytes.<b,s,u,f><32,64>", allow=["weak", "v2", "v4"])
 def store_and_signal(this: Instruction, machine: Machine) -> None:
     target, source, signal = this.operands
     data = gather_bytes(machine, source, this.type)

@@ -30,7 +30,7 @@ class Type:
 
     @cached_property
     def is_float(self) -> bool:
-        return self.name.startswith(("f", "bf", "e"))
+        return self.name.startswith(("f", "bf", "tf", "e", "ue"))
 
     @cached_property
     def is_signed(self) -> bool:
@@ -40,10 +40,12 @@ class Type:
 _SCALARS: dict[str, Any] = {"pred": np.bool_, "bf16": ml_dtypes.bfloat16}
 _SCALARS |= {f"f{bits}": f"f{bits // 8}" for bits in (16, 32, 64)}
 _SCALARS |= {f"{kind}{bits}": f"{code}{bits // 8}" for kind, code in ("bu", "uu", "si") for bits in (8, 16, 32, 64)}
+_SCALARS |= {"tf32": "f4", "e4m3": ml_dtypes.float8_e4m3fn, "e5m2": ml_dtypes.float8_e5m2}
+_SCALARS |= {"e2m1": ml_dtypes.float4_e2m1fn, "ue8m0": ml_dtypes.float8_e8m0fnu, "ue4m3": ml_dtypes.float8_e4m3fn}
+_PAIRED = ("f16", "bf16", "f32", "s16", "u16", "e4m3", "e5m2", "ue8m0")
 TYPES = {name: Type(name, np.dtype(dtype)) for name, dtype in _SCALARS.items()}
-TYPES |= {f"{name}x2": Type(f"{name}x2", TYPES[name].dtype, 2) for name in ("f16", "bf16", "f32", "s16", "u16")}
-TYPES["e4m3x2"] = Type("e4m3x2", np.dtype(ml_dtypes.float8_e4m3fn), 2)
-TYPES["e5m2x2"] = Type("e5m2x2", np.dtype(ml_dtypes.float8_e5m2), 2)
+TYPES |= {f"{name}x2": Type(f"{name}x2", TYPES[name].dtype, 2) for name in _PAIRED}
+TYPES["e2m1x2"] = Type("e2m1x2", np.dtype(np.uint8))  # NumPy has no type of half a byte
 PRED, U32, U64 = TYPES["pred"], TYPES["u32"], TYPES["u64"]
 UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 
@@ -150,6 +152,8 @@ class Vector(Operand):
         return TYPES[f"b{8 * kind.size // len(self.parts)}"]
 
     def read(self, machine: Machine, kind: Type) -> Array:
+        if len(self.parts) == 1:
+            return self.parts[0].read(machine, kind)
         return np.stack([part.read(machine, self._part(kind)) for part in self.parts], axis=1).view(kind.dtype).ravel()
 
     def write(self, machine: Machine, value: Array, kind: Type) -> None:

@@ -1,4 +1,7 @@
-"""mma and wgmma. Sums are made in float64 and rounded once, so only those that are exact match hardware bit for bit."""
+"""mma, and what all products share.
+
+Sums are made in float64 and rounded once, so only those that are exact match hardware bit for bit.
+"""
 
 from functools import cache
 
@@ -6,18 +9,41 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.pending import Queue
-from layoutfuzz.emulator.ptx.access import gather_bytes, scatter_bytes
+from layoutfuzz.emulator.ptx.access import gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.asynchronous import constant
-from layoutfuzz.emulator.ptx.descriptors import CORE_ROWS, read_matrix
-from layoutfuzz.emulator.ptx.operands import PRED, U32, Operand, Vector
+from layoutfuzz.emulator.ptx.conversions import TF32_BITS, nibbles
+from layoutfuzz.emulator.ptx.descriptors import CORE_ROWS
+from layoutfuzz.emulator.ptx.operands import TYPES, U32, U64, Operand, Type
+from layoutfuzz.emulator.ptx.rounding import canonical
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.emulator.ptx.warp import LANES, warp_present
 
 ROWS = 16  # of one warp's part
-_TYPES = ("f32", "f16", "bf16", "s32", "s8", "u8")
-TF32_BITS = 0xFFFFE000
-_WIDE_SHAPES = [f"m64n{width}k{depth}" for width in range(8, 257, 8) for depth in (8, 16, 32)]
+FP4, FP8 = TYPES["e2m1"], "<e4m3,e5m2>"
+_MMA = "mma.sync.aligned.row.col"
+_FP8_OR_FP4 = "<e4m3,e5m2,e2m1>"
+SCALE_COUNTS = {"scale_vec::1X": 1, "scale_vec::2X": 2, "scale_vec::4X": 4}  # for each row of a factor
+
+
+def numbers(data: Array, kind: Type, packs_fp4: bool = False) -> Array:
+    """Rows of bytes, as factors. The low bits of a tf32 are ignored, and an fp4 with a byte to itself is its middle."""
+    data = np.ascontiguousarray(data).view(np.uint8)
+    if kind is FP4:
+        data = nibbles(data) if packs_fp4 else data >> 2 & 15
+    elif kind.name in ("tf32", "ue4m3"):
+        data = data.view(np.uint32) & TF32_BITS if kind.name == "tf32" else data & 0x7F
+    return data.view(kind.dtype).astype(np.float64)
+
+
+def scaled(factors: Array, scales: Array) -> Array:
+    """Each scale stands for an equal part of its row."""
+    return np.asarray(factors * np.repeat(scales, factors.shape[-1] // scales.shape[-1], axis=-1))
+
+
+def sums(total: Array, kind: Type, saturates: bool = False) -> Array:
+    if kind.is_float:
+        return canonical(total.astype(kind.dtype, order="C"))
+    return (total.clip(-(2**31), 2**31 - 1) if saturates else total).astype(np.int64).astype(kind.dtype, order="C")
 
 
 @cache
@@ -28,14 +54,6 @@ def _fragment(rows: int, columns: int, run: int) -> tuple[Array, Array]:
     return lane // 4 + turn % halves * CORE_ROWS, (turn // halves * 4 + lane % 4) * run + index % run
 
 
-def _factors(this: Instruction, data: Array, position: int) -> Array:
-    """The bytes of operand 1 or 2, as numbers. The low bits of a tf32 are ignored."""
-    data = np.ascontiguousarray(data)
-    if "tf32" in this.modifiers:
-        return (data.view(np.uint32) & TF32_BITS).view(np.float32).astype(np.float64)
-    return data.view(this.types[position].dtype).astype(np.float64)
-
-
 def _unpacked(held: Array, rows: int, run: int) -> Array:
     """A matrix for each warp, from the numbers that its lanes hold."""
     columns = held.shape[1] * LANES // rows
@@ -44,60 +62,58 @@ def _unpacked(held: Array, rows: int, run: int) -> Array:
     return matrices
 
 
-def _from_registers(this: Instruction, machine: Machine, operand: Operand, position: int, rows: int) -> Array:
-    data = gather_bytes(machine, operand, U32)[machine.active]
-    held = _factors(this, data, position)
-    return _unpacked(held, rows, run=4 * held.shape[1] // data.shape[1])
+def _word(this: Instruction) -> Type:
+    return U64 if this.type.bits == 64 else U32
 
 
-def _accumulator(this: Instruction, machine: Machine, operand: Operand) -> Array:
-    held = np.ascontiguousarray(gather_bytes(machine, operand, U32)[machine.active]).view(this.type.dtype)
-    return _unpacked(held.astype(np.float64), ROWS, run=2)
+def factor(this: Instruction, machine: Machine, position: int, rows: int) -> Array:
+    """Operand 1 or 2, from registers: for each warp, the K of each row of the first or column of the second."""
+    operand, packs_fp4 = this.operands[position], "m16n8k64" in this.modifiers
+    held = numbers(gather_bytes(machine, operand, _word(this))[machine.active], this.types[position], packs_fp4)
+    return _unpacked(held, rows, run=held.shape[1] // len(parts(operand)))
 
 
-def _deliver(this: Instruction, machine: Machine, total: Array) -> None:
-    held = total[:, *_fragment(ROWS, total.shape[2], 2)].reshape(len(total) * LANES, -1)
-    if "satfinite" in this.modifiers:
-        held = held.clip(-(2**31), 2**31 - 1)
-    rounded = (held if this.type.is_float else held.astype(np.int64)).astype(this.type.dtype, order="C")
-    scatter_bytes(machine, this.operands[0], U32, machine.active_threads(), rounded.view(np.uint8))
+def accumulator(this: Instruction, machine: Machine, operand: Operand, rows: int = ROWS) -> Array:
+    return _unpacked(numbers(gather_bytes(machine, operand, _word(this))[machine.active], this.type), rows, run=2)
+
+
+def deliver(this: Instruction, machine: Machine, total: Array) -> None:
+    held = total[:, *_fragment(*total.shape[1:], 2)].reshape(len(total) * LANES, -1)
+    data = sums(held, this.type, "satfinite" in this.modifiers).view(np.uint8)
+    scatter_bytes(machine, this.operands[0], _word(this), machine.active_threads(), data)
 
 
 @effect(
-    "mma.sync.aligned.row.col",
-    types=_TYPES,
-    allow=["m16n8k8", "m16n8k16", "m16n8k32", "tf32", "satfinite"],
+    f"{_MMA}.m16n8k<8,16>.<f16.f16.f16.f16,f32.f16.f16.f32,f32.bf16.bf16.f32>",
+    f"{_MMA}.m16n8k<4,8>.f32.tf32.tf32.f32",
+    f"{_MMA}.<m8n8k4,m16n8k4,m16n8k8,m16n8k16>.f64.f64.f64.f64",
+    f"{_MMA}.m16n8k<16,32><,.satfinite>.s32.<s8,u8>.<s8,u8>.s32",
+    f"{_MMA}.m16n8k32.f32.{FP8}.{FP8}.f32",
+    f"{_MMA}.m16n8k32.f16.{FP8}.{FP8}.f16",
     ready=warp_present,
 )
 def multiply(this: Instruction, machine: Machine) -> None:
-    _, left, right, start = this.operands
-    product = _from_registers(this, machine, left, 1, ROWS) @ _from_registers(this, machine, right, 2, CORE_ROWS).mT
-    _deliver(this, machine, product + _accumulator(this, machine, start))
+    rows = CORE_ROWS if "m8n8k4" in this.modifiers else ROWS
+    product = factor(this, machine, 1, rows) @ factor(this, machine, 2, CORE_ROWS).mT
+    deliver(this, machine, product + accumulator(this, machine, this.operands[3], rows))
 
 
-@effect("wgmma.mma_async.sync.aligned", types=_TYPES, allow=[*_WIDE_SHAPES, "tf32", "satfinite"], ready=warp_present)
-def multiply_in_warpgroup(this: Instruction, machine: Machine) -> None:
-    """Each warp makes its own 16 of the 64 rows. Then come a sign for each operand, and whether each is transposed."""
-    start, left, right, keeps, *rest = this.operands
-    options, in_registers = [constant(machine, each) for each in rest], isinstance(left, Vector)
-    signs, flips = options[:2], [*[0] * in_registers, *options[2:], 0, 0]
-    total, leaders = _accumulator(this, machine, start), machine.active_threads()[::LANES]
-    if in_registers:
-        first = _from_registers(this, machine, left, 1, ROWS)
-    else:
-        own_rows = leaders[:, None] // LANES % 4 * ROWS + np.arange(ROWS)
-        first = _from_shared(this, machine, left, 1, own_rows, bool(flips[0]))
-    columns = np.tile(np.arange(total.shape[2]), (len(leaders), 1))
-    product = first @ _from_shared(this, machine, right, 2, columns, bool(flips[1])).mT
-    sign = -1 if len(set(signs)) > 1 else 1
-    _deliver(this, machine, sign * product + np.where(keeps.read(machine, PRED)[leaders, None, None], total, 0))
+@effect(
+    f"{_MMA}.m16n8k32.kind::mxf8f6f4.block_scale.scale_vec::1X.f32.{_FP8_OR_FP4}.{_FP8_OR_FP4}.f32.ue8m0",
+    f"{_MMA}.m16n8k64.kind::<mxf4,mxf4nvf4>.block_scale.scale_vec::2X.f32.e2m1.e2m1.f32.ue8m0",
+    f"{_MMA}.m16n8k64.kind::mxf4nvf4.block_scale.scale_vec::4X.f32.e2m1.e2m1.f32.<ue4m3,ue8m0>",
+    ready=warp_present,
+)
+def multiply_scaled(this: Instruction, machine: Machine) -> None:
+    first = scaled(factor(this, machine, 1, ROWS), _scales(this, machine, 4, ROWS))
+    second = scaled(factor(this, machine, 2, CORE_ROWS), _scales(this, machine, 6, CORE_ROWS))
+    deliver(this, machine, first @ second.mT + accumulator(this, machine, this.operands[3]))
 
 
-def _from_shared(
-    this: Instruction, machine: Machine, operand: Operand, position: int, rows: Array, transposed: bool
-) -> Array:
-    """For each warp, the K of each of its `rows`: those of the first matrix, or columns of the second."""
-    data, _ = read_matrix(
-        this, machine, operand, machine.active_threads()[::LANES], rows, 2 * transposed, Queue.PRODUCT
-    )
-    return _factors(this, data, position)
+def _scales(this: Instruction, machine: Machine, position: int, rows: int) -> Array:
+    """The operand after the scales says which byte comes first, and which of the 4 lanes that share a row give its scales."""
+    source, selector = this.operands[position : position + 2]
+    (byte, giver), row = (constant(machine, each) for each in parts(selector)), np.arange(rows)
+    lanes = row % CORE_ROWS * 4 + giver * (rows // CORE_ROWS) + row // CORE_ROWS
+    held = gather_bytes(machine, source, U32)[machine.active].reshape(-1, LANES, 4)
+    return numbers(held[:, lanes, byte : byte + SCALE_COUNTS[this.choice(SCALE_COUNTS) or ""]], this.types[-1])

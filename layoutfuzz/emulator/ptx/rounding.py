@@ -1,6 +1,9 @@
 """How PTX turns an exact number into a float of a given type."""
 
 import ctypes
+import platform
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -10,6 +13,23 @@ import numpy as np
 from layoutfuzz.elements import Array, as_bits
 
 DIRECTIONS = {"rn": np.rint, "rz": np.trunc, "rm": np.floor, "rp": np.ceil}
+# The values of FE_TOWARDZERO, FE_DOWNWARD and FE_UPWARD.
+_HOST_MODES = {
+    "x86_64": {"rz": 0xC00, "rm": 0x400, "rp": 0x800},
+    "aarch64": {"rz": 0xC00000, "rm": 0x800000, "rp": 0x400000},
+}
+_LIBM = ctypes.CDLL("libm.so.6")
+
+
+@contextmanager
+def directed(direction: str) -> Iterator[None]:
+    """Has this thread's own f32 and f64 arithmetic round in `direction`."""
+    before = _LIBM.fegetround()
+    _LIBM.fesetround(_HOST_MODES[platform.machine()][direction])
+    try:
+        yield
+    finally:
+        _LIBM.fesetround(before)
 
 
 def rounded(exact: Array, dtype: np.dtype[Any], direction: str = "rn") -> Array:
@@ -28,13 +48,15 @@ def sum_to_odd(a: Array, b: Array) -> Array:
     total = a + b
     part = total - a
     error = (a - (total - part)) + (b - part)
+    if not error.any():
+        return np.asarray(total)
     nudged = np.isfinite(total) & (error != 0) & (as_bits(total) & 1 == 0)
     return np.where(nudged, np.nextafter(total, error * np.inf), total)
 
 
 @cache
 def _fma() -> np.ufunc:
-    function = ctypes.CDLL("libm.so.6").fma
+    function = _LIBM.fma
     function.argtypes, function.restype = [ctypes.c_double] * 3, ctypes.c_double
     return np.frompyfunc(function, 3, 1)
 
@@ -48,6 +70,15 @@ def flushed(values: Array) -> Array:
     """Denormal numbers become zeros of their sign."""
     tiny = np.abs(values) < ml_dtypes.finfo(values.dtype).tiny
     return np.where(tiny, np.copysign(np.zeros_like(values), values), values)
+
+
+def clamped(values: Array, modifiers: Container[str]) -> Array:
+    """`.sat` keeps a number within [0, 1], and makes a NaN 0. `.relu` keeps it from being negative."""
+    if "sat" in modifiers:
+        return np.where(values > 0, np.minimum(values, 1), 0).astype(values.dtype)
+    if "relu" in modifiers:
+        return np.where(values <= 0, 0, values).astype(values.dtype)
+    return values
 
 
 def canonical(values: Array) -> Array:

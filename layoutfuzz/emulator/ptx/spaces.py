@@ -8,7 +8,7 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.operands import U32, Address, Computed, Immediate, Operand, Private, Type
-from layoutfuzz.emulator.ptx.table import Instruction, effect, instruction
+from layoutfuzz.emulator.ptx.table import STORED, Instruction, effect, instruction
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, Unsupported
 
 _PARAMETER_WINDOW = 0x7B << 48  # among generic addresses, above all of the host's
@@ -39,7 +39,7 @@ def _parameter_bytes(machine: Machine, address: Operand, size: int) -> Array | N
     return address.base.bytes(machine)[:, address.offset : address.offset + size]
 
 
-@effect("ld.param", "ld.param::entry", "ld.param::func", allow=["v2", "v4"])
+@effect("ld.param", "ld.param::entry", "ld.param::func", types=STORED, allow=["v2", "v4"])
 def load_parameter(this: Instruction, machine: Machine) -> None:
     target, address = this.operands
     size, threads = this.type.size * len(parts(target)), machine.threads.index
@@ -50,7 +50,7 @@ def load_parameter(this: Instruction, machine: Machine) -> None:
     scatter_bytes(machine, target, this.type, threads, rows)
 
 
-@effect("st.param", "st.param::func", allow=["v2", "v4"])
+@effect("st.param", "st.param::func", types=STORED, allow=["v2", "v4"])
 def store_parameter(this: Instruction, machine: Machine) -> None:
     address, source = this.operands
     rows = gather_bytes(machine, source, this.type)
@@ -64,10 +64,10 @@ def convert_parameter_address(_: Instruction, address: Array) -> Array:
     return address + _PARAMETER_WINDOW
 
 
-@instruction("createpolicy.fractional", types=["b64"], allow=["L2::evict_first", "L2::evict_last"], takes="f32")
-def create_policy(_: Instruction, fraction: Array) -> Array:
+@effect("createpolicy.fractional.L2::evict_<first,last,normal,unchanged><,.L2::evict_first,.L2::evict_unchanged>.b64")
+def create_policy(this: Instruction, machine: Machine) -> None:
     """A policy is opaque, and steers a cache that the emulator does not have."""
-    return np.zeros(len(fraction), np.uint64)
+    this.operands[0].write(machine, np.zeros(machine.threads.count, np.uint64), this.type)
 
 
 class Local(Private):
@@ -97,7 +97,7 @@ def _places(this: Instruction, machine: Machine, address: Operand, size: int) ->
     return local.bytes(machine), (threads[:, None], offsets[:, None] + np.arange(size))
 
 
-@effect("ld.local", allow=["v2", "v4"])
+@effect("ld.local", types=STORED, allow=["v2", "v4"])
 def load_local(this: Instruction, machine: Machine) -> None:
     target, address = this.operands
     data, index = _places(this, machine, address, this.type.size * len(parts(target)))
@@ -106,7 +106,7 @@ def load_local(this: Instruction, machine: Machine) -> None:
     scatter_bytes(machine, target, this.type, machine.active_threads(), data[index])
 
 
-@effect("st.local", allow=["v2", "v4"])
+@effect("st.local", types=STORED, allow=["v2", "v4"])
 def store_local(this: Instruction, machine: Machine) -> None:
     address, source = this.operands
     rows = gather_bytes(machine, source, this.type)[machine.active_threads()]

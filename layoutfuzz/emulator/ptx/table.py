@@ -1,9 +1,15 @@
-"""The table of instructions. One that is not in it, or that has a modifier which is not, is unsupported."""
+"""The table of instructions. It names the exact forms that are implemented, and any other is unsupported.
 
+A pattern lists its choices in angle brackets: `add<,.ftz>.<f16,f32>` stands for four forms. Modifiers may come in any
+order, but types may not: `add.f32.f16` is another instruction than `add.f32`.
+"""
+
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 from typing import TypeVar
 
 from layoutfuzz.elements import Array
@@ -16,20 +22,43 @@ Effect = Callable[["Instruction", Machine], None]
 Readiness = Callable[["Instruction", Machine], Array]
 F = TypeVar("F", bound=Callable[..., Array | tuple[Array, Array]])
 
-INTEGERS = frozenset(name for name, kind in TYPES.items() if not kind.is_float and kind is not PRED)
-FP8 = frozenset(("e4m3x2", "e5m2x2"))  # which only conversions take
-FLOATS = frozenset(name for name, kind in TYPES.items() if kind.is_float) - FP8
-ANY = frozenset(TYPES)
+# What loads and stores take.
+STORED = (*(f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)), "f32", "f64")
+
+
+def expand(pattern: str) -> list[str]:
+    pieces = re.split(r"<([^<>]*,[^<>]*)>", pattern)
+    options = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
+    return ["".join(choice) for choice in product(*options)]
+
+
+def _parse(opcode: str) -> tuple[frozenset[str], tuple[Type, ...]]:
+    words = opcode.split(".")[1:]
+    return frozenset(words).difference(TYPES), tuple(TYPES[word] for word in words if word in TYPES)
 
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    name: str
-    required: frozenset[str]
-    allowed: frozenset[str]
-    types: frozenset[str]
+    name: str  # a pattern
+    types: tuple[str, ...]  # if there are any, one of them ends each form
+    allowed: frozenset[str]  # modifiers that any form may have as well
     effect: Effect
     ready: Readiness | None
+
+    @property
+    def opcodes(self) -> list[str]:
+        endings = [f".{kind}" for kind in self.types] or [""]
+        return [start + ending for start in expand(self.name) for ending in endings]
+
+    @cached_property
+    def _forms(self) -> dict[tuple[Type, ...], list[frozenset[str]]]:
+        forms = defaultdict(list)
+        for modifiers, types in map(_parse, self.opcodes):
+            forms[types].append(modifiers)
+        return forms
+
+    def accepts(self, modifiers: frozenset[str], types: tuple[Type, ...]) -> bool:
+        return any(required <= modifiers <= required | self.allowed for required in self._forms.get(types, ()))
 
 
 TABLE: dict[str, list[Definition]] = defaultdict(list)
@@ -37,9 +66,11 @@ TABLE: dict[str, list[Definition]] = defaultdict(list)
 
 class Instruction(Operation):
     used_bytes: tuple[int, ...] = ()  # of a load that LLVM has widened over bytes which the program does not read
+    precheck: Effect | None = None  # of registers that an asynchronous product may hold
 
     def __init__(self, opcode: str, operands: Sequence[Operand], guard: Operand | None, text: str, line: int) -> None:
         self.definition, self.modifiers, self.types = look_up(opcode)
+        self.stem = opcode.partition(".")[0]
         self.operands = operands
         self.guard = guard
         self.text = text
@@ -72,26 +103,26 @@ class Instruction(Operation):
                     machine.note(self, active)
                 return
             machine.active = machine.everyone if active.all() else active
+        if self.precheck:
+            self.precheck(self, machine)
         self.definition.effect(self, machine)
 
 
 def effect(
-    *names: str, types: Iterable[str] = ANY, allow: Iterable[str] = (), ready: Readiness | None = None
+    *names: str, types: Iterable[str] = (), allow: Iterable[str] = (), ready: Readiness | None = None
 ) -> Callable[[Effect], Effect]:
-    """Defines instructions by a function of the instruction and the machine. A name may hold required modifiers."""
+    """Defines instructions by a function of the instruction and the machine. Each name is a pattern."""
 
     def define(function: Effect) -> Effect:
         for name in names:
-            stem, *required = name.split(".")
-            allowed = frozenset([*required, *allow])
-            TABLE[stem].append(Definition(name, frozenset(required), allowed, frozenset(types), function, ready))
+            TABLE[re.split("[.<]", name)[0]].append(Definition(name, tuple(types), frozenset(allow), function, ready))
         return function
 
     return define
 
 
 def instruction(
-    *names: str, types: Iterable[str] = ANY, allow: Iterable[str] = (), takes: str = "", gives: str = "T"
+    *names: str, types: Iterable[str] = (), allow: Iterable[str] = (), takes: str = "", gives: str = "T"
 ) -> Callable[[F], F]:
     """Defines instructions by a function from the instruction and its sources to its result.
 
@@ -135,10 +166,8 @@ def _resolve(name: str, types: tuple[Type, ...]) -> Type:
 
 @cache
 def look_up(opcode: str) -> tuple[Definition, frozenset[str], tuple[Type, ...]]:
-    stem, *words = opcode.split(".")
-    types = [word for word in words if word in TYPES]
-    modifiers = frozenset(words) - ANY
-    for definition in TABLE.get(stem, ()):
-        if definition.required <= modifiers <= definition.allowed and definition.types.issuperset(types):
-            return definition, modifiers, tuple(TYPES[name] for name in types)
+    modifiers, types = _parse(opcode)
+    for definition in TABLE.get(opcode.partition(".")[0], ()):
+        if definition.accepts(modifiers, types):
+            return definition, modifiers, types
     raise Unsupported(f"the PTX instruction {opcode}")

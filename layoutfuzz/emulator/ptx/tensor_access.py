@@ -1,14 +1,15 @@
 """How threads allocate, load and store tensor memory. A warp acts as one, in the name of its first lane."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.pending import Queue
+from layoutfuzz.emulator.pending import Exemption, PendingAccess, Queue
 from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.asynchronous import constant
+from layoutfuzz.emulator.ptx.floats import greatest
 from layoutfuzz.emulator.ptx.operands import U32, Operand
 from layoutfuzz.emulator.ptx.table import Instruction, effect
 from layoutfuzz.emulator.ptx.warp import LANES, warp_present
@@ -26,7 +27,7 @@ _SHAPES: dict[str, Callable[[Array, Array], tuple[Array, Array]]] = {
         register // 4 * 8 + lane % 4 * 2 + register % 2,
     ),
 }
-_FORMS = (*_SHAPES, *(f"x{1 << bit}" for bit in range(8)))
+_FORM = f"<{','.join(_SHAPES)}>.x<1,2,4,8,16,32,64,128>"
 
 
 def _leaders(machine: Machine) -> Array:
@@ -36,7 +37,7 @@ def _leaders(machine: Machine) -> Array:
     return machine.active_threads()[::LANES]
 
 
-@effect("tcgen05.alloc.cta_group::1.sync.aligned", types=["b32"], allow=["shared::cta"], ready=warp_present)
+@effect("tcgen05.alloc.cta_group::<1,2>.sync.aligned", types=["b32"], allow=["shared::cta"], ready=warp_present)
 def allocate(this: Instruction, machine: Machine) -> None:
     target, count = this.operands
     for leader in _leaders(machine):
@@ -46,20 +47,22 @@ def allocate(this: Instruction, machine: Machine) -> None:
         machine.pending.needs_no_fence()
 
 
-@effect("tcgen05.dealloc.cta_group::1.sync.aligned", types=["b32"], ready=warp_present)
+@effect("tcgen05.dealloc.cta_group::<1,2>.sync.aligned", types=["b32"], ready=warp_present)
 def deallocate(this: Instruction, machine: Machine) -> None:
     start, count = (operand.read(machine, U32) for operand in this.operands)
     for leader in _leaders(machine):
         machine.tensor.free(leader, int(start[leader]), int(count[leader]))
 
 
-@effect("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned")
+@effect("tcgen05.relinquish_alloc_permit.cta_group::<1,2>.sync.aligned")
 @effect("tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync")
 def hand_over(this: Instruction, machine: Machine) -> None:
     """One CTA runs at a time, and a barrier is taken to order tensor memory with or without the fences."""
 
 
-def _places(this: Instruction, machine: Machine, address: Operand, registers: Operand, rest: list[Operand]) -> Array:
+def _places(
+    this: Instruction, machine: Machine, address: Operand, registers: Operand, rest: Sequence[Operand]
+) -> Array:
     """For each warp, a cell for each register of each lane, or two where each has a half. Lanes 16 on add `rest`."""
     leaders, halves = _leaders(machine), 2 if this.choice(("pack::16b", "unpack::16b")) else 1
     lane, register, half = np.ix_(range(LANES), range(len(parts(registers))), range(halves))
@@ -80,18 +83,48 @@ def _launch(machine: Machine, places: Array, queue: Queue) -> None:
     machine.tensor.pending.commit(queue, machine.active_threads())
 
 
-@effect("tcgen05.ld.sync.aligned", types=["b32"], allow=[*_FORMS, "pack::16b"], ready=warp_present)
+def _of_these_warps(machine: Machine, places: Array) -> Exemption:
+    """The loads and stores of one warp happen in the order of their issue."""
+
+    def in_order(flight: PendingAccess) -> bool:
+        if flight.queue is None:
+            return False
+        leaders = np.repeat(_leaders(machine), places.shape[1])
+        users = machine.tensor.history.users_of(places.ravel(), leaders)[:, flight.places]
+        return bool(((users < 0) | (users == flight.issuers)).all())
+
+    return in_order
+
+
+@effect(f"tcgen05.ld.sync.aligned.{_FORM}<,.pack::16b>.b32", ready=warp_present)
 def load(this: Instruction, machine: Machine) -> None:
-    registers, address, *rest = this.operands
+    _load(this, machine, *this.operands)
+
+
+@effect(f"tcgen05.ld.red.sync.aligned.{_FORM}.<min,max>.<u32,s32>", ready=warp_present)
+@effect(f"tcgen05.ld.red.sync.aligned.{_FORM}.<min,max>.f32", allow=["abs", "NaN"], ready=warp_present)
+def load_and_reduce(this: Instruction, machine: Machine) -> None:
+    """The second result is the least or the greatest of what the thread loads."""
+    registers, extreme, *rest = this.operands
+    _load(this, machine, registers, *rest)
+    values, is_max = [each.read(machine, this.type) for each in parts(registers)], "max" in this.modifiers
+    if this.type.is_float:
+        values = [np.abs(each) for each in values] if "abs" in this.modifiers else values
+        extreme.write(machine, greatest(values, 1 if is_max else -1, "NaN" in this.modifiers), this.type)
+    else:
+        extreme.write(machine, (np.max if is_max else np.min)(values, axis=0), this.type)
+
+
+def _load(this: Instruction, machine: Machine, registers: Operand, address: Operand, *rest: Operand) -> None:
     places = _places(this, machine, address, registers, rest)
-    words = machine.tensor.read(places, _leaders(machine))
+    words = machine.tensor.read(places, _leaders(machine), _of_these_warps(machine, places))
     _launch(machine, places, Queue.TENSOR_LOAD)
     held = words.astype(np.uint16) if "pack::16b" in this.modifiers else words
     threads = machine.active_threads()
     scatter_bytes(machine, registers, U32, threads, held.view(np.uint8).reshape(len(threads), -1))
 
 
-@effect("tcgen05.st.sync.aligned", types=["b32"], allow=[*_FORMS, "unpack::16b"], ready=warp_present)
+@effect(f"tcgen05.st.sync.aligned.{_FORM}<,.unpack::16b>.b32", ready=warp_present)
 def store(this: Instruction, machine: Machine) -> None:
     address, *rest, registers = this.operands
     places = _places(this, machine, address, registers, rest)
@@ -100,9 +133,12 @@ def store(this: Instruction, machine: Machine) -> None:
         held.view(np.uint16 if "unpack::16b" in this.modifiers else np.uint32).astype(np.uint32).reshape(places.shape)
     )
     # A layout that repeats elements stores each again, with no wait between.
-    repeats = bool((machine.tensor.data[places] == words).all())
+    repeats, in_order = bool((machine.tensor.data[places] == words).all()), _of_these_warps(machine, places)
     machine.tensor.write(
-        places, _leaders(machine), words, lambda flight: repeats and flight.queue is Queue.TENSOR_STORE
+        places,
+        _leaders(machine),
+        words,
+        lambda flight: (repeats and flight.queue is Queue.TENSOR_STORE) or in_order(flight),
     )
     _launch(machine, places, Queue.TENSOR_STORE)
 

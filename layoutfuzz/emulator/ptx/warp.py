@@ -34,7 +34,7 @@ def _taking_part(this: Instruction, machine: Machine) -> Array:
     return np.asarray(_members(this, machine) & machine.threads.ballot(machine.active))
 
 
-@effect("shfl.sync", types=["b32"], allow=["up", "down", "bfly", "idx"], ready=members_present)
+@effect("shfl.sync.<up,down,bfly,idx>.b32", ready=members_present)
 def shuffle(this: Instruction, machine: Machine) -> None:
     value, distance, bounds = (operand.read(machine, U32) for operand in this.operands[1:4])
     mode, count = this.choice(_SOURCE_LANES) or "", machine.threads.count
@@ -71,7 +71,7 @@ _SOURCE_LANES: dict[str, Callable[[Array, Array, Array], Array]] = {
 }
 
 
-@effect("vote.sync", types=["b32", "pred"], allow=["ballot", "all", "any", "uni"], ready=members_present)
+@effect("vote.sync.ballot.b32", "vote.sync.<all,any,uni>.pred", ready=members_present)
 def vote(this: Instruction, machine: Machine) -> None:
     voters = _taking_part(this, machine)
     ayes = machine.threads.ballot(this.operands[1].read(machine, PRED)) & voters
@@ -89,9 +89,11 @@ _REDUCTIONS: dict[str, np.ufunc] = {
 }
 
 
-@effect("redux.sync", types=["s32", "u32", "b32", "f32"], allow=[*_REDUCTIONS, "NaN"], ready=members_present)
+@effect("redux.sync.<add,min,max>.<s,u>32", "redux.sync.<and,or,xor>.b32", ready=members_present)
+@effect("redux.sync.<min,max><,.abs><,.NaN>.f32", ready=members_present)
 def reduce_lanes(this: Instruction, machine: Machine) -> None:
     name, own = this.choice(_REDUCTIONS) or "", this.operands[1].read(machine, this.type)
+    own = np.abs(own) if "abs" in this.modifiers else own
     included = _taking_part(this, machine)[:, None] >> np.arange(LANES) & 1
     # What changes no result stands in for each lane that is left out.
     neutral = np.zeros_like(own) if name in ("add", "xor") else own
@@ -101,6 +103,15 @@ def reduce_lanes(this: Instruction, machine: Machine) -> None:
     else:
         result = _REDUCTIONS[name].reduce(rows, axis=1, dtype=own.dtype)
     this.operands[0].write(machine, result, this.type)
+
+
+@effect("match.any.sync.b<32,64>", ready=members_present)
+def match(this: Instruction, machine: Machine) -> None:
+    """Each lane learns which lanes hold the same value."""
+    own = this.operands[1].read(machine, this.type)
+    alike = np.repeat(machine.threads.by_warp(own), LANES, axis=0) == own[:, None]
+    lanes = np.packbits(alike, axis=1, bitorder="little").view(np.uint32)[:, 0]
+    this.operands[0].write(machine, lanes & _taking_part(this, machine), U32)
 
 
 @effect("elect.sync", ready=members_present)
