@@ -32,10 +32,10 @@ smoke: $(READY)  ## the fuzz budget for CI: fixed cases, then the corpus
 	$(BIN)/layoutfuzz run --target gfx942 --seed 1 --cases 100 --corpus out/smoke --junit out/smoke-gfx942.xml
 	$(BIN)/layoutfuzz replay corpus/ --junit out/replay.xml
 
-bench: $(VENV)/extras-ready  ## the figures of docs/performance.md; choose with ARGS="throughput --jobs 1"
+bench: $(VENV)/extras-ready  ## the figures of docs/evaluation.md; choose with ARGS="throughput --jobs 1"
 	$(BIN)/python -m benchmarks $(ARGS)
 
-mutation: $(READY)  ## the figures of docs/mutation.md; list survivors with ARGS="--show missed"
+mutation: $(READY)  ## the figures of docs/evaluation.md; list survivors with ARGS="--show missed"
 	$(BIN)/python -m benchmarks.mutation $(ARGS)
 
 findings: $(READY)  ## writes the tables of docs/findings.md anew, from the corpus

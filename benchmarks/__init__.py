@@ -1,1 +1,1 @@
-"""What `make bench` measures. docs/performance.md has the results."""
+"""What `make bench` measures. docs/evaluation.md has the results."""

@@ -1,4 +1,4 @@
-"""Prints the figures of docs/performance.md."""
+"""Prints the figures of docs/evaluation.md."""
 
 import os
 from collections.abc import Callable, Iterator

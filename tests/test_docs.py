@@ -5,7 +5,7 @@ one case, and the installed Triton stands for every release and build.
 """
 
 import os
-import runpy
+import re
 import shutil
 import subprocess
 import sys
@@ -24,13 +24,14 @@ from layoutfuzz.outcome import Kind
 from layoutfuzz.strategies.programs import choose_operations
 from layoutfuzz.targets import TARGETS, find_target
 from tests.support import manual, ttgir
-from tests.support.command import ROOT, environment, layoutfuzz
+from tests.support.command import ROOT, environment, layoutfuzz, script
 from tests.support.entries import MISALIGNED, entry, record, write_entry
 from tests.support.in_process import invoke
 from tests.support.manual import PAGES, Command
 from tests.support.sweeps import sampled
 
 TRITON = Path(find_spec("triton").origin).parent
+PACKAGE = ROOT / "layoutfuzz"
 PLACEHOLDERS = {
     "ADDRESS": "auto",
     "ARGUMENTS": "argument",
@@ -204,10 +205,18 @@ def test_commands_run(command, folder, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("text", examples("python"))
 def test_examples_run(text, tmp_path):
-    (tmp_path / "example.py").write_text(text)  # Triton reads a kernel's source from its file
-    for name, value in runpy.run_path(str(tmp_path / "example.py")).items():
-        if name.startswith("test_"):
-            value()
+    """Each in a process of its own, since a recipe adds to the tables of steps and layouts."""
+    calls = "".join(f"{name}()\n" for name in re.findall(r"^def (test_\w+)", text, re.MULTILINE))
+    (tmp_path / "example.py").write_text(text + calls)
+    done = script(tmp_path / "example.py")
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_the_files_that_the_architecture_page_names_exist():
+    named = set(re.findall(r"`([\w/]+(?:\.py|/))`", manual.ARCHITECTURE.read_text()))
+    made_up = {name for name in named if "invert" in name}
+    assert [name for name in named - made_up if not any((top / name).exists() for top in (ROOT, PACKAGE))] == []
+    assert {f"{file.parent.name}/" for file in PACKAGE.glob("*/__init__.py")} - {"corpus/"} <= named
 
 
 def test_a_broken_link_is_noticed(tmp_path):

@@ -1,4 +1,4 @@
-"""Prints the figures of docs/mutation.md."""
+"""Prints the figures of docs/evaluation.md."""
 
 from collections import Counter
 from itertools import islice

@@ -1,7 +1,7 @@
 """`layoutfuzz check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 
@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from layoutfuzz.case import Case
     from layoutfuzz.targets import Target
 
+T = TypeVar("T")
+
 
 @click.command()
 @click.option("--src", "source", metavar="EXPR", required=True, help="The layout that the data starts in.")
 @click.option("--dst", "destination", metavar="EXPR", required=True, help="The layout that it moves to.")
-@click.option("--shape", metavar="64x64", required=True, help="The tensor's shape.")
-@click.option("--dtype", metavar="fp16", required=True, help="The type of its elements.")
+@click.option("--shape", metavar="64x64", help="The tensor's shape.  [default: that of a pasted tensor<...>]")
+@click.option("--dtype", metavar="fp16", help="The type of its elements.  [default: likewise]")
 @click.option("--target", metavar="T", default="sm90", show_default=True, help="The GPU to compile for.")
 @click.option("--corpus", "folder", type=options.FOLDER, help="Save a failure here, shrunk, and look up known ones.")
 @click.option("--ignore-known", is_flag=True, help="Disregard every record: any failure is new.")
@@ -28,8 +30,8 @@ if TYPE_CHECKING:
 def check(
     source: str,
     destination: str,
-    shape: str,
-    dtype: str,
+    shape: str | None,
+    dtype: str | None,
     target: str,
     folder: Path | None,
     ignore_known: bool,
@@ -86,14 +88,27 @@ def check(
     return ExitStatus.first_of(new=not (cause and cause.known), bad=own.problems)
 
 
-def _case(source: str, destination: str, shape: str, dtype: str, target: "Target") -> "Case":
+def _case(source: str, destination: str, shape: str | None, dtype: str | None, target: "Target") -> "Case":
     from layoutfuzz.importing.drafts import pair_case
-    from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_shape
+    from layoutfuzz.importing.layouts import parse_element, parse_pasted, parse_shape
+    from layoutfuzz.importing.types import check_fit
 
-    sizes, layouts = parse_shape(shape), {}
+    given, sides = None if shape is None else parse_shape(shape), []
     for option, text in (("--src", source), ("--dst", destination)):
         try:
-            layouts[option] = parse_layout(text, sizes)
+            sides.append(parse_pasted(text, given))
         except BadInput as error:
             raise BadInput(f"{option}: {error}") from None
-    return pair_case(layouts["--src"], layouts["--dst"], sizes, parse_element(dtype), target)
+    sizes = _the_one("--shape", {side.shape for side in sides})
+    element = parse_element(dtype) if dtype else _the_one("--dtype", {side.element for side in sides})
+    for side in sides:
+        check_fit(side.layout, sizes)
+    return pair_case(sides[0].layout, sides[1].layout, sizes, element, target)
+
+
+def _the_one(option: str, pasted: set[T | None]) -> T:
+    found = [each for each in pasted if each is not None]
+    if len(found) != 1:
+        reason = "the types of --src and --dst differ" if found else "neither layout has a type around it that says"
+        raise BadInput(f"{option} is needed, since {reason}")
+    return found[0]

@@ -48,7 +48,12 @@ def import_cases(paths: tuple[Path, ...], folder: Path, target: str | None) -> E
     added, damaged = save_imported(found, folder)
     complain(*damaged)
     terminal.say(f"Added {added} to {folder}; {len(found.cases) - added} already there.", "bold")
-    terminal.say(f"To check them: layoutfuzz replay {shlex.quote(str(folder))}")
+    if found.left_out:
+        share = f"{found.left_out.total()} of {counted(found.operations, 'operation')} on layouts"
+        terminal.say(f"Left out {share}, in {len(found.incomplete)} of {counted(found.files, 'file')}.", "yellow")
+    terminal.say("Arithmetic, global accesses and control flow are never imported, so no kernel is checked whole.")
+    terminal.say("To check whole kernels: layoutfuzz emulate --target T --against interpreter SCRIPT")
+    terminal.say(f"To check these cases: layoutfuzz replay {shlex.quote(str(folder))}")
     return ExitStatus.first_of(bad=found.problems or damaged)
 
 

@@ -7,13 +7,14 @@ from tests.support.command import layoutfuzz
 ROW = "BlockedLayout([2], [32], [1], [0])"
 # Triton 3.9 stores two elements at once here, though the padding misaligns them.
 PADDED = "#ttg.padded_shared<[2:+1] {order = [0], shape = [64]}>"
+TYPED = "tensor<64xf16, #ttg.blocked<{sizePerThread = [1], threadsPerWarp = [32], warpsPerCTA = [1], order = [0]}>>"
 CHECK = ("check", "--shape", "64", "--dtype", "i32", "--engine", "emulator", "--src", ROW, "--dst")
 
 
-def test_a_sound_pair_passes(tmp_path):
-    done = layoutfuzz(tmp_path, *CHECK, "gl.BlockedLayout([1], [32], [1], [0])")
+def test_a_sound_pair_passes_at_the_shape_and_element_of_a_pasted_type(tmp_path):
+    done = layoutfuzz(tmp_path, "check", "--engine", "emulator", "--src", ROW, "--dst", TYPED)
     assert done.status == 0, done
-    assert "passed  convert  sm90" in done.out
+    assert all(each in done.out for each in ("passed  convert  sm90", "64 x fp16"))
     assert not list(tmp_path.iterdir())
 
 
@@ -38,6 +39,8 @@ def test_a_failure_is_known_or_else_new_and_saved_once(tmp_path):
         ({"destination": PADDED, "dtype": "bool"}, "cannot hold bool"),
         ({"target": "gfx942"}, "32 lanes"),
         ({"dtype": "fp8e4b8"}, "which sm90 lacks"),
+        ({"shape": None}, "--shape is needed, since neither"),
+        ({"dtype": None, "source": TYPED, "destination": TYPED.replace("f16", "f32")}, "--dtype is needed.*differ"),
         ({"shape": "8x8"}, "--src: the layout has rank 1"),
     ],
 )

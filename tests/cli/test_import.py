@@ -31,6 +31,7 @@ def test_importing_twice_adds_nothing_and_says_what_was_left_out(tmp_path, capsy
         assert import_cases.callback(paths=[file], folder=tmp_path / "corpus", target="H100") == 0
         out = capsys.readouterr().out
         assert all(each in out for each in (added, "6 cases from 7 operations", "1  tt.dot: only")), out
+        assert "Left out 1 of 8 operations on layouts, in 1 of 1 file." in out
     entries = [saved.entry for saved in corpus.load([tmp_path / "corpus"]).entries]
     assert [(entry.finding, entry.targets) for entry in entries] == [(None, ("sm90",))] * 6
     # It has never been seen to pass, so a release that refuses it has broken nothing.

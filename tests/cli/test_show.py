@@ -32,6 +32,13 @@ def on_bench(bench, monkeypatch):
     return bench.setup()
 
 
+def test_a_pasted_type_gives_the_shape_and_the_element(tmp_path):
+    shared = "#ttg.swizzled_shared<{vec = 1, perPhase = 1, maxPhase = 1, order = [0]}>"
+    done = invoke(tmp_path, "show", f"!ttg.memdesc<8xf16, {shared}, #smem>")
+    assert done.out == invoke(tmp_path, "show", shared, "--shape", "8", "--dtype", "fp16").out
+    assert "14/3" in done.out
+
+
 def test_a_layout_is_drawn_over_its_own_shape(tmp_path):
     done = invoke(tmp_path, "show", BLOCKED, "--svg", "a b/layout.svg")
     assert done.status == 0

@@ -11,7 +11,8 @@ from markdown_it import MarkdownIt
 
 from tests.support.command import ROOT
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
+TUTORIAL, ARCHITECTURE = ROOT / "docs/tutorial.md", ROOT / "docs/architecture.md"
 _COMMAND = re.compile(
     r"(?:^(?:\$ )?(?:[A-Z_]+=\S+ )*|(?<=\$\())"  # after any prompt and variables, or within $(...)
     r"((?:layoutfuzz|pytest(?= .*--emulate)) (?:'[^']*'|(?! \| | #)[^)\n])*)",  # up to a pipe or a comment
@@ -50,8 +51,9 @@ def examples(page, language):
 
 
 def commands_in(page):
+    """Not those of a `console` block, which is one session in a shell."""
     for token in _tokens(page):
-        if token.type in ("code_inline", "code_block", "fence") and token.info not in ("python", "toml", "yaml"):
+        if token.type in ("code_inline", "code_block", "fence") and token.info in ("", "sh"):
             # A line that is indented further goes on with the one before.
             for text in _COMMAND.findall(re.sub(r" *\\?\n +", " ", token.content)):
                 yield Command(text.strip(), page.name, token.type == "code_inline")

@@ -6,7 +6,7 @@ from pathlib import Path
 from layoutfuzz.campaign.reruns import Rerun, Rerunner, own_release, own_target
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput, Invalid
-from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_shape
+from layoutfuzz.importing.layouts import parse_element, parse_pasted, parse_shape
 from layoutfuzz.layouts import NVMMAShared
 from layoutfuzz.report.pictures.findings import pictures_of
 from layoutfuzz.report.pictures.layouts import banks_of, natural_shape, picture_of, placed
@@ -16,12 +16,11 @@ from layoutfuzz.store.report import describe
 
 
 def sheet_of_layout(text: str, shape_text: str | None, dtype: str | None, target: str | None) -> Sheet:
-    given = None if shape_text is None else parse_shape(shape_text)
-    layout = parse_layout(text, given)
+    layout, given, typed = parse_pasted(text, None if shape_text is None else parse_shape(shape_text))
     if not (shape := given or natural_shape(layout)):
         raise BadInput(f"{layout} fits many shapes; choose one with --shape, such as {'x'.join(['64'] * layout.rank)}")
     width = layout.element_bits if isinstance(layout, NVMMAShared) else 32
-    element = parse_element(dtype) if dtype else Element(f"i{width}")
+    element = parse_element(dtype) if dtype else typed or Element(f"i{width}")
     try:
         value = placed(layout, shape, element)
         return Sheet("", (), (picture_of(str(value), value, banks_of(target)),))
