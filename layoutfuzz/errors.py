@@ -14,6 +14,10 @@ class ToolError(RuntimeError):
     """layoutfuzz cannot do its job: exit status 3."""
 
 
+class Killed(ToolError):
+    """A worker is killed from outside again and again, which says nothing about the case that it was given."""
+
+
 class Invalid(BadInput):
     """A layout, step or case breaks a rule. `path` says where in its JSON."""
 

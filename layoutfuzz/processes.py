@@ -10,7 +10,6 @@ import os
 import pickle
 import resource
 import selectors
-import shutil
 import signal
 import socket
 import struct
@@ -28,6 +27,7 @@ from pkgutil import resolve_name
 from typing import Any, Self
 
 from layoutfuzz.errors import BadInput, ToolError
+from layoutfuzz.leftovers import scratch_folder
 
 Handler = Callable[[Any], Any]
 LOG_LIMIT = 1 << 20
@@ -179,7 +179,12 @@ def serve(listener_descriptor: int) -> None:
     listener = socket.socket(fileno=listener_descriptor)
     service, arguments = pickle.load(sys.stdin.buffer)
     # A worker that is killed cannot remove its own temporary files.
-    tempfile.tempdir = scratch = tempfile.mkdtemp(prefix="layoutfuzz-")
+    with scratch_folder() as tempfile.tempdir:
+        _serve(listener, service, arguments)
+    os._exit(0)
+
+
+def _serve(listener: socket.socket, service: str, arguments: tuple[object, ...]) -> None:
     log = os.memfd_create("log")
     os.dup2(log, 2)
     try:
@@ -207,8 +212,6 @@ def serve(listener_descriptor: int) -> None:
         _kill(child.pid)
     for child in children.values():
         os.waitpid(child.pid, 0)
-    shutil.rmtree(scratch, ignore_errors=True)
-    os._exit(0)
 
 
 def _always(error: Exception) -> Handler:

@@ -8,7 +8,7 @@ import click
 from layoutfuzz.cli import options
 from layoutfuzz.cli.output import complain, load_entries
 from layoutfuzz.cli.status import ExitStatus
-from layoutfuzz.report.plain import counted
+from layoutfuzz.text import counted
 
 
 @click.group()

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from layoutfuzz.cli import defaults, options
-from layoutfuzz.cli.output import complain, load_entries, require_linux, write_json, write_text
+from layoutfuzz.cli.output import Reports, complain, json_text, load_entries, require_linux
 from layoutfuzz.cli.run import run, settings_from
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput
@@ -62,11 +62,10 @@ def coverage(
         measurement.run_campaigns(printer.finished)
     measured = measurement.result()
     summary = lines.of_measured(measured, loaded.problems)
-    if json_file:
-        write_json(json_file, summary)
+    reports = Reports()
+    reports.write(json_file, lambda: json_text(summary))
     if not measured.error:
-        if lcov_file:
-            write_text(lcov_file, lines.lcov_text(summary["files"]))
+        reports.write(lcov_file, lambda: lines.lcov_text(summary["files"]))
         lines.show_coverage(printer.terminal, summary)
         show_steering(printer.terminal, summary)
     elif fuzzes or not measured.problem:
@@ -75,7 +74,7 @@ def coverage(
         interrupted=any(each.interrupted for each in measured.runs),
         new=any(each.new_findings for each in measured.runs),
         bad=loaded.problems or any(each.damaged for each in measured.runs),
-        error=measured.error or any(each.error for each in measured.runs),
+        error=measured.error or reports.failed or any(each.error for each in measured.runs),
     )
 
 

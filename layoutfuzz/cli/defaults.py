@@ -12,6 +12,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from layoutfuzz.cli.options import duration
 from layoutfuzz.errors import BadInput, Invalid, unknown
 
 FILE, TABLE = "pyproject.toml", "tool.layoutfuzz"
@@ -149,6 +150,8 @@ def _kind(option: click.Option) -> type:
 
 def _single(option: click.Option, value: object, folder: Path) -> object:
     kind = _kind(option)
+    if option.callback is duration and type(value) in (int, float):
+        value = str(value)  # seconds, as on the command line
     if type(value) is not kind and (kind, type(value)) != (float, int):
         raise Invalid(f"must be {_KINDS[kind]}")
     if isinstance(value, str):

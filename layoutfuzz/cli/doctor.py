@@ -6,7 +6,7 @@ import click
 
 from layoutfuzz.cli import defaults
 from layoutfuzz.cli.status import ExitStatus
-from layoutfuzz.report.plain import one_line
+from layoutfuzz.text import one_line
 
 
 @click.command()

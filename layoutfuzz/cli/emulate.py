@@ -21,13 +21,15 @@ from layoutfuzz.errors import ToolError, Unsupported
 def emulate(target: str, script: Path, arguments: Sequence[str]) -> int:
     """Run a Python script with its kernels on the emulator.
 
-    Everything after SCRIPT goes to the script, and its exit status is this command's.
+    Everything after SCRIPT goes to the script, and its exit status is this command's. If it launches no kernel,
+    nothing was checked, and the status is 3.
     """
     require_linux()
     from layoutfuzz.targets import find_target
 
     find_target(target)
     try:
+        from layoutfuzz.emulation.launch import launches
         from layoutfuzz.emulation.session import emulated_program
 
         session = emulated_program(target)
@@ -40,10 +42,15 @@ def emulate(target: str, script: Path, arguments: Sequence[str]) -> int:
     with session:
         try:
             runpy.run_path(str(script), run_name="__main__")
+        except SystemExit as stop:
+            if stop.code not in (None, 0):
+                raise
         except Exception as error:
             _print_from(script, error)
             # The kernel is neither right nor wrong, and Python's own status would read as wrong.
             return ExitStatus.TOOL_ERROR if isinstance(error, Unsupported) else ExitStatus.NEW_FAILURE
+    if not launches:
+        raise ToolError(f"nothing was checked: {script.name} launched no kernel in this process")
     return ExitStatus.OK
 
 

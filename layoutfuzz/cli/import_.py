@@ -11,7 +11,7 @@ from layoutfuzz.cli import options
 from layoutfuzz.cli.output import complain
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.errors import BadInput
-from layoutfuzz.report.plain import counted
+from layoutfuzz.text import counted
 
 
 @click.command("import")

@@ -25,7 +25,7 @@ from layoutfuzz.cli.shrink import shrink
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.cli.targets import targets
 from layoutfuzz.errors import BadInput, ToolError
-from layoutfuzz.report.plain import one_line, printable
+from layoutfuzz.text import one_line, printable
 from layoutfuzz.version import __version__
 
 

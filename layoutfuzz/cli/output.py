@@ -1,15 +1,16 @@
 """Errors and files, alike for every command."""
 
 import json
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from layoutfuzz.errors import BadInput, ToolError
-from layoutfuzz.report.plain import one_line
+from layoutfuzz.text import one_line
 
 if TYPE_CHECKING:
     from layoutfuzz.store.corpus import Loaded
@@ -44,11 +45,31 @@ def load_some_entries(paths: Sequence[Path]) -> "Loaded":
 
 
 def write_text(path: Path, text: str) -> None:
+    from layoutfuzz.leftovers import write_whole  # here, since it needs Linux and `--help` does not
+
     try:
-        path.write_text(text, "utf-8")
+        if path.is_symlink() or (path.exists() and not (path.is_file() and os.access(path.parent, os.W_OK))):
+            path.write_text(text, "utf-8")  # such as /dev/stdout, which cannot be replaced
+        else:
+            write_whole(path, text)
     except OSError as error:
         raise ToolError(f"cannot write {path}: {error.strerror}") from None
 
 
-def write_json(path: Path, data: object) -> None:
-    write_text(path, json.dumps(data, indent=2) + "\n")
+def json_text(data: object) -> str:
+    return json.dumps(data, indent=2) + "\n"
+
+
+class Reports:
+    """Writes the files of a command that has a verdict. One that fails costs neither the others nor the verdict."""
+
+    def __init__(self) -> None:
+        self.failed = False
+
+    def write(self, path: Path | None, text: Callable[[], str]) -> None:
+        try:
+            if path:
+                write_text(path, text())
+        except ToolError as error:
+            complain(str(error))
+            self.failed = True

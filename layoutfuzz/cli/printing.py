@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from layoutfuzz.campaign.fuzzing import Campaign
 from layoutfuzz.campaign.listener import Listener
 from layoutfuzz.campaign.result import Result
-from layoutfuzz.cli.output import complain, write_json, write_text
+from layoutfuzz.cli.output import complain
 from layoutfuzz.report import cards
-from layoutfuzz.report.junit import junit_text
 from layoutfuzz.report.progress import watching
 from layoutfuzz.report.summary import Summary
 from layoutfuzz.report.terminal import Terminal
@@ -36,15 +34,6 @@ class Printer(Listener):
         complain(result.error)
 
 
-def write_reports(summary: Summary, json_file: Path | None, junit_file: Path | None) -> None:
-    if json_file:
-        write_json(json_file, summary)
-    if junit_file:
-        write_text(junit_file, junit_text(summary))
-
-
-def write_html(summary: Summary, path: Path | None, triton: str | None) -> None:
+def page_text(summary: Summary, triton: str | None) -> str:
     """`triton` is the command's own `--triton`, on which its wrong results are run again to be marked."""
-    if path:
-        mark = cards.unmarked if summary.get("interrupted") else cards.with_build(triton)
-        write_text(path, cards.summary_page(summary, mark))
+    return cards.summary_page(summary, cards.unmarked if summary.get("interrupted") else cards.with_build(triton))

@@ -10,7 +10,7 @@ from click.core import ParameterSource
 
 from layoutfuzz.campaign.settings import Settings
 from layoutfuzz.cli import defaults, options
-from layoutfuzz.cli.output import complain, require_linux
+from layoutfuzz.cli.output import Reports, complain, json_text, require_linux
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.program.flaws import Sanitizer
 
@@ -96,18 +96,24 @@ def run(json_file: Path | None, junit_file: Path | None, html_file: Path | None,
     """Generate cases, check them, and shrink and save those that fail."""
     require_linux()
     from layoutfuzz.campaign.running import run_campaign
-    from layoutfuzz.cli.printing import Printer, write_html, write_reports
+    from layoutfuzz.cli.printing import Printer, page_text
+    from layoutfuzz.report.junit import junit_text
     from layoutfuzz.report.steering import show_steering
     from layoutfuzz.report.summary import of_run
 
     settings, printer = settings_from(defaults.without_clashes(arguments)), Printer()
     result = run_campaign(settings, printer)
     summary = of_run(result)
-    write_reports(summary, json_file, junit_file)
+    reports = Reports()
+    reports.write(json_file, lambda: json_text(summary))
+    reports.write(junit_file, lambda: junit_text(summary))
     printer.terminal.run_summary(result)
     show_steering(printer.terminal, summary)
-    write_html(summary, html_file, settings.triton)
     complain(result.error)
+    reports.write(html_file, lambda: page_text(summary, settings.triton))
     return ExitStatus.first_of(
-        interrupted=result.interrupted, new=result.new_findings, bad=result.damaged, error=result.error
+        interrupted=result.interrupted,
+        new=result.new_findings,
+        bad=result.damaged,
+        error=result.error or reports.failed,
     )

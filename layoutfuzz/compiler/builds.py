@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -79,6 +80,8 @@ def _install(version: str, say: Callable[[str], None]) -> Path:
         with _alone_in(home.parent), tempfile.TemporaryDirectory(dir=home.parent, prefix=".installing-") as staging:
             if home.is_dir():
                 return home
+            for left in set(home.parent.glob(".installing-*")) - {Path(staging)}:
+                shutil.rmtree(left, ignore_errors=True)  # by an install that was killed
             target = Path(staging) / "target"
             options = ["--quiet", "--no-deps", "--only-binary=:all:", "--disable-pip-version-check", "--target"]
             command = [sys.executable, "-m", "pip", "install", *options, str(target), f"triton=={version}"]

@@ -6,6 +6,7 @@ from typing import Any
 from layoutfuzz.case import Case
 from layoutfuzz.compiler import diagnostics
 from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Request, Stage
+from layoutfuzz.errors import Killed
 from layoutfuzz.processes import Died, Server, TimedOut, Worker
 from layoutfuzz.targets import Target
 
@@ -47,17 +48,20 @@ class Compiler:
 
     def _ask(self, request: Request) -> Any:
         """A compile that runs out of time, or is killed from outside, is tried again in a new worker."""
-        result = Crash("the compiler does not finish", f"still compiling after {self._limits[-1]:g} s", hung=True)
+        result: Any = None
         for limit in self._limits:
             try:
                 result = self._call(request, limit)
+                break
             except TimedOut:
-                continue
+                result = Crash("the compiler does not finish", f"still compiling after {limit:g} s", hung=True)
             except Died as death:
-                result = diagnostics.of_death(death)
-                if death.from_outside:
-                    continue
-            break
+                if not death.from_outside:
+                    result = diagnostics.of_death(death)
+                    break
+                result = Killed(f"the compiler is {death} from outside; if memory is short, use fewer --jobs")
+        if isinstance(result, Killed):
+            raise result
         self._compiles += 1
         # A worker that has caught a failed assertion lives on, in an unknown state.
         if isinstance(result, Crash) or self._compiles % COMPILES_PER_WORKER == 0:

@@ -1,5 +1,6 @@
 """`layoutfuzz.emulate`: any Gluon or Triton kernel, on the CPU."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -17,6 +18,7 @@ from layoutfuzz.errors import BadInput
 from layoutfuzz.targets import find_target
 
 Grid = Sequence[int] | Callable[[dict[str, Any]], Sequence[int]]
+launches: Counter[str] = Counter()  # in this process, by the kernel's name
 _decoded = lru_cache(maxsize=16)(load_kernel)
 
 
@@ -60,6 +62,7 @@ def emulate(
 def launch(binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]) -> Emulation:
     """Runs a compiled kernel on the host's own memory, and raises whatever the emulator finds."""
     sizes = _grid_sizes(grid)
+    launches[binary.name] += 1
     tensors = [(name, value) for name, kind, value in arguments if kind.startswith("*")]
     tensors += [(name, value.base) for name, kind, value in arguments if kind == TENSOR_MAP]
     regions, scratch = host_regions(tensors), scratch_regions(binary, prod(sizes))

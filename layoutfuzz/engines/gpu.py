@@ -122,15 +122,21 @@ class Gpu:
 
     def _try(self, launch: Launch, limit: float) -> list[Run] | str:
         """A string says why the kernel did not run, through no fault of its own."""
+        launched = False
         try:
             if self._preparing:
                 if not self._worker.connection.poll(START_SECONDS):
                     raise ToolError(f"GPU {self._device} does not answer; --engine emulator runs without it")
                 self._preparing = False
                 self._worker.receive()
+            launched = True
             answer: list[Run] | str = self._worker.call(launch, limit)
         except TimedOut:
             return [Run({}, KernelFault("hang", "the kernel does not finish", f"still running after {limit:g} s"))]
         except Died as death:
+            if launched and not death.from_outside:
+                # ROCm answers a device's fault by aborting the process.
+                said = f"{death}: {death.log.strip()[-300:]}".removesuffix(": ")
+                return [Run({}, KernelFault("fault", "the launch ends its process", said))]
             return f"the GPU's process died ({death})"
         return answer

@@ -10,10 +10,10 @@ from urllib.parse import quote
 from packaging.version import Version
 
 from layoutfuzz.outcome import Kind
-from layoutfuzz.report.plain import one_line
 from layoutfuzz.store.corpus import REPORT_FILE, REPRO_FILE, Saved
 from layoutfuzz.store.entry import Record
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.text import one_line
 
 _COLUMNS = ("Cause", "Kind", "Targets", "Releases", "GPU", "Public report", "Reproducer")
 

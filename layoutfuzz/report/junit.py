@@ -2,8 +2,8 @@
 
 from xml.etree import ElementTree
 
-from layoutfuzz.report.plain import one_line, printable
 from layoutfuzz.report.summary import Summary
+from layoutfuzz.text import one_line, printable
 
 
 def junit_text(summary: Summary) -> str:

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence, Set
 
 from layoutfuzz.campaign.measuring import Measured
 from layoutfuzz.coverage.table import Table
-from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import FORMAT, Summary, of_run, of_steering
 from layoutfuzz.report.terminal import Terminal
+from layoutfuzz.text import counted
 from layoutfuzz.version import __version__
 
 _MAX_LISTED = 10

@@ -3,7 +3,7 @@
 import re
 
 from layoutfuzz.report.overview import Item, Overview
-from layoutfuzz.report.plain import one_line
+from layoutfuzz.text import one_line
 
 # GitHub drops a job summary of more than 1 MiB.
 MAX_ITEMS, MAX_LINES, MAX_TEXT = 100, 20, 600

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import Summary, shown_path
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
 from layoutfuzz.store.report import describe
+from layoutfuzz.text import counted
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from layoutfuzz.report.pictures.findings import pictures_of
 from layoutfuzz.report.pictures.grids import grids
 from layoutfuzz.report.pictures.layouts import banks_of
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Picture
-from layoutfuzz.report.plain import printable
 from layoutfuzz.report.tried import TriedGrid
 from layoutfuzz.store.corpus import CASE_FILE, REPRO_FILE, Saved
+from layoutfuzz.text import printable
 from layoutfuzz.version import __version__
 
 PICTURE_WIDTH = 140  # characters

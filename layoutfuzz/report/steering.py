@@ -1,9 +1,9 @@
 """What `--guided`, `--focus` and `--diff` add to the end of a run."""
 
 from layoutfuzz.coverage.table import as_ranges
-from layoutfuzz.report.plain import counted
 from layoutfuzz.report.summary import Summary
 from layoutfuzz.report.terminal import Terminal
+from layoutfuzz.text import counted
 
 
 def show_steering(terminal: Terminal, summary: Summary) -> None:

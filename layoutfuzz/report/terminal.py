@@ -13,9 +13,9 @@ from layoutfuzz.campaign.result import Result
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import Outcome, Verdict
-from layoutfuzz.report.plain import counted, printable
 from layoutfuzz.report.summary import Summary, of_run, shown_path
 from layoutfuzz.store.report import describe
+from layoutfuzz.text import counted, printable
 from layoutfuzz.triage.signatures import blamed_operation
 
 _MAX_LISTED = 5

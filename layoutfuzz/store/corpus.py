@@ -3,15 +3,14 @@
 import errno
 import hashlib
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from secrets import token_hex
 
 from layoutfuzz.errors import BadInput, Invalid, ToolError
+from layoutfuzz.leftovers import REMOVING, clear_staging, staging, write_whole
 from layoutfuzz.store.entry import Entry, read_entry
 from layoutfuzz.store.report import report_text
 
@@ -105,13 +104,6 @@ def _writing(path: Path) -> Iterator[None]:
         raise ToolError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _write(path: Path, text: str) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-
-
 def _files(entry: Entry, repro: str, ttgir: str | None) -> dict[str, str]:
     """`case.json` is last, so that it never describes files that are yet to come."""
     files = {} if ttgir is None else {REPRO_FILE: repro, TTGIR_FILE: ttgir}
@@ -126,6 +118,7 @@ def make_folder(corpus: Path) -> None:
         raise BadInput(f"cannot make the corpus folder {corpus}: {error.strerror}") from None
     if not os.access(corpus, os.W_OK):
         raise BadInput(f"the corpus folder {corpus} is not writable; choose another")
+    clear_staging(corpus)
 
 
 def add(corpus: Path, entry: Entry, repro: str = "", ttgir: str | None = None) -> Saved:
@@ -150,18 +143,18 @@ def copy(saved: Saved, corpus: Path, over: Saved | None = None) -> Saved:
 
 
 def _publish(folder: Path, entry: Entry, files: dict[str, str]) -> Saved:
-    staging = folder.with_name(f".writing-{token_hex(4)}")
     with _writing(folder):
-        staging.mkdir(parents=True)
-        for name, text in files.items():
-            _write(staging / name, text)
-        try:
-            staging.rename(folder)
-        except OSError as error:
-            # A run beside this one, with the same seed, has saved the same finding.
-            shutil.rmtree(staging)
-            if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
-                raise
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with staging(folder.parent) as draft:
+            draft.mkdir()
+            for name, text in files.items():
+                write_whole(draft / name, text)
+            try:
+                draft.rename(folder)
+            except OSError as error:
+                # A run beside this one, with the same seed, has saved the same finding.
+                if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
+                    raise
     return Saved(entry, folder / CASE_FILE)
 
 
@@ -171,7 +164,8 @@ def remove(saved: Saved) -> None:
         if saved.file.name != CASE_FILE:
             saved.file.unlink()
         elif set(os.listdir(saved.path)) <= {*_ENTRY_FILES, "__pycache__"}:
-            shutil.rmtree(saved.path.absolute().rename(saved.path.absolute().with_name(f".removing-{token_hex(4)}")))
+            with staging(saved.path.absolute().parent, REMOVING) as going:
+                saved.path.absolute().rename(going)
         else:
             for name in _ENTRY_FILES:
                 (saved.path / name).unlink(missing_ok=True)
@@ -187,7 +181,5 @@ def update(saved: Saved, entry: Entry, repro: str | None = None, ttgir: str | No
             kept = folder / REPRO_FILE
             files = _files(entry, repro or (kept.read_text("utf-8", "replace") if kept.exists() else ""), ttgir)
         for name, text in files.items():
-            staging = folder / f".writing-{token_hex(4)}"
-            _write(staging, text)
-            staging.replace(folder / name)
+            write_whole(folder / name, text)
     return Saved(entry, saved.file)

@@ -15,6 +15,7 @@ from layoutfuzz.serial import dumps, from_json, to_json
 
 FORMAT = 1
 MAX_FILE_BYTES = 1 << 20
+MAX_TARGETS = 64  # a report has a column for each
 Word = Annotated[str, r"[a-z0-9][a-z0-9-]{0,63}"]
 BuildName = Annotated[str, r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}((a|b|rc|\.dev|\.post)[0-9]{1,9})*(\+[a-z0-9]{1,40})?"]
 Link = Annotated[str, r"https://[A-Za-z0-9._~/#?&=%+-]{1,200}"]
@@ -85,6 +86,10 @@ class Entry:
     cause: str = ""  # a title, which the entries of one bug share
     links: tuple[Link, ...] = ()  # to public reports of it
     target: Word | None = None  # of a case that was imported, and so has no finding to name one
+
+    def __post_init__(self) -> None:
+        count = len(self.targets)
+        require(count <= MAX_TARGETS, "verdicts", f"for {count} targets", f"the limit is {MAX_TARGETS}")
 
     @property
     def targets(self) -> tuple[str, ...]:

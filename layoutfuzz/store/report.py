@@ -5,6 +5,7 @@ import re
 from layoutfuzz.case import Case
 from layoutfuzz.outcome import COMPILER, EMULATOR
 from layoutfuzz.store.entry import Entry, Finding
+from layoutfuzz.text import printable
 
 NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."
 _MAX_DESCRIBED = 4
@@ -66,7 +67,7 @@ def report_text(entry: Entry, repro: str) -> str:
     facts += [f"First fixed build: {entry.first_fixed}"] * bool(entry.first_fixed)
     facts += [f"Public report: <{link}>" for link in entry.links]
     parts += ["## Environment details", "\n".join(f"- {fact}" for fact in facts), _table(entry)]
-    return "\n\n".join(filter(None, parts)) + "\n"
+    return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
 def _table(entry: Entry) -> str:

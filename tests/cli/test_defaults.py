@@ -73,6 +73,8 @@ def test_the_nearest_file_gives_defaults_and_flags_override_them(tmp_path, calle
         ('ops = "scan"', "run --near .", {"ops": None}),
         ('near = "."', "run --ops scan", {"near": (), "ops": ("scan",)}),
         ('cases = 5\ntime = "1m"', "run --guided", {"cases": None, "seconds": 60}),
+        ("time = 90", "run", {"seconds": 90}),
+        ("time = 1.5", "run", {"seconds": 1.5}),
         ("cases = 2", "run --time 10m", {"cases": None, "seconds": 600}),
         ('time = "1m"', "run --cases 9", {"cases": 9, "seconds": None}),
         ('ops = "scan"', "run --sanitizer consan", {"ops": None}),

@@ -53,6 +53,11 @@ def test_a_script_gets_its_arguments_and_gives_its_status(tmp_path):
     assert (done.returncode, done.stdout) == (42, "__main__ ['--target', '-h']\n"), done.stderr
 
 
+def test_a_script_that_launches_no_kernel_is_no_pass(tmp_path):
+    done = emulate(tmp_path, "sys.exit(0)")
+    assert (done.returncode, "launched no kernel" in done.stderr) == (3, True)
+
+
 @pytest.mark.parametrize(
     ("line", "status", "said"),
     [

@@ -24,6 +24,8 @@ def start(journal):
         action = request.binary.name.split()[len(Path(journal).read_text().split()) - 1]
         if action == "die":
             os.kill(os.getpid(), signal.SIGKILL)
+        if action == "abort":
+            os.abort()
         if action == "hang":
             signal.pause()
         return {

@@ -51,6 +51,10 @@ def test_an_unexpected_fault_counts_only_if_a_new_process_has_it_too(script, sec
     assert script.processes == [0, 1]
 
 
+def test_a_launch_that_aborts_its_process_is_a_fault(script):
+    assert script.play("abort abort") == ["fault"]
+
+
 def test_a_process_that_dies_costs_no_case(script):
     assert script.play("die pass") == [None]
 

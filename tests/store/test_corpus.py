@@ -1,3 +1,4 @@
+import json
 import os
 from dataclasses import replace
 
@@ -61,3 +62,17 @@ def test_text_from_a_compiler_stays_text_in_the_report(tmp_path):
     assert "````text" in report
     assert "no GPU has confirmed it" in report
     assert "| 3.9.0 | passed |" in report
+
+
+def test_control_characters_stay_out_of_the_report(tmp_path):
+    hostile = replace(entry(detail="a\x1b[2J\x00b\u202e"), notes="c\x07\rd")
+    report = (corpus.add(tmp_path, hostile, "# \x1b", "").path / "report.md").read_bytes().decode()
+    assert report.replace("\n", "").isprintable()
+
+
+def test_an_entry_with_too_many_targets_is_refused(tmp_path):
+    data = json.loads(entry(record("3.9.0")).to_text())
+    data["verdicts"] = [data["verdicts"][0] | {"target": f"t{number}"} for number in range(6000)]
+    (tmp_path / "case.json").write_text(json.dumps(data))
+    (problem,) = corpus.load([tmp_path]).problems
+    assert "6001 targets; the limit is 64" in problem

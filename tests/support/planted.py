@@ -30,6 +30,8 @@ def _plant():
             raise RuntimeError("PassManager::run failed")
         if shuffles and "abort" in planted:
             os.abort()
+        if shuffles and "killed" in planted:
+            os.kill(os.getpid(), 9)
         if shuffles and "sleep" in planted:
             time.sleep(600)
         if shuffles and "memory" in planted:

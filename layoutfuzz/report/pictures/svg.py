@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 from layoutfuzz.layouts import Shape
 from layoutfuzz.report.pictures.grids import Grid, grids
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Mark, Sheet
-from layoutfuzz.report.plain import printable, wrapped
+from layoutfuzz.text import printable, wrapped
 
 COLUMNS = 112  # characters
 _CHARACTER, _LINE, _ROW, _MARGIN = 8, 18, 22, 16  # pixels

@@ -7,7 +7,7 @@ from rich.text import Text
 from layoutfuzz.layouts import Shape
 from layoutfuzz.report.pictures.grids import Cell, Grid, grids
 from layoutfuzz.report.pictures.picture import TINTS, Mark, Sheet
-from layoutfuzz.report.plain import wrapped
+from layoutfuzz.text import wrapped
 
 MIN_WIDTH = 30
 _INDENT = "  "
