@@ -7,8 +7,9 @@ import pytest
 
 from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
 from layoutfuzz.engines.emulated import run_emulated
-from tests.emulator.hardware.cooperation import FAULTS, WRONG_CTA
-from tests.emulator.hardware.recording import SAMPLES, load, outcome
+from tests.emulator.hardware.cooperation import WRONG_CTA
+from tests.emulator.hardware.operands import FLOATS
+from tests.emulator.hardware.recording import FAULTY, SAMPLES, load, outcome
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +21,8 @@ def _comparable(sample, said):
     """Each result as bits, or as numbers where the manual leaves room."""
     rows = np.frombuffer(bytes.fromhex(said["results"]), np.uint64).reshape(len(sample.results), -1)
     if sample.tolerance:
-        return rows.astype(np.uint32).view(np.float32)
+        dtype = np.dtype(FLOATS[sample.results[0].removesuffix("x2")])
+        return rows.view(dtype).astype(np.float64)
     # Which NaN comes out of an f64 instruction depends on how ptxas orders the operands.
     any_nan = np.isnan(rows.view(np.float64)) & np.array([kind == "f64" for kind in sample.results])[:, None]
     return np.where(any_nan, np.uint64(0x7FF8 << 48), rows)
@@ -32,7 +34,7 @@ def test_the_emulator_does_what_the_gpu_did(sample, recorded):
     (run,) = run_emulated(sample.binary(), [sample.memory])
     ours, theirs = outcome(run), recorded[sample.digest]
     assert run.hazard is None
-    assert ("fault" in ours) == ("fault" in theirs) == (sample in FAULTS)
+    assert ("fault" in ours) == ("fault" in theirs) == (sample in FAULTY)
     assert ours.get("fault") == theirs.get("fault") or sample in WRONG_CTA
     if "results" in theirs:
         ours, theirs = _comparable(sample, ours), _comparable(sample, theirs)

@@ -17,8 +17,9 @@ _TO_WHOLE = "<rni,rzi,rmi,rpi>"
 
 
 def _flush(this: Instruction, values: Array, kind: Type) -> Array:
-    """Here `.ftz` touches f32 alone, whichever side that is on."""
-    return flushed(values) if "ftz" in this.modifiers and kind is TYPES["f32"] else values
+    """Here `.ftz` touches f32 alone, whichever side that is on, and hardware ignores it on the way to f16."""
+    applies = "ftz" in this.modifiers and kind.name == "f32" and this.type.name != "f16"
+    return flushed(values) if applies else values
 
 
 def _in_pairs(value: Array, lower: Array | None) -> Array:
@@ -56,7 +57,7 @@ def round_to_whole(this: Instruction, value: Array) -> Array:
     return np.where(np.isnan(whole), invalid, as_bits(result)).view(this.type.dtype)
 
 
-@instruction(f"cvt.{_ROUNDED}.<f16,bf16,f32,f64>.{_INTEGER}", takes="S")
+@instruction(f"cvt.{_ROUNDED}.<f16,f32,f64>.{_INTEGER}", f"cvt.{_ROUNDED}.bf16.<s,u><16,32,64>", takes="S")
 def convert_from_integer(this: Instruction, value: Array) -> Array:
     # A long double holds every 64-bit integer.
     exact = value.astype(np.longdouble if value.itemsize == 8 else np.float64)

@@ -41,8 +41,9 @@ def scaled(factors: Array, scales: Array) -> Array:
 
 
 def sums(total: Array, kind: Type, saturates: bool = False) -> Array:
+    """A sum is never -0."""
     if kind.is_float:
-        return canonical(total.astype(kind.dtype, order="C"))
+        return canonical(total.astype(kind.dtype, order="C") + 0)
     return (total.clip(-(2**31), 2**31 - 1) if saturates else total).astype(np.int64).astype(kind.dtype, order="C")
 
 
@@ -111,7 +112,7 @@ def multiply_scaled(this: Instruction, machine: Machine) -> None:
 
 
 def _scales(this: Instruction, machine: Machine, position: int, rows: int) -> Array:
-    """The operand after the scales says which byte comes first, and which of the 4 lanes that share a row give its scales."""
+    """The next operand says which byte comes first, and which of the 4 lanes that share a row give its scales."""
     source, selector = this.operands[position : position + 2]
     (byte, giver), row = (constant(machine, each) for each in parts(selector)), np.arange(rows)
     lanes = row % CORE_ROWS * 4 + giver * (rows // CORE_ROWS) + row // CORE_ROWS

@@ -210,7 +210,7 @@ def _with_scales(
 
 def _accumulate(issue: _Issue, form: _Product, places: Array, product: Array, keeps: bool) -> None:
     """An f16 has a word to itself."""
-    total, bits = (-product if form.negated else product).reshape(1, -1) + 0.0, UNSIGNED[form.summed.size]
+    total, bits = (-product if form.negated else product).reshape(1, -1), UNSIGNED[form.summed.size]
     if keeps:
         total += issue.read(places, accumulates=True).astype(bits).view(form.summed.dtype)
     issue.write(places, sums(total, form.summed).view(bits).astype(np.uint32), accumulates=True)

@@ -16,12 +16,11 @@ from layoutfuzz.errors import KernelFault
 
 _RANK = "<1d,2d,3d,4d,5d>"
 _NAN = np.array([0xF7, 0x7F], np.uint8)  # repeated, it is one in every float type
-_INTEGERS = ("u32", "s32", "u64", "s64")
 _REDUCIBLE = {
     "add": ("u32", "s32", "u64", "f16", "bf16", "f32", "f64"),
-    **dict.fromkeys(("min", "max"), (*_INTEGERS, "f16", "bf16")),
+    **dict.fromkeys(("min", "max"), ("u32", "s32", "u64", "s64", "f16", "bf16")),
     **dict.fromkeys(("inc", "dec"), ("u32",)),
-    **dict.fromkeys(("and", "or", "xor"), _INTEGERS),
+    **dict.fromkeys(("and", "or", "xor"), ("u32", "s32", "u64")),
 }
 
 

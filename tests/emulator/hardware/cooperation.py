@@ -1,6 +1,7 @@
 """Samples of memory, of what a warp, a CTA or a cluster does together, and of control flow."""
 
-from tests.emulator.hardware.sample import expand, snippets
+from layoutfuzz.emulator.ptx.table import expand
+from tests.emulator.hardware.sample import snippets
 
 ANY, TWO, FOUR = "b32:any", "b32:any b32:any", "b32:any b32:any b32:any b32:any"
 CLUSTER_SYNC = "barrier.cluster.arrive; barrier.cluster.wait;"
@@ -21,6 +22,9 @@ WARPS = [
     *snippets(f"{_HALVES} redux.sync.<add.s32,min.u32,max.s32,xor.b32> d0, a, r0;", ANY),
     *snippets("elect.sync d0|d1, -1;", "", "b32 pred"),
     *snippets("elect.sync _|d0, -1;", "", "pred"),
+    *snippets("and.b32 r0, a, 3; match.any.sync.b32 d0, r0, -1;", ANY),
+    *snippets("and.b64 w0, a, 0x100000001; match.any.sync.b64 d0, w0, -1;", "b64:any"),
+    *snippets("griddepcontrol.<wait,launch_dependents>; mov.b32 d0, tid;"),
     *snippets("activemask.b32 d0;"),
     *snippets("st.shared.b32 [own], a; bar.warp.sync -1; xor.b32 r0, own, 96; ld.shared.b32 d0, [r0];", ANY),
 ]
@@ -48,12 +52,12 @@ MATRICES = [
 ]
 
 _ORDERS = "weak,volatile,relaxed.cta,relaxed.cluster,relaxed.gpu,relaxed.sys"
-_CACHES = "cg,cs,L1::evict_first,L1::evict_last,L1::no_allocate"
+_CACHES = "cg,cs,L1::evict_first,L1::evict_last,L1::evict_normal,L1::evict_unchanged,L1::no_allocate"
 ACCESSES = [
     *snippets("ld.global.<s8,u8,b8,s16,u16,b32,f32> d0, [from+4];", "b64:any"),
     *snippets("ld.global.<s8,s32,u32,f64> d0, [from];", "b64:any", "b64"),
     *snippets(f"ld.<{_ORDERS},acquire.gpu>.global.b32 d0, [from];", "b32"),
-    *snippets(f"ld.global.<{_CACHES},nc,ca,lu,cv>.b32 d0, [from];", "b32"),
+    *snippets(f"ld.global.<{_CACHES},nc,ca,lu,cv,L2::64B,L2::128B,L2::256B>.b32 d0, [from];", "b32"),
     *snippets(f"st.<{_ORDERS},release.gpu>.global.b32 [slot], a; ld.b32 d0, [slot];", "b32"),
     *snippets(f"st.global.<{_CACHES},wb,wt>.b32 [slot], a; ld.global.b32 d0, [slot];", "b32"),
     *snippets("st.global.<b8,b16> [slot+2], a; add.u64 w0, slot, 8; ld.global.b32 d0, [w0+-8];", ANY),
@@ -71,6 +75,19 @@ ACCESSES = [
         """<fence.sc.cta,fence.acq_rel.cluster,fence.acq_rel.gpu,fence.sc.sys,membar.cta,membar.gl,membar.sys>;
         mov.b32 d0, tid;"""
     ),
+    *snippets(
+        """createpolicy.fractional.L2::evict_<first,normal,unchanged,last.L2::evict_first,last.L2::evict_unchanged>.b64
+        w0, 0.5; st.global.L2::cache_hint.b32 [slot], a, w0; ld.global.L2::cache_hint.b32 d0, [slot], w0;""",
+        "b32",
+    ),
+    *snippets(
+        """.local .align 16 .b8 stack[16]; mov.u64 w0, stack; st.local.v4.b32 [w0], {a, b, c, e};
+        st.local.v2.b32 [w0+8], {e, c}; cvt.u64.u32 w1, a; and.b64 w1, w1, 8; add.u64 w1, w0, w1;
+        ld.local.v2.b32 {d0, d1}, [w1]; ld.local.v4.b32 {r0, r1, d2, r3}, [w0];""",
+        FOUR,
+        "b32 b32 b32",
+    ),
+    *snippets("mov.b64 w0, sources; cvta.param.u64 w0, w0; ld.b64 w0, [w0]; sub.u64 d0, from, w0;", "", "b64"),
     *snippets("ld.global.b16 d0, [table+2];", outside=".global .align 4 .b8 table[6] = {1, 2, 3, 4};"),
 ]
 

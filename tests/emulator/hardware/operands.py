@@ -10,6 +10,7 @@ from layoutfuzz.elements import as_bits
 from layoutfuzz.emulator.ptx.rounding import rounded
 
 FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
+_FACTORS = FLOATS | {"tf32": np.float32, "e4m3": ml_dtypes.float8_e4m3fn, "e5m2": ml_dtypes.float8_e5m2}
 _PAIRED = 15  # the first edge values, each of which meets all the others
 _SHIFTS = [0, 1, 4, 8, 15, 16, 24, 31, 32, 33, 63, 64, 255, 259, 2**32 - 1]
 # Ties and limits of each narrower type, and numbers that two roundings in a row get wrong.
@@ -25,7 +26,7 @@ def bits_of(kind):
     name = kind.partition(":")[0]
     if name in ("pred", "e4m3x2", "e5m2x2"):
         return 16
-    return int(name.removesuffix("x2").lstrip("bfsu")) * (2 if name.endswith("x2") else 1)
+    return int(name.removesuffix("x2").lstrip("bfstu")) * (2 if name.endswith("x2") else 1)
 
 
 def _arbitrary(label, count):
@@ -48,6 +49,34 @@ def _edges(name):
     return [*special, *not_numbers, *_float_bits([1, -1, 1.5, -1 / 3, *_TIES], FLOATS[name])]
 
 
+def _element(name, variety, draw):
+    """The bits of a factor or a sum: a small number, unless `variety` says otherwise."""
+    if name in ("s8", "u8", "s32"):
+        return draw if name != "s32" or draw % 2 else 2**31 + draw % 2**16 - 2**15
+    dtype, choice = np.dtype(_FACTORS[name]), draw >> 8
+    top = 1 << 8 * dtype.itemsize - 1
+    if variety == "bits":
+        edges = _edges("f32" if name == "tf32" else name)
+        return edges[choice % (_PAIRED if draw % 2 else len(edges))]
+    if variety == "zeros":
+        return top * (draw % 16 > 0)
+    if variety == "denormal":
+        return top * (draw % 2) | choice % 4 << 13 * (name == "tf32")
+    number = (
+        [np.inf, -np.inf, np.nan, -0.0][choice % 4] if variety == "edges" and draw % 64 == 0 else choice % 9 / 2 - 2
+    )
+    ignored = (draw >> 20) % 2**13 if name == "tf32" and np.isfinite(number) else 0
+    return int(as_bits(np.array([number]).astype(dtype))[0]) | ignored
+
+
+def _packed(variety, position, count):
+    """64 bits of elements for each thread."""
+    name, _, variety = variety.partition("+")
+    bits = 8 if name.startswith("e") else bits_of(name)
+    draws = np.reshape(np.array(_arbitrary(f"{position}", count * 64 // bits), object), (count, -1))
+    return [sum(_element(name, variety, draw) % 2**bits << at * bits for at, draw in enumerate(row)) for row in draws]
+
+
 @cache
 def column(kind, position, arity, count):
     """The bits of source number `position`, of `arity`, for each of `count` threads."""
@@ -55,6 +84,8 @@ def column(kind, position, arity, count):
     arbitrary = _arbitrary(f"{position}", count)
     if variety == "any" or name == "pred":
         return arbitrary
+    if name == "b64" and variety:
+        return _packed(variety, position, count)
     if name in ("e4m3x2", "e5m2x2"):
         return [index % 256 | (index * 7 + 1) % 256 << 8 for index in range(count)]
     if name.endswith("x2"):

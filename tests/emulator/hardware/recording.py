@@ -12,8 +12,11 @@ from layoutfuzz.engines import gpu
 from layoutfuzz.targets import find_target
 from tests.emulator.hardware.arithmetic import COMPARISONS, CONVERSIONS, FLOATS, INTEGERS
 from tests.emulator.hardware.cooperation import ACCESSES, ATOMICS, CLUSTERS, CONTROL, FAULTS, MATRICES, WARPS
+from tests.emulator.hardware.copies import COPIES, REFUSED_COPIES
+from tests.emulator.hardware.products import PRODUCTS
 
 FIXTURE = Path(__file__).with_name("sm90.json.xz")
+FAULTY = [*FAULTS, *REFUSED_COPIES]
 SAMPLES = [
     *INTEGERS,
     *FLOATS,
@@ -25,7 +28,9 @@ SAMPLES = [
     *ATOMICS,
     *CLUSTERS,
     *CONTROL,
-    *FAULTS,
+    *PRODUCTS,
+    *COPIES,
+    *FAULTY,
 ]
 
 
@@ -61,7 +66,7 @@ def record(path):
             sys.exit("recording needs an sm90 GPU, but torch finds none")
         engine, outcomes = gpu.Gpu(server.address, devices[0].index), {}
         for sample, code in zip(SAMPLES, codes, strict=True):
-            (run,) = engine.run(sample.binary(code), [sample.memory], expect_fault=sample in FAULTS)
+            (run,) = engine.run(sample.binary(code), [sample.memory], expect_fault=sample in FAULTY)
             outcomes[sample.digest] = outcome(run)
     recording = json.dumps({"device": devices[0].name, "outcomes": outcomes}, indent=0)
     path.write_bytes(lzma.compress(recording.encode(), preset=9 | lzma.PRESET_EXTREME))

@@ -3,17 +3,17 @@
 import re
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import product
 
 import numpy as np
 
 from layoutfuzz.compiler.messages import Binary
+from layoutfuzz.emulator.ptx.table import expand
 from layoutfuzz.targets import find_target
 from tests.emulator.hardware.operands import bits_of, column
 
 SHARED_BYTES = 8192
 _FRAME = """
-.version 8.3
+.version {version}
 .target sm_90a
 .address_size 64
 .extern .shared .align 16 .b8 memory[];
@@ -49,6 +49,7 @@ class Sample:
     ctas: int = 1
     outside: str = ""  # functions and variables
     tolerance: float = 0  # for an instruction that the manual calls approximate
+    version: str = "8.3"  # of PTX
 
     @property
     def name(self):
@@ -75,7 +76,7 @@ class Sample:
             else:
                 after.append(f"st.global.b{bits} {at}, d{index};")
         body = "\n".join([*before, " ".join(self.body.split()), *after])
-        return _FRAME.format(outside=self.outside, threads=32 * self.warps, body=body)
+        return _FRAME.format(version=self.version, outside=self.outside, threads=32 * self.warps, body=body)
 
     @property
     def inputs(self):
@@ -101,13 +102,6 @@ class Sample:
         return Binary("sample", find_target("sm90"), self.warps, self.ctas, SHARED_BYTES, self.ptx, code)
 
 
-def expand(pattern):
-    """Every way to choose: `add.<s,u>32` is `add.s32` and `add.u32`."""
-    pieces = re.split(r"<([^<>]*,[^<>]*)>", pattern)
-    options = [piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)]
-    return ["".join(choice) for choice in product(*options)]
-
-
 def snippets(pattern, sources="", results="b32", **settings):
     return [Sample(body, tuple(sources.split()), tuple(results.split()), **settings) for body in expand(pattern)]
 
@@ -116,7 +110,7 @@ def forms(patterns, sources, result="T", **settings):
     """One instruction alone. T and S stand for its first and last types, and W for twice the first."""
     samples = []
     for opcode in (each for pattern in patterns.split() for each in expand(pattern)):
-        types = re.findall(r"\.(pred|(?:bf|[bfsu])\d+(?:x2)?|e\dm\dx2)\b", opcode)
+        types = re.findall(r"\.(pred|(?:bf|tf|[bfsu])\d+(?:x2)?|e\dm\dx2)\b", opcode)
         names = {"T": types[0], "S": types[-1], "W": f"{types[0][0]}{2 * bits_of(types[0])}"}
         takes, gives = (re.sub("[TSW]", lambda found, by=names: by[found[0]], text) for text in (sources, result))
         operands = ", ".join(["d0", *"abce"[: len(takes.split())]])
