@@ -19,7 +19,6 @@ from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import KernelFault
 from layoutfuzz.targets import Target
 
-_DECODERS = {"cuda": decode_ptx, "hip": decode_llvm}
 # What a kernel can read of its launch, by address.
 _LAUNCH_DATA: dict[str, Callable[..., dict[int, bytes]]] = {"cuda": parameter_space, "hip": dispatch_data}
 UNWRITTEN = "use of memory that was never written"
@@ -43,7 +42,7 @@ class Kernel:
     """Decoded once, and run any number of times. Raises `Unsupported` for an instruction that it does not know."""
 
     def __init__(self, assembly: str, target: Target, num_warps: int, num_ctas: int, shared_bytes: int) -> None:
-        self._code: Code = _DECODERS[target.backend](assembly)
+        self._code: Code = decode_llvm(assembly, target) if target.is_amd else decode_ptx(assembly)
         self._describe_launch = _LAUNCH_DATA[target.backend]
         self._threads = Threads(target.lanes, num_warps, num_ctas, self._code.lockstep)
         self._shared_bytes = shared_bytes

@@ -29,11 +29,13 @@ class Queue(StrEnum):
     BULK = "bulk copy"
     PRODUCT = "wgmma"
     DIRECT = "direct-to-shared load"
+    TILE = "tensor copy"
     TENSOR_LOAD = "tcgen05.ld"
     TENSOR_STORE = "tcgen05.st"
 
 
-_OF_THREADS = (Queue.COPY, Queue.DIRECT, Queue.TENSOR_LOAD, Queue.TENSOR_STORE)  # not of the asynchronous proxy
+# Those that are not of the asynchronous proxy.
+_OF_THREADS = (Queue.COPY, Queue.DIRECT, Queue.TILE, Queue.TENSOR_LOAD, Queue.TENSOR_STORE)
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-"""Loads, stores and atomics: through pointers, through buffer resources, and transposed.
+"""Loads and stores: through pointers, through buffer resources, and transposed.
 
 An address is held to the alignment that its instruction states. Hardware may forgive a misaligned one, but LLVM
 does not: it picks instructions and folds address bits on the strength of that promise.
@@ -9,44 +9,42 @@ from collections.abc import Callable
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.llvm.floats import numbers, rounded
 from layoutfuzz.emulator.llvm.lanes import require_whole_waves
 from layoutfuzz.emulator.llvm.table import Statement, effect, instruction, note
-from layoutfuzz.emulator.llvm.types import BUFFER, SHARED, Type, integer
+from layoutfuzz.emulator.llvm.types import GLOBAL, SHARED, Type
 from layoutfuzz.emulator.llvm.values import (
+    UNDEFINED,
     Value,
-    computed,
     from_bytes,
     masked,
     moved,
     require_defined,
     rows,
     side_by_side,
-    signed,
     to_bytes,
 )
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import CTA_WINDOW
-from layoutfuzz.errors import Unsupported
+from layoutfuzz.emulator.pending import Queue
+from layoutfuzz.errors import KernelFault, Unsupported
 
 _SHADOW = "undefined bits of shared memory"  # its key among the machine's registers
 _DWORD = 4
 
 
 class Access:
-    """The addresses of some threads, and the memory that they lie in."""
+    """An address for each of `threads`, and the memory that they lie in."""
 
     def __init__(self, machine: Machine, addresses: Array, space: int, alignment: int, threads: Array) -> None:
-        if space == BUFFER:
-            raise Unsupported("a plain LLVM access through a buffer resource")
         self.machine, self.threads, self.alignment, self.is_shared = machine, threads, alignment, space == SHARED
-        self.addresses = addresses[threads].astype(np.int64)
+        self.addresses = addresses.astype(np.int64)
         note(machine, self.addresses)
 
     @classmethod
     def at(cls, machine: Machine, pointer: Value, kind: Type, alignment: int) -> "Access":
         addresses = require_defined(machine, pointer, "an address")[:, 0]
-        return cls(machine, addresses, kind.space, alignment, machine.active_threads())
+        threads = machine.active_threads()
+        return cls(machine, addresses[threads], kind.space, alignment, threads)
 
     def name(self, row: int) -> str:
         return self.machine.threads.name(self.threads[row])
@@ -61,10 +59,33 @@ class Access:
         bits[self.threads] = from_bytes(data, kind)
         return bits
 
+    def fetch(self, size: int) -> Array:
+        """A row of bytes from global memory for each address."""
+        if not len(self.addresses):
+            return np.empty((0, size), np.uint8)
+        return self.machine.memory.load(self.addresses, size, self.name, self.alignment)
+
+    def copy_in(self, data: Array, queue: Queue) -> None:
+        """Writes a row of bytes to each shared address, asynchronously."""
+        if len(self.addresses):
+            self.mark_defined(places := self.places(data.shape[1]))
+            self.machine.shared.copy_in(places, self.threads, data, queue)
+
+    def copy_out(self, target: "Access", size: int, queue: Queue) -> None:
+        """From shared to global memory, asynchronously."""
+        if not len(self.addresses):
+            return
+        machine, places = self.machine, self.places(size)
+        if _SHADOW in machine.registers and (wrong := machine.registers[_SHADOW][places].any(axis=1)).any():
+            raise KernelFault("fault", UNDEFINED, f"it reaches global memory in {self.name(wrong.argmax())}")
+        data = machine.shared.read(places, self.threads)
+        machine.pending.launch(places, self.threads, False, queue)
+        machine.memory.store(target.addresses, data, target.name, target.alignment)
+
     def load(self, kind: Type) -> Value:
         machine = self.machine
         if not self.is_shared:
-            return Value(self.spread(machine.memory.load(self.addresses, kind.size, self.name, self.alignment), kind))
+            return Value(self.spread(self.fetch(kind.size), kind))
         places = self.places(kind.size)
         return self.with_shadow(machine.shared.read(places, self.threads), places, kind)
 
@@ -113,59 +134,23 @@ class Access:
         return Value(self.spread(old[:, None].view(np.uint8), kind))
 
 
-@effect("load")
+@effect("load", form="P -> T")
 def load(this: Statement, machine: Machine, pointer: Value) -> Value:
     return Access.at(machine, pointer, this.source, this.alignment).load(this.type)
 
 
-@effect("store")
+@effect(*(f"llvm.amdgcn.cluster.load.b{bits}" for bits in (32, 64, 128)), form="p1 i32 i32 -> I")
+def load_together(this: Statement, machine: Machine, pointer: Value, *_: Value) -> Value:
+    """Each workgroup of a multicast asks for its own copy, so it reads as a plain load does."""
+    return Access.at(machine, pointer, this.source, _DWORD).load(this.type)
+
+
+@effect("store", form="T P")
 def store(this: Statement, machine: Machine, value: Value, pointer: Value) -> None:
     Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source)
 
 
-def _on_floats(combine: np.ufunc) -> Callable[[Array, Array, Type], Array]:
-    return lambda old, new, kind: rounded(combine(numbers(old, kind), numbers(new, kind)), kind)
-
-
-ATOMIC_UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
-    "xchg": lambda old, new, _: new,
-    "add": lambda old, new, _: old + new,
-    "sub": lambda old, new, _: old - new,
-    "and": lambda old, new, _: old & new,
-    "or": lambda old, new, _: old | new,
-    "xor": lambda old, new, _: old ^ new,
-    "umax": lambda old, new, _: np.maximum(old, new),
-    "umin": lambda old, new, _: np.minimum(old, new),
-    "max": lambda old, new, kind: np.maximum(signed(old, kind), signed(new, kind)),
-    "min": lambda old, new, kind: np.minimum(signed(old, kind), signed(new, kind)),
-    "fadd": _on_floats(np.add),
-    "fmax": _on_floats(np.fmax),
-    "fmin": _on_floats(np.fmin),
-}
-
-
-@effect("atomicrmw")
-def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> Value:
-    access, kind = Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
-    found = access.update(ATOMIC_UPDATES[this.flags[0]], [value], kind)
-    if access.is_shared and this.flags[0] == "xchg":
-        access.mark_defined(access.places(kind.size))
-    return found
-
-
-def swap_if_equal(old: Array, new: Array, expected: Array, _: Type) -> Array:
-    return np.where(old == expected, new, old)
-
-
-@effect("cmpxchg")
-def compare_and_swap(this: Statement, machine: Machine, pointer: Value, expected: Value, new: Value) -> Value:
-    """Gives what it found, and whether that was expected."""
-    access = Access.at(machine, pointer, this.source, this.alignment)
-    found = access.update(swap_if_equal, [new, expected], this.operands[1].type)
-    return moved(side_by_side, found, computed(found.bits == expected.bits, integer(1), found))
-
-
-@instruction("llvm.amdgcn.make.buffer.rsrc")
+@instruction("llvm.amdgcn.make.buffer.rsrc", form="p0|p1 i16 i32|i64 i32 -> p8")
 def make_buffer(_: Statement, base: Value, stride: Value, length: Value, flags: Value) -> Value:
     # Bits 14 and 15 of the stride switch swizzling on; a raw access ignores the stride itself.
     if (stride.bits >> 15).any():
@@ -181,16 +166,16 @@ def in_buffer(machine: Machine, kind: Type, resource: Value, offset: Value, scal
     if (inside & (start + extra + kind.size > length) & machine.active).any():
         raise Unsupported("a buffer access that lies partly beyond the buffer's length")
     threads = np.flatnonzero(inside & machine.active)
-    return Access(machine, base + start + extra, 1, min(kind.size, _DWORD), threads)
+    return Access(machine, (base + start + extra)[threads], GLOBAL, min(kind.size, _DWORD), threads)
 
 
-@effect("llvm.amdgcn.raw.ptr.buffer.load")
+@effect("llvm.amdgcn.raw.ptr.buffer.load", form="p8 i32 i32 i32 -> T")
 def load_from_buffer(this: Statement, machine: Machine, resource: Value, offset: Value, *rest: Value) -> Value:
     access = in_buffer(machine, this.type, resource, offset, rest[0])
     return access.load(this.type) if len(access.threads) else Value(np.zeros((1, this.type.count), np.uint64))
 
 
-@effect("llvm.amdgcn.raw.ptr.buffer.store")
+@effect("llvm.amdgcn.raw.ptr.buffer.store", form="T p8 i32 i32 i32")
 def store_to_buffer(this: Statement, machine: Machine, value: Value, resource: Value, *rest: Value) -> None:
     access = in_buffer(machine, this.source, resource, *rest[:2])
     if len(access.threads):
@@ -206,7 +191,7 @@ _TRANSPOSED: dict[str, tuple[int, Callable[[Array, Array], Array]]] = {
 }
 
 
-@effect(*_TRANSPOSED)
+@effect(*_TRANSPOSED, form="p3 -> I|F")
 def load_transposed(this: Statement, machine: Machine, pointer: Value) -> Value:
     """Each lane loads a run of elements, and a lane's result is the same element of several lanes' runs."""
     require_whole_waves(this, machine)

@@ -87,20 +87,24 @@ def check_barrier(this: Statement) -> None:
         raise Unsupported(f"{this.name} of a barrier other than the workgroup's")
 
 
-@effect(BARRIER, BARRIER_SIGNAL)
+@effect(BARRIER, BARRIER_SIGNAL, form="i32?")
 def arrive(_: Statement, machine: Machine, *__: Value) -> None:
     """For the barrier that is not split, the decoder follows this with a `Wait`."""
     machine.barriers.arrive(BARRIER, machine.active, machine.threads.per_cta)
 
 
-@effect("llvm.trap", "unreachable")
+@effect("llvm.trap", "unreachable", form="")
 def trap(_: Statement, machine: Machine) -> None:
     raise KernelFault("fault", "trap", f"{_first_active(machine)} traps")
 
 
-@instruction("fence", "llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.wave.barrier")
-@instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.s.setprio")
-@instruction("llvm.assume", "llvm.experimental.noalias.scope.decl", BARRIER_WAIT)
+@instruction("fence", "llvm.amdgcn.wave.barrier", form="")
+@instruction("llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.s.wait.loadcnt", "llvm.amdgcn.s.wait.storecnt", form="i16")
+@instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.iglp.opt", form="i32*")
+@instruction("llvm.amdgcn.s.setprio", "llvm.amdgcn.s.sleep", BARRIER_WAIT, form="i16|i32")
+@instruction("llvm.amdgcn.global.prefetch", form="p1 i32")
+@instruction("llvm.assume", form="i1")
+@instruction("llvm.experimental.noalias.scope.decl", form="T?")
 def nothing(_: Statement, *__: Value) -> None:
     """Each access is over before the next begins, and the lanes of a wave are always in step."""
 
@@ -112,7 +116,7 @@ def check_assembly(this: Statement) -> None:
         raise Unsupported(f"the inline assembly {text}, {constraints}")
 
 
-@instruction("asm")
+@instruction("asm", form="T?")
 def hide(_: Statement, value: Value | None = None) -> Value | None:
     return value
 
@@ -134,12 +138,12 @@ _NUMBERS: dict[str, Callable[[Machine], Array | int]] = {
 }
 
 
-@effect(*(f"llvm.amdgcn.{name}" for name in _NUMBERS))
+@effect(*(f"llvm.amdgcn.{name}" for name in _NUMBERS), form="-> i32")
 def identify(this: Statement, machine: Machine) -> Value:
     return Value(np.array(_NUMBERS[this.name.removeprefix("llvm.amdgcn.")](machine), np.uint64).reshape(-1, 1))
 
 
-@effect("llvm.amdgcn.s.memrealtime", "llvm.amdgcn.s.sendmsg.rtn")
+@effect("llvm.amdgcn.s.memrealtime", "llvm.amdgcn.s.sendmsg.rtn", form="i32? -> i32|i64")
 def read_clock(this: Statement, machine: Machine, *message: Value) -> Value:
     if any((each.bits != _GET_REALTIME).any() for each in message):
         raise Unsupported("a message of `s_sendmsg_rtn` other than the time")

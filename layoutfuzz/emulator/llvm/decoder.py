@@ -24,15 +24,18 @@ from layoutfuzz.emulator.llvm.control import (
 )
 from layoutfuzz.emulator.llvm.reader import Names, Reader
 from layoutfuzz.emulator.llvm.syntax import Function, Line
-from layoutfuzz.emulator.llvm.table import Instruction, Statement, immediate
+from layoutfuzz.emulator.llvm.table import Environment, Instruction, Statement, immediate
 from layoutfuzz.emulator.llvm.values import Operand, Register, Value, constant, from_bytes
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import Unsupported
+from layoutfuzz.targets import Target
 
-for _family in ("integers", "floats", "vectors", "lanes", "access", "buffer_atomics", "direct", "products"):
+_FAMILIES = "integers wide floats small_floats vectors lanes access atomics direct tiles products dispatch"
+for _family in _FAMILIES.split():
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
 MAX_CALL_DEPTH = 16
+_TABLES = 0x7A << 48  # the address of the module's first array of constants
 _SUCCESSOR = re.compile(rf"label (%{syntax.NAME})")
 _ASSERTION = re.compile(r"call .*(@__triton_assert_fail|@__ockl_fprintf_stderr_begin)\(")
 _GLOBAL = re.compile(rf"@{syntax.NAME}")
@@ -48,8 +51,8 @@ class _Caller:
 class _Expansion:
     """One copy of a function's body."""
 
-    def __init__(self, module: syntax.Module, function: Function, caller: _Caller | None) -> None:
-        self.names = Names(dict.fromkeys(module.shared, constant(0)))
+    def __init__(self, module: syntax.Module, function: Function, outer: Names, caller: _Caller | None) -> None:
+        self.names = Names(outer.globals, outer.environment)
         self.parameters = [self.names.registers[name] for name in function.parameters]
         self._module, self._caller = module, caller
         self._blocks = {label: _up_to_assertion(lines) for label, lines in function.blocks.items()}
@@ -83,7 +86,7 @@ class _Expansion:
         else:
             if "asm" in this.flags:
                 check_assembly(this)
-                this.name = "asm"
+                this.name, this.flags = "asm", []
             operations.append(Instruction(this, line))
             if this.name in (BARRIER_SIGNAL, BARRIER_WAIT):
                 check_barrier(this)
@@ -116,7 +119,7 @@ class _Expansion:
         caller = _Caller(Label(), this.result, self._caller.depth + 1 if self._caller else 1)
         if caller.depth > MAX_CALL_DEPTH:
             raise Unsupported(f"a recursive LLVM call to {this.name}")
-        callee = _Expansion(self._module, self._module.functions[this.name], caller)
+        callee = _Expansion(self._module, self._module.functions[this.name], self.names, caller)
         passed = list(zip(callee.parameters, this.operands, strict=True))
         operations.append(Jump(line, Label(len(operations) + 1), passed))
         callee.append_to(operations)
@@ -135,9 +138,13 @@ def _up_to_assertion(lines: list[Line]) -> list[Line]:
     return next((lines[: index + 1] for index, line in enumerate(lines) if _ASSERTION.search(line.text)), lines)
 
 
-def decode_llvm(text: str) -> Code:
+def decode_llvm(text: str, target: Target) -> Code:
     module = syntax.parse(text)
-    kernel, operations = _Expansion(module, module.kernel, None), list[Operation]()
+    addresses = {name: _TABLES + (index << 36) for index, name in enumerate(module.tables)}
+    known = dict.fromkeys(module.shared, constant(0)) | {name: constant(at) for name, at in addresses.items()}
+    names = Names(known, Environment(target, module.flushes_f32))
+    tables = {at: Reader(module.tables[name], names).data() for name, at in addresses.items()}
+    kernel, operations = _Expansion(module, module.kernel, names, None), list[Operation]()
     kernel.append_to(operations)
     kinds = Reader(module.kernel.header, kernel.names).parameter_types()
 
@@ -147,4 +154,4 @@ def decode_llvm(text: str) -> Code:
             given = (arguments[index] if index < len(arguments) else b"").ljust(kind.size, b"\0")[: kind.size]
             machine.registers[register] = Value(from_bytes(np.frombuffer(given, np.uint8)[None], kind))
 
-    return Code(operations, bind, lockstep=True)
+    return Code(operations, bind, lockstep=True, constants=tables)

@@ -21,11 +21,11 @@ def dispatch_data(_: Sequence[bytes], grid: tuple[int, ...], threads: Threads) -
     }
 
 
-@instruction("llvm.amdgcn.implicitarg.ptr")
+@instruction("llvm.amdgcn.implicitarg.ptr", form="-> p4")
 def find_hidden_arguments(_: Statement) -> Value:
     return constant(_HIDDEN_ARGUMENTS)
 
 
-@instruction("llvm.amdgcn.dispatch.ptr")
+@instruction("llvm.amdgcn.dispatch.ptr", form="-> p4")
 def find_packet(_: Statement) -> Value:
     return constant(_PACKET)

@@ -1,31 +1,60 @@
-"""Floating-point operations. They round to nearest and keep denormals; approximate ones are computed exactly."""
+"""Floating-point operations. They round once, to nearest; approximate ones are computed exactly."""
 
+import math
 import operator
 from collections.abc import Callable
+from functools import cache, reduce
 
 import ml_dtypes
 import numpy as np
 
 from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.emulator.llvm.integers import I1
-from layoutfuzz.emulator.llvm.table import Statement, instruction
+from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Value, any_undefined, computed, moved, side_by_side, signed, spoiled
+from layoutfuzz.emulator.llvm.values import (
+    Register,
+    Value,
+    any_undefined,
+    computed,
+    constant,
+    moved,
+    side_by_side,
+    signed,
+    spoiled,
+)
+from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx.rounding import fused_f64, sum_to_odd
 from layoutfuzz.emulator.ptx.rounding import rounded as rounded_once
+from layoutfuzz.errors import Unsupported
 
-_FUNCTIONS: dict[str, Callable[..., Array]] = {
-    "fadd": np.add,
-    "fsub": np.subtract,
-    "fmul": np.multiply,
-    "fdiv": np.divide,
-    "frem": np.fmod,
-    "llvm.maxnum": np.fmax,
-    "llvm.minnum": np.fmin,
-    "llvm.maximumnum": np.fmax,
-    "llvm.minimumnum": np.fmin,
-    "llvm.maximum": np.maximum,
-    "llvm.minimum": np.minimum,
+_FP16_OVFL = Register()  # the bit of a wave's mode that makes f16 and fp8 saturate
+_FP16_OVFL_FIELD = 1 | 23 << 6  # as `s_setreg` names it: bit 23 of register 1
+_LEAST_F32 = float(np.finfo(np.float32).tiny)
+
+
+def _ordering_zeros(pick: Callable[..., Array], signs: Callable[..., Array]) -> Callable[[Array, Array], Array]:
+    """-0 is less than +0. NumPy takes whichever comes first."""
+
+    def extreme(first: Array, second: Array) -> Array:
+        either: Array = signs(as_bits(first), as_bits(second)).view(np.float64)
+        return np.where(first == second, either, pick(first, second))
+
+    return extreme
+
+
+# The first two prefer a number to a NaN.
+larger, smaller = _ordering_zeros(np.fmax, np.bitwise_and), _ordering_zeros(np.fmin, np.bitwise_or)
+_maximum, _minimum = _ordering_zeros(np.maximum, np.bitwise_and), _ordering_zeros(np.minimum, np.bitwise_or)
+
+
+def _median(a: Array, b: Array, c: Array) -> Array:
+    low = smaller(a, b)
+    return np.where(np.isnan(a) | np.isnan(b) | np.isnan(c), smaller(low, c), larger(low, smaller(larger(a, b), c)))
+
+
+_UNARY: dict[str, Callable[..., Array]] = {
+    "llvm.canonicalize": lambda value: value * 1,
     "llvm.sqrt": np.sqrt,
     "llvm.floor": np.floor,
     "llvm.ceil": np.ceil,
@@ -36,13 +65,32 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "llvm.round": lambda value: np.trunc(value + np.copysign(np.nextafter(0.5, 0), value)),
     "llvm.exp": np.exp,
     "llvm.exp2": np.exp2,
+    "llvm.exp10": lambda value: 10**value,
     "llvm.log": np.log,
     "llvm.log2": np.log2,
     "llvm.log10": np.log10,
-    "llvm.amdgcn.fmed3": lambda a, b, c: np.where(
-        np.isnan(a) | np.isnan(b) | np.isnan(c), np.fmin(np.fmin(a, b), c), np.clip(c, np.fmin(a, b), np.fmax(a, b))
-    ),
-    "llvm.copysign": np.copysign,
+    "llvm.sin": np.sin,
+    "llvm.cos": np.cos,
+    "llvm.amdgcn.tanh": np.tanh,
+    "llvm.amdgcn.frexp.mant": lambda value: np.frexp(value)[0],
+}
+_BINARY: dict[str, Callable[..., Array]] = {
+    "fadd": np.add,
+    "fsub": np.subtract,
+    "fmul": np.multiply,
+    "fdiv": np.divide,
+    "frem": np.fmod,
+    "llvm.maxnum": larger,
+    "llvm.minnum": smaller,
+    "llvm.maximumnum": larger,
+    "llvm.minimumnum": smaller,
+    "llvm.maximum": _maximum,
+    "llvm.minimum": _minimum,
+}
+_FUNCTIONS: dict[str, Callable[..., Array]] = {
+    **_UNARY,
+    **_BINARY,
+    "llvm.amdgcn.fmed3": _median,
     "fpext": np.positive,
     "fptrunc": np.positive,
 }
@@ -53,7 +101,7 @@ _NATIVE: dict[str, Callable[[Array], Array]] = {
     "rcp": np.reciprocal,
     "rsq": lambda value: 1 / np.sqrt(value),
 }
-_REDUCTIONS = {"fmax": np.fmax, "fmin": np.fmin, "fmaximum": np.maximum, "fminimum": np.minimum}
+_REDUCTIONS = {"fmax": larger, "fmin": smaller, "fmaximum": _maximum, "fminimum": _minimum}
 
 
 def numbers(bits: Array, kind: Type) -> Array:
@@ -61,106 +109,180 @@ def numbers(bits: Array, kind: Type) -> Array:
     return bits.astype(f"u{kind.bits // 8}").view(kind.dtype).astype(np.float64)
 
 
-def rounded(values: Array, kind: Type) -> Array:
-    return as_bits(values.astype(kind.dtype))
+def rounded(exact: Array, kind: Type) -> Array:
+    """NumPy's own cast to bf16 goes through f32, and so rounds twice."""
+    return as_bits(rounded_once(exact, kind.dtype) if kind.name == "bfloat" else exact.astype(kind.dtype))
 
 
-@instruction(*_FUNCTIONS)
-def apply(this: Statement, *values: Value) -> Value:
-    result = _FUNCTIONS[this.name](*(numbers(value.bits, this.source) for value in values))
-    return computed(rounded(result, this.type), this.type, *values)
+def _flushed(values: Array, kind: Type) -> Array:
+    return np.where(np.abs(values) < _LEAST_F32, np.copysign(0, values), values) if kind.bits == 32 else values
 
 
-@instruction(*(f"llvm.amdgcn.{name}" for name in _NATIVE))
-def apply_native(this: Statement, value: Value) -> Value:
+def _operands(this: Statement, *values: Value) -> list[Array]:
+    found = [numbers(value.bits, this.source) for value in values]
+    return [_flushed(each, this.source) for each in found] if this.environment.flushes_f32 else found
+
+
+def _result(this: Statement, machine: Machine, exact: Array, *sources: Value) -> Value:
+    kind = this.type
+    if this.environment.flushes_f32:
+        exact = _flushed(exact, kind)
+    if kind.name == "half" and _FP16_OVFL in machine.registers:
+        largest = float(np.finfo(np.float16).max)
+        exact = np.where(saturates(machine) & np.isfinite(exact), np.clip(exact, -largest, largest), exact)
+    return computed(rounded(exact, kind), kind, *sources)
+
+
+def saturates(machine: Machine) -> Array:
+    """A column that says for which threads an f16 or fp8 that overflows becomes the largest number."""
+    return np.asarray(machine.registers.get(_FP16_OVFL, constant(0)).bits != 0)
+
+
+@effect("llvm.amdgcn.s.setreg", form="i32 i32")
+def set_mode(_: Statement, machine: Machine, field: Value, value: Value) -> None:
+    if immediate(field) != _FP16_OVFL_FIELD:
+        raise Unsupported(f"`s_setreg` of the field {immediate(field):#x}")
+    machine.registers.setdefault(_FP16_OVFL, constant(0))
+    _FP16_OVFL.write(machine, Value(value.bits & 1), machine.active)
+
+
+@effect(*_UNARY, form="F")
+@effect(*_BINARY, form="F F")
+@effect("llvm.amdgcn.fmed3", form="F F F")
+@effect("fpext", "fptrunc", form="F -> F")
+def apply(this: Statement, machine: Machine, *values: Value) -> Value:
+    return _result(this, machine, _FUNCTIONS[this.name](*_operands(this, *values)), *values)
+
+
+@effect(*(f"llvm.amdgcn.{name}" for name in _NATIVE), form="F")
+def apply_native(this: Statement, machine: Machine, value: Value) -> Value:
     """The hardware's own instructions, whose logarithm is to base 2. In f32 they take and give no denormals."""
-    least = np.finfo(np.float32).tiny if this.type.bits == 32 else 0
-
-    def flushed(values: Array) -> Array:
-        return np.where(np.abs(values) < least, np.copysign(0, values), values)
-
-    result = flushed(_NATIVE[this.name.rpartition(".")[2]](flushed(numbers(value.bits, this.type))))
-    return computed(rounded(result, this.type), this.type, value)
+    result = _NATIVE[this.name.rpartition(".")[2]](_flushed(numbers(value.bits, this.type), this.type))
+    return _result(this, machine, _flushed(result, this.type), value)
 
 
-@instruction("llvm.fma", "llvm.fmuladd")
-def multiply_and_add(this: Statement, *values: Value) -> Value:
-    first, second, addend = (numbers(value.bits, this.type) for value in values)
+@effect("llvm.fma", "llvm.fmuladd", form="F F F")
+def multiply_and_add(this: Statement, machine: Machine, *values: Value) -> Value:
+    first, second, addend = _operands(this, *values)
     exact = fused_f64(first, second, addend) if this.type.bits == 64 else sum_to_odd(first * second, addend)
-    return computed(as_bits(rounded_once(exact, this.type.dtype)), this.type, *values)
+    return _result(this, machine, exact, *values)
 
 
-@instruction("llvm.ldexp")
-def scale(this: Statement, value: Value, exponent: Value) -> Value:
-    result = np.ldexp(numbers(value.bits, this.type), signed(exponent.bits, this.operands[1].type))
-    return computed(rounded(result, this.type), this.type, value, exponent)
+@effect("llvm.ldexp", form="F I")
+def scale(this: Statement, machine: Machine, value: Value, exponent: Value) -> Value:
+    exact = np.ldexp(_operands(this, value)[0], signed(exponent.bits, this.operands[1].type))
+    return _result(this, machine, exact, value, exponent)
 
 
-@instruction("llvm.frexp")
+@instruction("llvm.frexp", form="F -> struct")
 def split(this: Statement, value: Value) -> Value:
-    fraction, exponent = np.frexp(numbers(value.bits, this.source))
+    fraction, exponent = np.frexp(_operands(this, value)[0])
     parts = zip((rounded(fraction, this.source), exponent), this.type.members, strict=True)
     return moved(side_by_side, *(computed(bits, kind, value) for bits, kind in parts))
 
 
-@instruction("llvm.amdgcn.cvt.pkrtz")
+@cache
+def _two_over_pi(bits: int) -> int:
+    """Its first bits after the point, by Machin's formula."""
+    one = 1 << bits + 64
+
+    def arctangent_of_inverse(base: int) -> int:
+        return sum((-1) ** (odd // 2) * (one // base**odd // odd) for odd in range(1, bits, 2))
+
+    return (one << bits + 1) // (16 * arctangent_of_inverse(5) - 4 * arctangent_of_inverse(239))
+
+
+@instruction("llvm.amdgcn.trig.preop", form="f64 i32")
+def piece_of_two_over_pi(this: Statement, value: Value, piece: Value) -> Value:
+    """53 bits of 2/pi, from where they begin to matter for the sine of `value`."""
+    known = 1201
+
+    def pick(exponent: int, number: int) -> float:
+        skipped = 53 * number + max(exponent - 1077, 0)
+        bits = _two_over_pi(known) << skipped >> known - 53 & (1 << 53) - 1
+        return math.ldexp(bits, 128 * (exponent >= 1968) - 53 - skipped)
+
+    exact = np.array(np.frompyfunc(pick, 2, 1)(value.bits >> 52 & 0x7FF, piece.bits & 31), np.float64)
+    return computed(as_bits(exact), this.type, value, piece)
+
+
+@instruction("llvm.amdgcn.cvt.pkrtz", form="f32 f32 -> v2f16")
 def pack_towards_zero(this: Statement, low: Value, high: Value) -> Value:
     both = moved(side_by_side, low, high)
     return computed(as_bits(rounded_once(numbers(both.bits, this.source), this.type.dtype, "rz")), this.type, both)
 
 
-@instruction("fneg")
+@instruction("fneg", form="F")
 def negate(this: Statement, value: Value) -> Value:
     return Value(value.bits ^ 1 << this.type.bits - 1, value.undefined)
 
 
-@instruction("llvm.fabs")
+@instruction("llvm.fabs", form="F")
 def magnitude(this: Statement, value: Value) -> Value:
     return moved(lambda bits: bits & this.type.mask >> 1, value)
 
 
-@instruction("fcmp")
-def compare(this: Statement, first: Value, second: Value) -> Value:
+@instruction("llvm.copysign", form="F F")
+def copy_sign(this: Statement, value: Value, sign: Value) -> Value:
+    top = 1 << this.type.bits - 1
+    return moved(lambda size, other: size & top - 1 | other & top, value, sign)
+
+
+@instruction("fcmp", form="F F", flags="oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno")
+def compare(this: Statement, *values: Value) -> Value:
     """A predicate that starts with `u` also holds where either side is a NaN, and one with `o` never does."""
-    (predicate,), left, right = this.flags, numbers(first.bits, this.source), numbers(second.bits, this.source)
+    (predicate,), (left, right) = this.flags, _operands(this, *values)
     unordered = np.isnan(left) | np.isnan(right)
     holds = predicate == "ord" if predicate in ("ord", "uno") else getattr(operator, predicate[1:])(left, right)
-    return computed(np.where(unordered, predicate[0] == "u", holds), I1, first, second)
+    return computed(np.where(unordered, predicate[0] == "u", holds), I1, *values)
 
 
-@instruction("llvm.is.fpclass")
+@instruction("llvm.is.fpclass", "llvm.amdgcn.class", form="F i32 -> I")
 def classify(this: Statement, value: Value, classes: Value) -> Value:
     """The mask's bits are the signalling and the quiet NaNs, then 8 classes in order from -inf to +inf."""
     number, limits = numbers(value.bits, this.source), ml_dtypes.finfo(this.source.dtype)
     size = np.sum([number != 0, np.abs(number) >= float(limits.tiny), np.isinf(number)], axis=0)
     quiet = value.bits >> limits.nmant - 1 & 1
     bit = np.where(np.isnan(number), quiet, np.where(np.signbit(number), 5 - size, 6 + size)).astype(np.uint64)
-    return computed(classes.bits >> bit & 1, I1, value)
+    return computed(classes.bits >> bit & 1, I1, value, classes)
 
 
-@instruction("sitofp", "uitofp")
-def from_integer(this: Statement, value: Value) -> Value:
+@effect("sitofp", form="I -> F")
+@effect("uitofp", form="I -> F", flags="nneg")
+def from_integer(this: Statement, machine: Machine, value: Value) -> Value:
     whole = signed(value.bits, this.source) if this.name == "sitofp" else value.bits
-    return computed(rounded(whole, this.type), this.type, value)
+    if this.source.bits > 53 and this.type.bits < 64:
+        low = whole & 0xFFFFFFFF
+        exact = sum_to_odd((whole - low).astype(np.float64), low.astype(np.float64))
+    else:
+        exact = whole.astype(np.float64)
+    result = _result(this, machine, exact, value)
+    return spoiled(result, signed(value.bits, this.source) < 0, this.type) if this.flags else result
 
 
-@instruction("fptosi", "fptoui")
+@instruction("fptosi", "fptoui", "llvm.fptosi.sat", "llvm.fptoui.sat", form="F -> I")
 def to_integer(this: Statement, value: Value) -> Value:
+    """Beyond the type's range it is poison; with `sat` it is the nearest end, and a NaN is 0."""
     kind, whole = this.type, np.trunc(numbers(value.bits, this.source))
-    low = -(2.0 ** (kind.bits - 1)) if this.name == "fptosi" else 0.0
-    result = computed(whole.astype(np.int64 if low else np.uint64), kind, value)
-    return spoiled(result, ~((whole >= low) & (whole < low + 2.0**kind.bits)), kind)
+    low = -(1 << kind.bits - 1) if "fptosi" in this.name else 0
+    fits = (whole >= float(low)) & (whole < float(low + kind.mask + 1))
+    bits = whole.astype(np.int64 if low else np.uint64).view(np.uint64)
+    if not this.name.endswith(".sat"):
+        return spoiled(computed(bits, kind, value), ~fits, kind)
+    end = np.where(whole < 0, np.uint64(low & kind.mask), (whole > 0) * np.uint64(low + kind.mask))
+    return computed(np.where(fits, bits, end), kind, value)
 
 
-@instruction(*(f"llvm.vector.reduce.{name}" for name in _REDUCTIONS))
-def reduce(this: Statement, vector: Value) -> Value:
-    result = _REDUCTIONS[this.name.rpartition(".")[2]].reduce(numbers(vector.bits, this.type), axis=1, keepdims=True)
+@instruction(*(f"llvm.vector.reduce.{name}" for name in _REDUCTIONS), form="F -> F")
+def pick_from(this: Statement, vector: Value) -> Value:
+    result = reduce(_REDUCTIONS[this.name.rpartition(".")[2]], _operands(this, vector)[0].T)[:, None]
     return spoiled(computed(rounded(result, this.type), this.type), any_undefined(vector), this.type)
 
 
-@instruction("llvm.vector.reduce.fadd")
-def add_up(this: Statement, total: Value, vector: Value) -> Value:
+@effect("llvm.vector.reduce.fadd", "llvm.vector.reduce.fmul", form="F F")
+def accumulate(this: Statement, machine: Machine, total: Value, vector: Value) -> Value:
     """From the first element to the last, rounding each time."""
-    for column in numbers(vector.bits, this.type).T:
-        total = computed(rounded(numbers(total.bits, this.type) + column[:, None], this.type), this.type, total)
+    for column in _operands(this, vector)[0].T:
+        exact = _BINARY[this.name.rpartition(".")[2]](*_operands(this, total), column[:, None])
+        total = _result(this, machine, exact, total)
     return spoiled(total, any_undefined(vector), this.type)

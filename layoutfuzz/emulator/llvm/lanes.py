@@ -41,7 +41,7 @@ def require_whole_waves(this: Statement, machine: Machine) -> None:
         raise Unsupported(f"{this.name} with some lanes of a wave inactive")
 
 
-@effect("llvm.amdgcn.ds.bpermute")
+@effect("llvm.amdgcn.ds.bpermute", form="i32 i32")
 def permute_backward(this: Statement, machine: Machine, address: Value, value: Value) -> Value:
     """Each lane names its source by a byte address, 4 to a lane. An inactive source gives 0."""
     lanes = machine.threads.lanes
@@ -49,7 +49,20 @@ def permute_backward(this: Statement, machine: Machine, address: Value, value: V
     return spoiled(result, address.unsure() & 4 * (lanes - 1) != 0, this.type)
 
 
-@effect("llvm.amdgcn.ds.swizzle")
+@effect("llvm.amdgcn.ds.permute", form="i32 i32")
+def permute_forward(this: Statement, machine: Machine, address: Value, value: Value) -> Value:
+    """Each lane names where its value goes. The highest sender wins, and a lane that is sent nothing gets 0."""
+    threads, senders = machine.threads, machine.active_threads()
+    receivers = threads.index - threads.lane + _column(machine, address) // 4 % threads.lanes
+    sources = np.full(threads.count, NOWHERE)
+    sources[receivers[senders]] = threads.lane[senders]
+    unsure = rows(address.unsure() & 4 * (threads.lanes - 1), threads.count)[:, 0] != 0
+    return spoiled(
+        _fetch_or_zero(machine, value, sources), threads.ballot(unsure & machine.active)[:, None] != 0, this.type
+    )
+
+
+@effect("llvm.amdgcn.ds.swizzle", form="i32 i32")
 def swizzle(_: Statement, machine: Machine, value: Value, pattern: Value) -> Value:
     """With bit 15 clear, three 5-bit masks act on the lane's number within 32; with it set, quads are permuted."""
     lane, code = machine.threads.lane, immediate(pattern)
@@ -99,7 +112,7 @@ def _dpp_sources(lane: Array, control: int) -> Array:
     raise Unsupported(f"the DPP control {control:#x}")
 
 
-@effect("llvm.amdgcn.update.dpp")
+@effect("llvm.amdgcn.update.dpp", form="T T i32 i32 i32 i1")
 def update_dpp(_: Statement, machine: Machine, old: Value, value: Value, *settings: Value) -> Value:
     """A lane that the masks leave out keeps `old`. So does one with no active source, unless `bound_ctrl` gives 0."""
     control, row_mask, bank_mask, bound_ctrl = map(immediate, settings)
@@ -113,7 +126,7 @@ def update_dpp(_: Statement, machine: Machine, old: Value, value: Value, *settin
     return _choose(writes, _fetch_or_zero(machine, value, sources), old)
 
 
-@effect("llvm.amdgcn.permlane16", "llvm.amdgcn.permlanex16")
+@effect("llvm.amdgcn.permlane16", "llvm.amdgcn.permlanex16", form="T T i32 i32 i1 i1")
 def permute_rows(this: Statement, machine: Machine, old: Value, value: Value, *settings: Value) -> Value:
     """Two words hold a 4-bit source for each place in a row: of the lane's own row, or with `x` of its neighbour."""
     low, high, fetch_inactive, bound_ctrl = settings
@@ -125,7 +138,7 @@ def permute_rows(this: Statement, machine: Machine, old: Value, value: Value, *s
     return spoiled(result, (low.unsure() | high.unsure()) != 0, this.type)
 
 
-@effect("llvm.amdgcn.permlane16.swap", "llvm.amdgcn.permlane32.swap")
+@effect("llvm.amdgcn.permlane16.swap", "llvm.amdgcn.permlane32.swap", form="i32 i32 i1 i1 -> struct")
 def swap_rows(this: Statement, machine: Machine, first: Value, second: Value, *_: Value) -> Value:
     """The odd runs of 16 or 32 lanes of `first` trade places with the even runs of `second`."""
     require_whole_waves(this, machine)
@@ -138,18 +151,18 @@ def swap_rows(this: Statement, machine: Machine, first: Value, second: Value, *_
     return moved(side_by_side, *results)
 
 
-@effect("llvm.amdgcn.readlane")
+@effect("llvm.amdgcn.readlane", form="T i32")
 def read_lane(this: Statement, machine: Machine, value: Value, lane: Value) -> Value:
     return spoiled(_fetch(machine, value, _column(machine, lane)), lane.unsure() != 0, this.type)
 
 
-@effect("llvm.amdgcn.readfirstlane")
+@effect("llvm.amdgcn.readfirstlane", form="T")
 def read_first_lane(_: Statement, machine: Machine, value: Value) -> Value:
     threads = machine.threads
     return _fetch(machine, value, np.repeat(threads.by_warp(machine.active).argmax(axis=1), threads.lanes))
 
 
-@effect("llvm.amdgcn.ballot")
+@effect("llvm.amdgcn.ballot", form="i1 -> i32|i64")
 def ballot(this: Statement, machine: Machine, flag: Value) -> Value:
     """An inactive lane votes 0."""
 
@@ -159,7 +172,7 @@ def ballot(this: Statement, machine: Machine, flag: Value) -> Value:
     return moved(votes, flag)
 
 
-@effect("llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi")
+@effect("llvm.amdgcn.mbcnt.lo", "llvm.amdgcn.mbcnt.hi", form="i32 i32")
 def count_below(this: Statement, machine: Machine, mask: Value, start: Value) -> Value:
     """Adds the bits of `mask`, which stands for lanes 0 to 31 or 32 to 63, that belong to lower lanes."""
     below = (1 << machine.threads.lane.astype(np.uint64)[:, None]) - 1 >> 32 * this.name.endswith("hi")

@@ -2,19 +2,19 @@
 
 import re
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
 from layoutfuzz.elements import as_bits
 from layoutfuzz.emulator.llvm import types
 from layoutfuzz.emulator.llvm.syntax import NAME
-from layoutfuzz.emulator.llvm.table import Statement, fold
+from layoutfuzz.emulator.llvm.table import Environment, Statement, fold
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Operand, Register, Value, constant, moved, poison, side_by_side
+from layoutfuzz.emulator.llvm.values import Operand, Register, Value, constant, moved, poison, side_by_side, to_bytes
 from layoutfuzz.errors import Unsupported
 
 _TOKEN = re.compile(rf'[%@#]{NAME}|"[^"]*"|[-+\w.]+|\S')
+_COMMENT = re.compile(r"/\*.*?\*/")
 _SCALARS = {"void": types.VOID} | {name: types.floating(name) for name in types.FLOATS}
 _INTEGER_TYPE = re.compile(r"i\d+")
 _NUMBER = re.compile(r"[-+]?(\d|(inf|[qs]?nan)$)|f0x")
@@ -30,9 +30,10 @@ def _words(*texts: str) -> frozenset[str]:
 # Promises and hints that change nothing in a machine which does one access at a time and rounds each operation.
 _IGNORED = _words(
     "noundef nonnull signext zeroext inreg immarg noalias nofree readonly readnone writeonly returned captures range",
-    "dereferenceable nofpclass fastcc sideeffect inbounds nusw to volatile atomic syncscope",
-    "unordered monotonic acquire release acq_rel seq_cst fast nnan ninf nsz arcp contract afn reassoc",
+    "dereferenceable nofpclass fastcc sideeffect inbounds nusw to volatile atomic",
+    "fast nnan ninf nsz arcp contract afn reassoc",
 )
+_ORDERINGS = _words("unordered monotonic acquire release acq_rel seq_cst")
 _FLAGS = _words(
     "nuw nsw exact disjoint nneg samesign asm eq ne ugt uge ult ule sgt sge slt sle oeq ogt oge olt ole one ord",
     "ueq une uno xchg add sub and or xor max min umax umin fadd fmax fmin",
@@ -42,7 +43,8 @@ _FLAGS = _words(
 class Names:
     """What the names in one expansion of a function mean."""
 
-    def __init__(self, known: dict[str, Value]) -> None:
+    def __init__(self, known: dict[str, Value], environment: Environment) -> None:
+        self.environment = environment
         self.globals = known
         self.registers: dict[str, Register] = defaultdict(Register)
 
@@ -51,7 +53,7 @@ class Reader:
     def __init__(self, text: str, names: Names) -> None:
         self._text = text
         self._names = names
-        self._tokens = [*_TOKEN.findall(text), "", "", ""]
+        self._tokens = [*_TOKEN.findall(_COMMENT.sub("", text)), "", "", ""]
         self._at = 0
 
     def statement(self) -> Statement:
@@ -59,7 +61,7 @@ class Reader:
         if self._peek(1) == "=":
             result, self._at = self._names.registers[self._peek()], 2
         self._at += self._peek() in ("tail", "notail", "musttail")
-        statement = Statement(self._take(), result)
+        statement = Statement(self._take(), result, self._names.environment)
         if statement.name == "phi":
             self._incoming(statement)
         else:
@@ -73,6 +75,11 @@ class Reader:
             self._skip_ignored()
             self._at += 1 + (self._peek(1) == ",")
         return found
+
+    def data(self) -> bytes:
+        """Of a type followed by a constant."""
+        kind = self._type()
+        return to_bytes(self._constant(kind).bits, kind).tobytes()
 
     def _peek(self, ahead: int = 0) -> str:
         token: str = self._tokens[self._at + ahead]
@@ -116,6 +123,13 @@ class Reader:
         elif token == "align":
             statement.alignment = int(self._peek(1))
             self._at += 2
+        elif token == "syncscope":
+            statement.scope = self._peek(2).strip('"')
+            self._at += 4
+        elif token in _ORDERINGS:
+            # A second one is for a compare-and-swap that fails.
+            statement.ordering = statement.ordering or token
+            self._at += 1
         elif token in _IGNORED:
             self._skip_word()
         elif token in _FLAGS or token in ("[", "]") or token.startswith('"'):
@@ -161,9 +175,7 @@ class Reader:
             count, self._at = int(self._peek()), self._at + 2
             element = self._type()
             self._take()
-            return (
-                types.struct((element,) * count) if element.members else replace(element, count=count * element.count)
-            )
+            return types.vector(element, count)
         if token == "{":
             members = [self._type()]
             while self._take() == ",":
@@ -195,14 +207,14 @@ class Reader:
             return poison(kind)
         if token in ("true", "false", "null", "zeroinitializer"):
             return constant(*[token == "true"] * kind.count)
-        if token in ("<", "{", "splat"):
+        if token in ("<", "{", "[", "splat"):
             self._at += token == "splat"
             parts = [self._constant(self._type())]
             while self._take() == ",":
                 parts.append(self._constant(self._type()))
-            return moved(side_by_side, *parts * (kind.count if token == "splat" else 1))
+            return moved(side_by_side, *parts * (kind.count // kind.words if token == "splat" else 1))
         if token in _EXPRESSIONS:
-            expression = Statement(token, None)
+            expression = Statement(token, None, self._names.environment)
             self._items(expression, ")")
             return fold(expression)
         if token in self._names.globals:
@@ -210,7 +222,8 @@ class Reader:
         if not _NUMBER.match(token):
             raise self._unknown(token)
         if kind.name not in types.FLOATS:
-            return constant(int(token) & kind.mask)
+            whole = int(token) & (1 << kind.width) - 1
+            return constant(*(whole >> 64 * word & kind.mask for word in range(kind.words)))
         if not token.endswith("nan"):
             return constant(_float_bits(token, kind))
         payload = int(self._peek(1), 16) if self._peek() == "(" else 0

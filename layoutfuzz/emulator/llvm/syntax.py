@@ -13,6 +13,8 @@ _ATTACHMENT = re.compile(r", ![\w.]+ !")
 _DEBUG = re.compile(r"!dbg (!\d+)")
 _LOCATION = re.compile(r"^(!\d+) = (?:distinct )?!DILocation\(line: (\d+)(?:.*inlinedAt: (!\d+))?", re.MULTILINE)
 _SHARED = re.compile(rf"^(@{NAME}) = external .*addrspace\(3\) global", re.MULTILINE)
+_TABLE = re.compile(rf"^(@{NAME}) = .*addrspace\(4\) constant (\[\d+ x \w+\] \[.*)", re.MULTILINE)
+_FLUSHING = re.compile(r'"denormal-fp-math(?:-f32)?"="preserve-sign|denormal_fpenv\([^)]*preservesign')
 _TEXT = re.compile(rf'^(@{NAME}) = .* c"(.*?)(?:\\0A)?(?:\\00)?"', re.MULTILINE)
 
 
@@ -38,6 +40,8 @@ class Module:
     functions: dict[str, Function]
     shared: list[str]  # the names of shared memory's first byte
     texts: dict[str, str]
+    tables: dict[str, str]  # the type and value of each array of constants
+    flushes_f32: bool
 
 
 def parse(text: str) -> Module:
@@ -52,7 +56,8 @@ def parse(text: str) -> Module:
         _fill(function, body, lines)
     if len(kernels) != 1:
         raise Unsupported(f"an LLVM module with {len(kernels)} kernels")
-    return Module(kernels[0], functions, _SHARED.findall(text), dict(_TEXT.findall(text)))
+    texts, tables = dict(_TEXT.findall(text)), dict(_TABLE.findall(text))
+    return Module(kernels[0], functions, _SHARED.findall(text), texts, tables, bool(_FLUSHING.search(text)))
 
 
 def _fill(function: Function, body: list[str], lines: dict[str, int]) -> None:

@@ -1,7 +1,7 @@
 """LLVM's types, as far as they say how many columns a value has and how wide each is."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import ml_dtypes
@@ -16,6 +16,7 @@ FLOATS: dict[str, type[Any]] = {
     "float": np.float32,
     "double": np.float64,
 }
+_SPELLINGS = {"half": "f16", "bfloat": "bf16", "float": "f32", "double": "f64"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,18 @@ class Type:
     count: int = 1
     space: int = FLAT  # of a pointer
     members: tuple["Type", ...] = ()
+    words: int = 1  # the columns that one element takes
+
+    @cached_property
+    def spelling(self) -> str:
+        """As in an intrinsic's name, such as `v2f16` or `p3`."""
+        name = f"p{self.space}" if self.name == "ptr" else _SPELLINGS.get(self.name, self.name)
+        return f"v{self.count // self.words}{name}" if self.count > self.words and not self.members else name
+
+    @cached_property
+    def width(self) -> int:
+        """The bits of one element, which for a wide integer are more than a column's."""
+        return int(self.name[1:]) if self.name[0] == "i" else self.bits
 
     @cached_property
     def mask(self) -> int:
@@ -37,6 +50,8 @@ class Type:
         """The bytes that a load or store touches."""
         if self.members:
             raise Unsupported("an LLVM struct in memory")
+        if self.width > 64 and self.width % 64:
+            raise Unsupported(f"an LLVM {self.name} as bytes")
         return -(-self.bits * self.count // 8)
 
     @property
@@ -45,27 +60,34 @@ class Type:
 
     @property
     def scalar(self) -> "Type":
-        return replace(self, count=1)
+        return replace(self, count=self.words)
 
 
 VOID = Type("void", 0, 0)
 
 
+@cache
 def integer(bits: int) -> Type:
-    if bits > 64:
-        raise Unsupported(f"the LLVM type i{bits}")
-    return Type(f"i{bits}", bits)
+    words = -(-bits // 64)
+    return Type(f"i{bits}", min(bits, 64), words, words=words)
+
+
+@cache
+def vector(element: Type, count: int) -> Type:
+    return struct((element,) * count) if element.members else replace(element, count=count * element.count)
 
 
 def floating(name: str) -> Type:
     return Type(name, 8 * np.dtype(FLOATS[name]).itemsize)
 
 
+@cache
 def pointer(space: int) -> Type:
     """A buffer resource is held as two columns: its base address and its length."""
     if space not in (FLAT, GLOBAL, SHARED, CONSTANT, BUFFER):
         raise Unsupported(f"the LLVM address space {space}")
-    return Type("ptr", 32 if space == SHARED else 64, 2 if space == BUFFER else 1, space)
+    words = 2 if space == BUFFER else 1
+    return Type("ptr", 32 if space == SHARED else 64, words, space, words=words)
 
 
 def struct(members: tuple[Type, ...]) -> Type:

@@ -107,6 +107,11 @@ def from_bytes(data: Array, kind: Type) -> Array:
     return np.asarray((each.reshape(len(data), kind.count, -1) << np.arange(kind.bits, dtype=np.uint64)).sum(axis=2))
 
 
+def recast(value: Value, source: Type, kind: Type) -> Value:
+    """The same bits, as elements of another width."""
+    return value if source.bits == kind.bits else moved(lambda bits: from_bytes(to_bytes(bits, source), kind), value)
+
+
 def require_defined(machine: Machine, value: Value, reaches: str, among: Array | None = None) -> Array:
     """The bits for every thread, if those of the active ones, or of `among`, are all defined."""
     if value.undefined is not None:

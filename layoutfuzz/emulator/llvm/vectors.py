@@ -5,26 +5,26 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Value, chosen, from_bytes, moved, rows, side_by_side, spoiled, to_bytes
+from layoutfuzz.emulator.llvm.values import Value, chosen, moved, recast, rows, side_by_side, spoiled
 from layoutfuzz.emulator.machine import Machine
 
 _BYTE_PLACES = np.arange(0, 32, 8, dtype=np.uint64)
 
 
-@instruction("bitcast")
+@instruction("bitcast", form="I|F|P|i128|i256|i512 -> I|F|P|i128|i256|i512")
 def reinterpret(this: Statement, value: Value) -> Value:
-    if this.source.bits == this.type.bits:
-        return value
-    return moved(lambda bits: from_bytes(to_bytes(bits, this.source), this.type), value)
+    return recast(value, this.source, this.type)
 
 
-@instruction("select")
+@instruction("select", form="I T T")
 def select(this: Statement, condition: Value, first: Value, second: Value) -> Value:
+    if (words := this.operands[1].type.words) > 1 and this.source.count > 1:
+        condition = moved(lambda bits: np.repeat(bits, words, axis=1), condition)
     result = chosen(condition.bits, first, second)
     return result if condition.undefined is None else spoiled(result, condition.undefined != 0, this.operands[1].type)
 
 
-@effect("freeze")
+@effect("freeze", form="T")
 def freeze(this: Statement, machine: Machine, value: Value) -> Value:
     """Undefined bits become arbitrary ones, which the second run with other garbage tells from meaningful ones."""
     if value.undefined is None:
@@ -37,7 +37,7 @@ def _beyond(index: Value, kind: Type) -> Array:
     return np.logical_or(index.bits >= kind.count, index.unsure())
 
 
-@instruction("extractelement")
+@instruction("extractelement", form="I|F|P I")
 def extract(this: Statement, vector: Value, index: Value) -> Value:
     kind = this.source
     if len(index.bits) == 1 and index.undefined is None and (place := immediate(index)) < kind.count:
@@ -46,14 +46,14 @@ def extract(this: Statement, vector: Value, index: Value) -> Value:
     return spoiled(moved(lambda bits: np.take_along_axis(bits, places, 1), vector), _beyond(index, kind), kind)
 
 
-@instruction("insertelement")
+@instruction("insertelement", form="I|F|P T I")
 def insert(this: Statement, vector: Value, element: Value, index: Value) -> Value:
     here = index.bits == np.arange(this.source.count, dtype=np.uint64)
     result = chosen(here, element, vector)
     return spoiled(result, _beyond(index, this.source), this.source)
 
 
-@instruction("shufflevector")
+@instruction("shufflevector", form="I|F|P T I")
 def shuffle(this: Statement, first: Value, second: Value, mask: Value) -> Value:
     result = moved(lambda *halves: side_by_side(*halves)[:, mask.bits[0].astype(np.intp)], first, second)
     return result if mask.undefined is None else spoiled(result, mask.undefined != 0, this.source)
@@ -67,18 +67,18 @@ def _member(kind: Type, indices: tuple[Value, ...]) -> slice:
     return slice(start, start + kind.count)
 
 
-@instruction("extractvalue")
+@instruction("extractvalue", form="T I*")
 def extract_member(this: Statement, whole: Value, *indices: Value) -> Value:
     return moved(lambda bits: bits[:, _member(this.source, indices)], whole)
 
 
-@instruction("insertvalue")
+@instruction("insertvalue", form="T T I*")
 def insert_member(this: Statement, whole: Value, member: Value, *indices: Value) -> Value:
     place = _member(this.source, indices)
     return moved(lambda old, new: side_by_side(old[:, : place.start], new, old[:, place.stop :]), whole, member)
 
 
-@instruction("llvm.amdgcn.perm")
+@instruction("llvm.amdgcn.perm", form="i32 i32 i32")
 def permute_bytes(this: Statement, high: Value, low: Value, selector: Value) -> Value:
     """Selectors 0 to 7 pick a byte of the pair, 8 to 11 spread the sign of an odd byte, 12 is 0 and the rest 255."""
     codes = selector.bits >> _BYTE_PLACES & 255

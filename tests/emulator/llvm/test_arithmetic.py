@@ -87,6 +87,26 @@ def value(lines, kind):
         ("%c = fcmp one float +qnan, 5.0; zext i1 %c to i8", "i8", 0),
         ("%c = fcmp ueq float +qnan, 5.0; zext i1 %c to i8", "i8", 1),
         ("%c = fcmp olt float 4.0, 5.0; zext i1 %c to i8", "i8", 1),
+        ("call i8 @llvm.sadd.sat.i8(i8 100, i8 100)", "i8", 127),
+        ("call i64 @llvm.ssub.sat.i64(i64 -2, i64 9223372036854775807)", "i64", -(2**63)),
+        ("call i8 @llvm.scmp.i8.i32(i32 -1, i32 1)", "i8", -1),
+        ("call i8 @llvm.ucmp.i8.i32(i32 -1, i32 1)", "i8", 1),
+        ("call i8 @llvm.fptosi.sat.i8.f32(float -300.0)", "i8", -128),
+        ("call i8 @llvm.fptoui.sat.i8.f32(float +qnan)", "i8", 0),
+        ("%w = zext i64 -1 to i128; %p = mul nuw i128 %w, %w; %h = lshr i128 %p, 64; trunc i128 %h to i64", "i64", -2),
+        ("%w = sext i8 -3 to i65; %p = mul i65 %w, -1; %h = lshr i65 %p, 1; trunc i65 %h to i64", "i64", 1),
+        ("%c = icmp slt i65 -1, 0; zext i1 %c to i8", "i8", 1),
+        ("call float @llvm.canonicalize.f32(float 1.5)", "float", 1.5),
+        (
+            "%v = fadd <2 x half> <half 1.0, half 2.0>, splat (half 1.0); "
+            "call float @llvm.amdgcn.fdot2(<2 x half> %v, <2 x half> %v, float 1.0, i1 false)",
+            "float",
+            14,
+        ),
+        (f"call i32 @llvm.amdgcn.sdot4(i32 {0x02FF}, i32 {0x0305}, i32 10, i1 false)", "i32", 11),
+        # Each lies just above a tie, which a rounding to a wider type on the way would land on.
+        (f"%b = fptrunc double {1 + 2**-8 + 2**-40} to bfloat; fpext bfloat %b to float", "float", 1 + 2**-7),
+        (f"sitofp i64 {2**62 + 2**38 + 1} to float", "float", 2**62 + 2**39),
         # What is undefined is discarded on the way.
         ("and i32 undef, 0", "i32", 0),
         ("or i32 undef, -1", "i32", -1),
@@ -141,6 +161,14 @@ def test_frozen_poison_is_still_no_answer():
         ("call i32 @llvm.amdgcn.made.up.i32(i32 1)", "llvm.amdgcn.made.up"),
         ("add brandnew i32 1, 2", "brandnew"),
         ('call i32 asm "v_mov_b32 $0, $1", "=v,v"(i32 1)', "v_mov_b32"),
+        (
+            "call half @llvm.amdgcn.fdot2.f16.f16(<2 x half> poison, <2 x half> poison, half 0.0)",
+            r"\(v2f16, v2f16, f16\)",
+        ),
+        ("call i32 @llvm.amdgcn.perm(i32 1, i32 2, i32 3, i1 true)", r"\(i32, i32, i32, i1\)"),
+        ("sdiv i128 1, 2", r"sdiv in the form \(i128, i128\)"),
+        ("xor disjoint i32 1, 2", "xor disjoint"),
+        ("addrspacecast ptr addrspace(3) @smem to ptr", r"\(p3\) -> p0"),
         ("alloca i32, align 4, addrspace(5)", "alloca"),
     ],
 )
@@ -153,3 +181,48 @@ def test_a_float_sum_of_a_vector_goes_in_order():
     """Each 1 is lost against 2**24, though together they would not be."""
     call = "call float @llvm.vector.reduce.fadd.v2f32(float 16777216.0, <2 x float> splat (float 1.0))"
     assert run(f"%r = {call}", kind="float", dtype=np.float32)[0] == 2**24
+
+
+@pytest.mark.parametrize("operands", ["float 0.0, float -0.0", "float -0.0, float 0.0"])
+@pytest.mark.parametrize("name", ["maxnum", "maximum", "maximumnum", "minnum", "minimum", "minimumnum"])
+def test_minus_zero_is_less_than_zero(name, operands):
+    assert np.signbit(value(f"call float @llvm.{name}.f32({operands})", "float")) == name.startswith("min")
+
+
+def test_the_pieces_of_two_over_pi():
+    calls = (f"%r = call double @llvm.amdgcn.trig.preop.f64(double 1.0, i32 {piece})" for piece in (0, 1))
+    pieces = [run(call, kind="double", dtype=np.float64)[0] for call in calls]
+    assert [each.hex() for each in pieces] == ["0x1.45f306dc9c882p-1", "0x1.4a7f09d5f47d4p-54"]
+
+
+def test_a_kernel_that_allows_it_flushes_denormal_f32():
+    line, attributes = "%r = fmul float 0x3800000000000000, 2.0", 'attributes #0 = { "denormal-fp-math-f32"="%s" }'
+    assert run(line, kind="float", dtype=np.float32, functions=attributes % "ieee")[0] == 2.0**-126
+    assert run(line, kind="float", dtype=np.float32, functions=attributes % "preserve-sign")[0] == 0
+
+
+SATURATE = "call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)\n"
+
+
+@pytest.mark.parametrize(
+    ("target", "mode", "call", "codes"),
+    [
+        ("gfx942", "", "pk.fp8.f32(float 1.0, float 300.0, i32 0, i1 false)", [0x40, 0x80, 0, 0]),
+        ("gfx942", SATURATE, "pk.fp8.f32(float -0.0, float 300.0, i32 513, i1 true)", [1, 2, 0, 0x7F]),
+        ("gfx1200", "", "pk.fp8.f32(float 1.0, float 500.0, i32 0, i1 false)", [0x38, 0x7F, 0, 0]),
+        ("gfx1200", SATURATE, "pk.bf8.f32(float 1.0e9, float +inf, i32 0, i1 false)", [0x7B, 0x7C, 0, 0]),
+    ],
+)
+def test_fp8_has_the_targets_format_and_saturates_by_the_waves_mode(target, mode, call, codes):
+    assert run(f"{mode}%r = call i32 @llvm.amdgcn.cvt.{call}", dtype=np.uint8, count=4, target=target)[0] == codes
+
+
+def test_the_mode_that_saturates_fp8_saturates_f16_too():
+    line = "%r = fmul <2 x half> <half 256.0, half +inf>, splat (half 256.0)"
+    assert run(line, kind="<2 x half>", dtype=np.float16, count=2)[0] == [np.inf, np.inf]
+    assert run(SATURATE + line, kind="<2 x half>", dtype=np.float16, count=2)[0] == [65504, np.inf]
+
+
+def test_a_scale_counts_only_by_its_exponent():
+    line = f"%r = call <2 x float> @llvm.amdgcn.cvt.scalef32.pk.f32.fp4(i32 {0xF300}, float 6.0, i32 1)"
+    assert run(line, kind="<2 x float>", dtype=np.float32, count=2, target="gfx950")[0] == [1.5 * 4, -6 * 4]

@@ -150,7 +150,7 @@ def test_mbcnt_gives_the_lanes_number_as_in_the_isa_guide():
     [
         f"%r = {dpp(0x131)}",
         "%r = call i32 @llvm.amdgcn.ds.swizzle(i32 %t, i32 49152)",
-        "%r = call i32 @llvm.amdgcn.ds.permute(i32 %t, i32 %t)",
+        "%r = call i32 @llvm.amdgcn.permlane64.i32(i32 %t)",
     ],
 )
 def test_a_mode_or_intrinsic_that_is_not_modelled_is_unsupported(line):
