@@ -33,8 +33,8 @@ class Target:
 
     @property
     def has_async_store(self) -> bool:
-        """AsyncSharedStoreOp::isSupported leaves out sm120."""
-        return self.arch in (90, 100)
+        """AsyncSharedStoreOp::isSupported leaves out sm120 and sm121."""
+        return self.has_wgmma or self.has_tmem
 
     @property
     def has_wgmma(self) -> bool:
@@ -43,6 +43,11 @@ class Target:
     @property
     def has_tmem(self) -> bool:
         """With it come tcgen05, and TMA's gather and scatter."""
+        return self.arch in (100, 103)
+
+    @property
+    def has_tmem_int8(self) -> bool:
+        """sm103 has dropped tcgen05's products of integers."""
         return self.arch == 100
 
     @property
@@ -77,24 +82,31 @@ TARGETS = {
     target.name: target
     for target in (
         Target("sm80", "cuda", 80, 32, 163 * KIB, 1, _AMPERE_FP8, ("a100",)),
+        Target("sm86", "cuda", 86, 32, 99 * KIB, 1, _AMPERE_FP8, ("a10", "a40", "rtx3090")),
+        Target("sm89", "cuda", 89, 32, 99 * KIB, 1, _HOPPER_FP8, ("l4", "l40s", "rtx4090")),
         Target("sm90", "cuda", 90, 32, 227 * KIB, 4, _HOPPER_FP8, ("h100", "h200")),
         Target("sm100", "cuda", 100, 32, 227 * KIB, 4, _HOPPER_FP8, ("b200",)),
-        Target("sm120", "cuda", 120, 32, 99 * KIB, 4, _HOPPER_FP8),
+        Target("sm103", "cuda", 103, 32, 227 * KIB, 4, _HOPPER_FP8, ("b300",)),
+        Target("sm120", "cuda", 120, 32, 99 * KIB, 4, _HOPPER_FP8, ("rtx5090",)),
+        Target("sm121", "cuda", 121, 32, 99 * KIB, 4, _HOPPER_FP8, ("gb10",)),
         Target("gfx90a", "hip", "gfx90a", 64, 64 * KIB, 1, _AMD_FP8, ("mi210", "mi250"), matrix_version=2),
         Target("gfx942", "hip", "gfx942", 64, 64 * KIB, 1, _AMD_FP8, ("mi300", "mi300x", "mi325x"), matrix_version=3),
         Target("gfx950", "hip", "gfx950", 64, 160 * KIB, 1, _AMD_FP8, ("mi350x", "mi355x"), matrix_version=4),
         Target("gfx1100", "hip", "gfx1100", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=1),
+        Target("gfx1151", "hip", "gfx1151", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=1),
         Target("gfx1200", "hip", "gfx1200", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=2),
+        Target("gfx1201", "hip", "gfx1201", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=2),
         Target("gfx1250", "hip", "gfx1250", 32, 320 * KIB, 1, _AMD_FP8, matrix_version=3),
     )
 }
 
 
 def find_target(name: "str | Target") -> Target:
-    """Takes the spellings that people use: `SM90`, `sm_90`, `sm90a` and `h100` all name sm90."""
+    """Takes the spellings that people use: `SM90`, `sm_90`, `sm90a`, `cuda:90` and `h100` all name sm90."""
     if isinstance(name, Target):
         return name
-    plain = re.sub(r"^sm[_-]?(\d+)[af]?$", r"sm\1", name.strip().lower())
+    plain = re.sub(r"^(?:sm[_-]?|cuda:)(\d+)[af]?$", r"sm\1", name.strip().strip('"').lower())
+    plain = re.sub(r"^(?:hip:)?(gfx\w+)(?::(?:sramecc|xnack)[+-])*$", r"\1", plain)
     for target in TARGETS.values():
         if plain == target.name or plain in target.aliases:
             return target

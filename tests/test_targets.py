@@ -9,9 +9,16 @@ from tests.support.cases import blocked, case, load
 NVIDIA = [target for target in TARGETS.values() if target.backend == "cuda"]
 
 
-@pytest.mark.parametrize("spelling", ["sm90", "SM90", "sm_90", "sm90a", " h100 ", TARGETS["sm90"]], ids=repr)
+@pytest.mark.parametrize(
+    "spelling", ["sm90", "SM90", "sm_90", "sm90a", "cuda:90", '"cuda:90"', " h100 ", TARGETS["sm90"]], ids=repr
+)
 def test_common_spellings_name_one_target(spelling):
     assert find_target(spelling) is TARGETS["sm90"]
+
+
+@pytest.mark.parametrize("spelling", ["GFX942", "hip:gfx942", "gfx942:sramecc+:xnack-", "mi300x"])
+def test_amd_targets_have_their_spellings_too(spelling):
+    assert find_target(spelling) is TARGETS["gfx942"]
 
 
 def test_an_unknown_target_gets_the_nearest_name():

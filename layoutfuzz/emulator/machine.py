@@ -50,6 +50,7 @@ class Machine:
         self.exited = ~self.everyone
         self.active = self.everyone  # this very array whenever all threads are active, which is quick to test
         self.trace: list[tuple[Operation, int]] = []  # a digest of each address and each decision
+        self.printed: list[str] = []
         self._operations: Sequence[Operation] = code.operations
         self._groups = {0: self.everyone}  # by program counter
         self._leaving: tuple[Array, int] | None = None

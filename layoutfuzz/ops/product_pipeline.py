@@ -12,7 +12,7 @@ from layoutfuzz.ops.asynchronous import HOPPER, fence_for_async_proxy
 from layoutfuzz.ops.mma import ACCUMULATORS, check_instruction, exact_product, held, is_wgmma_layout, shared_operand
 from layoutfuzz.ops.pipeline import load_stage, stacked, tile_pointers
 from layoutfuzz.ops.ring import EMPTY, FULL, STAGE, Ring, Side
-from layoutfuzz.ops.tcgen05 import TCGEN05_MMA, check_tcgen05
+from layoutfuzz.ops.tcgen05 import TCGEN05_MMA, check_tcgen05, tcgen05_lacks
 from layoutfuzz.ops.tmem import check_reach, one_stage
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.flaws import Flaw
@@ -93,7 +93,9 @@ class TmaToProduct(Ring, tag="tma-to-product"):
         return *super().flaws(scope), Flaw.NO_FENCE
 
     def lacked_by(self, target: Target, scope: Scope) -> str | None:
-        return None if self._on_tcgen05(scope) or target.has_wgmma else "wgmma"
+        if self._on_tcgen05(scope):
+            return tcgen05_lacks(target, scope.tmem(self.accumulator))
+        return None if target.has_wgmma else "wgmma"
 
     def _pairing(self, scope: Scope) -> str:
         return f"TMA to {'tcgen05' if self._on_tcgen05(scope) else 'wgmma'}"
@@ -112,6 +114,9 @@ class ProductToThreads(Ring, tag="product-to-threads"):
     left: Name
     right: Name
     reader: Distributed
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        return tcgen05_lacks(target, scope.tmem(self.buffer))
 
     def _tile(self, scope: Scope) -> TensorType:
         ring = scope.tmem(self.buffer)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from layoutfuzz.elements import Element
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import TensorMemory
 from layoutfuzz.ops.asynchronous import BLACKWELL, MBARRIER_FLAWS, awaited, fence_for_async_proxy
@@ -16,6 +17,7 @@ from layoutfuzz.program.step import Name, Step, Synchronised
 from layoutfuzz.program.types import BufferType, MemoryType, TmemType
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
+from layoutfuzz.targets import Target
 
 MIN_COLUMNS = 16  # of one instruction
 TCGEN05_MMA = f"{BLACKWELL}.tcgen05_mma"
@@ -36,6 +38,12 @@ def check_tcgen05(left: MemoryType, right: BufferType, total: TmemType) -> None:
         packed = isinstance(left.tiling, TensorMemory) and left.tiling.col_stride == 1
         in_line = cells_of(left).rows == cells_of(total).rows and not any(row[1] for row in cells_of(total).rows)
         require(packed and in_line, "left", left.tiling, "it must be packed, in the rows of the accumulator")
+
+
+def tcgen05_lacks(target: Target, total: TmemType) -> str | None:
+    if not target.has_tmem:
+        return "tensor memory"
+    return "tcgen05's products of integers" if total.element is Element.I32 and not target.has_tmem_int8 else None
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,9 @@ class TensorMma(Synchronised, TmemStep, tag="tensor-mma"):
         total, element = values.buffers[self.accumulator], values.scope.tmem(self.accumulator).element
         start = np.zeros(()) if self.overwrites else total.read()
         total.write(exact_product([held(values, self.left)], held(values, self.right), start, element))
+
+    def lacked_by(self, target: Target, scope: Scope) -> str | None:
+        return tcgen05_lacks(target, scope.tmem(self.accumulator))
 
     def flaws(self, scope: Scope) -> tuple[Flaw, ...]:
         return *MBARRIER_FLAWS, Flaw.NO_FENCE

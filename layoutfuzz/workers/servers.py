@@ -13,7 +13,7 @@ from layoutfuzz.engines import gpu
 from layoutfuzz.errors import ToolError
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU
 from layoutfuzz.processes import Handler, Server
-from layoutfuzz.targets import Target
+from layoutfuzz.targets import TARGETS, Target
 from layoutfuzz.workers import tasks
 from layoutfuzz.workers.pool import LocalPool, Pool
 
@@ -86,8 +86,16 @@ class Servers(ExitStack):
             () if reason else tuple(device.index for device in self._devices if device.architecture == target.name)
         )
         if self._engine == AUTO:
+            if not reason and not matching and self._devices:
+                self._say(_why_unused(self._devices[0], target))
             return ((GPU, EMULATOR) if matching else (EMULATOR,)), matching
         if not matching:
             found = ", ".join(f"{device.name} ({device.architecture})" for device in self._devices) or "none"
             raise ToolError(f"--engine gpu needs an {target.name} GPU, but {reason or f'torch finds {found}'}")
         return (GPU,), matching
+
+
+def _why_unused(device: gpu.Device, target: Target) -> str:
+    own = device.architecture
+    way_out = f"`--target {own}` would use it" if own in TARGETS else f"{own} is no target"
+    return f"Not using the GPU for {target.name}: {device.name} is {own}, and {way_out}"

@@ -109,7 +109,8 @@ def has_room_for_wgmma(builder: Builder) -> bool:
 
 def draw_factor(builder: Builder) -> tuple[Element, int]:
     """The operands' element type, and K."""
-    element = builder.choose.weighted(_ELEMENTS)
+    has_int8 = builder.target.has_wgmma or builder.target.has_tmem_int8
+    element = builder.choose.weighted({each: n for each, n in _ELEMENTS.items() if has_int8 or each is not Element.I8})
     own_depth = DEPTH_BITS // element.bits
     return element, builder.choose.power_of_two(max(16, own_depth), 4 * own_depth)
 

@@ -20,7 +20,7 @@ def completions(*words):
 
 def test_targets_and_operations_complete():
     assert completions("replay", "--target", "gfx94") == ["gfx942"]
-    assert completions("coverage", "--target", "sm90,sm") == ["sm90,sm80", "sm90,sm100", "sm90,sm120"]
+    assert completions("coverage", "--target", "sm90,sm8") == ["sm90,sm80", "sm90,sm86", "sm90,sm89"]
     assert completions("run", "--ops", "scan,con") == ["scan,convert"]
     offered = {operation for target in TARGETS.values() for operation in choose_operations(None, target)}
     assert set(completions("run", "--ops", "")) == offered

@@ -66,7 +66,7 @@ def test_a_fault_carries_the_line_of_the_kernel_not_of_an_inlined_helper():
         ("min.relu.u32 d0, tid, 1;", "min.relu.u32"),
         ("ld.const.b32 d0, [r0];", "ld.const.b32"),
         ("mov.u32 d0, %clock;", "%clock"),
-        ("call.uni vprintf, (w0, w1);", "vprintf"),
+        ("call.uni malloc, (w0, w1);", "malloc"),
         (".shared .b8 stack[8];", ".shared"),
         ("bra PAST; pmevent 5; PAST:", "pmevent"),
     ],

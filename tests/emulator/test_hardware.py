@@ -1,15 +1,41 @@
 """Holds the emulator to what a GPU did with each sample."""
 
 import re
+from fnmatch import fnmatchcase
 
 import numpy as np
 import pytest
 
 from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
+from layoutfuzz.emulator.ptx.decoder import decode_ptx
+from layoutfuzz.emulator.ptx.table import TABLE, expand
 from layoutfuzz.engines.emulated import run_emulated
 from tests.emulator.hardware.cooperation import WRONG_CTA
 from tests.emulator.hardware.operands import FLOATS
 from tests.emulator.hardware.recording import FAULTY, SAMPLES, load, outcome
+
+# Patterns of an instruction and a modifier or its types. test_later_targets.py and test_products.py have these.
+NOT_ON_SM90 = (
+    "<add,sub,mul,fma> <f32x2,f32.f16,f32.bf16>",
+    "<ld,st> v8",
+    "redux <f32,abs,NaN>",
+    "cvt <*e2m1*,*ue8m0*,bf16x2.e*,e*.bf16x2>",
+    "mma <block_scale,kind::*,scale_vec::*,m16n8k64,*.ue*>",
+    "<ldmatrix,stmatrix> <b8,m16n16,m16n8>",
+    "cp <cta_group::*,tile::*>",
+    "<tcgen05,clusterlaunchcontrol> *",
+    "mov b128",
+)
+# These were held to a GPU in whole programs, whose outputs NumPy predicts; tests/ops runs such programs.
+IN_WHOLE_PROGRAMS = (
+    "wgmma m64n*",
+    "st <async,mbarrier::complete_tx::bytes>",
+    "cp multicast::cluster",
+    "fence mbarrier_init",
+    "<setmaxnreg,__case> *",
+)
+PRINTS = ("__vprintf *",)  # a recording keeps no text
+PENDING = ("<ld,st,red,fence,cp,cvt,cvta,mbarrier> *",)
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +72,22 @@ def test_the_emulator_does_what_the_gpu_did(sample, recorded):
 
 def test_the_recording_holds_nothing_but_the_samples(recorded):
     assert recorded.keys() <= {sample.digest for sample in SAMPLES}
+
+
+def _features(stem, modifiers, types):
+    return {f"{stem} {word}" for word in (*modifiers, ".".join(kind.name for kind in types))}
+
+
+def test_every_modifier_and_type_of_every_instruction_has_a_sample_or_a_reason():
+    operations = (each for sample in SAMPLES for each in decode_ptx(sample.ptx).operations)
+    missing = set()
+    for stem, definitions in TABLE.items():
+        for each in definitions:
+            for types, forms in each.forms.items():
+                missing |= _features(stem, each.allowed.union(*forms), types)
+    missing.difference_update(*(_features(each.stem, each.modifiers, each.types) for each in operations))
+    reasons = [each for pattern in (*NOT_ON_SM90, *IN_WHOLE_PROGRAMS, *PRINTS, *PENDING) for each in expand(pattern)]
+    assert {each for each in missing if not any(fnmatchcase(each, reason) for reason in reasons)} == set()
 
 
 def test_every_special_register_has_a_sample():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.emulator.running import outputs
+from tests.emulator.running import only, outputs
 
 # Byte `n` of shared memory holds `n`, in 16 rows of 16.
 COUNTING = "mad.lo.u32 r0, tid, 0x08080808, 0x03020100; add.u32 r1, r0, 0x04040404; mad.lo.u32 r2, tid, 8, base;"
@@ -64,3 +64,44 @@ def test_an_access_may_be_32_bytes_wide():
         [5] * 64,
         list(range(64)),
     ]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("mov.b16 h0, 0x3C00; add.f32.f16 d0, h0, 100.0;", 101),
+        ("mov.b16 h0, 0x3F80; sub.rn.f32.bf16 d0, h0, 100.0;", -99),
+        ("mov.b16 h0, 0x4200; fma.rn.f32.f16 d0, h0, h0, 0.5;", 9.5),
+        ("mov.b16 h0, 0x4040; fma.rn.f32.bf16 d0, h0, h0, 0.5;", 9.5),
+        ("cvt.rn.f32.u32 r0, lane; neg.f32 r0, r0; redux.sync.max.abs.f32 d0, r0, -1;", 31),
+    ],
+)
+def test_floats_of_mixed_sizes_and_signs(body, expected):
+    np.testing.assert_array_equal(as_floats(outputs(body)[0]), np.full(64, expected))
+
+
+@pytest.mark.parametrize(
+    ("conversion", "expected"),
+    [
+        ("rn.satfinite.e2m1x2.f32 d0, 2.5, -100.0", 0x4F),  # 2 by a tie, and -6
+        ("rn.satfinite.e2m1x2.f16x2 d0, 0x7E00B800", 0x79),  # a NaN becomes 6; -0.5
+        ("rn.f16x2.e2m1x2 d0, 0xF1", 0xC6003800),
+        ("rn.bf16x2.e4m3x2 d0, 0xB87E", 0xBF8043E0),
+        ("rn.satfinite.e5m2x2.bf16x2 d0, 0x7F803F80", 0x7B3C),
+        ("rp.satfinite.ue8m0x2.f32 d0, 3.0, 4.0", 0x8181),
+        ("rz.ue8m0x2.f32 d0, 3.0, 0.5", 0x807E),
+        ("rn.bf16x2.ue8m0x2 d0, 0x7F00", 0x3F800040),  # the least scale is a denormal bf16
+    ],
+)
+def test_a_narrow_float_is_converted(conversion, expected):
+    assert outputs(f"cvt.{conversion};", warps=1) == [[expected] * 32]
+
+
+def test_a_request_to_cancel_a_cluster_ends_its_phase_and_fails():
+    request = "clusterlaunchcontrol.try_cancel.async.shared::cta.mbarrier::complete_tx::bytes.b128 [base+16], [base]"
+    body = f"""{only(0, "mbarrier.init.shared.b64 [base], 1")} bar.sync 0; {only(0, request)}
+        {only(0, "mbarrier.arrive.expect_tx.shared.b64 _, [base], 16")}
+        mbarrier.try_wait.parity.shared.b64 p0, [base], 0;
+        ld.shared.v2.b64 {{w0, w1}}, [base+16]; .reg .b128 answer; mov.b128 answer, {{w0, w1}};
+        clusterlaunchcontrol.query_cancel.is_canceled.pred.b128 p0, answer; selp.b32 d0, 1, 2, p0;"""
+    assert outputs(body, warps=1) == [[2] * 32]

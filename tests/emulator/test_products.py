@@ -5,10 +5,15 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon.language.nvidia import blackwell
+from triton.experimental.gluon.nvidia.hopper import TensorDescriptor
 
 import layoutfuzz
 from tests.support.sweeps import sampled
 
+pytestmark = pytest.mark.slow
 E4M3, E5M2, E2M1 = ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2, ml_dtypes.float4_e2m1fn
 
 
@@ -41,7 +46,7 @@ PRODUCTS = [
     (target, name, ctas)
     for target, ctas in (("sm80", 1), ("sm90", 1), ("sm100", 1), ("sm120", 1), ("sm90", 2), ("sm100", 2))
     for name in FACTORS
-    if (target, name) != ("sm80", "e4m3")
+    if (target, name) != ("sm80", "e4m3") and (name, ctas) != ("tf32x3", 2)  # Triton compiles neither
 ]
 QUICK = {("sm80", "fp64", 1), ("sm90", "e4m3", 1), ("sm90", "tf32x3", 1), ("sm100", "e5m2", 1)}
 
@@ -88,3 +93,40 @@ def test_each_scale_goes_with_its_own_run_of_elements(form):
     )
     a, b = (each * np.repeat(by, run, axis=1) for each, by in zip(factors, scales, strict=True))
     np.testing.assert_array_equal(out, a @ b.T)
+
+
+@gluon.jit
+def product_of_a_pair(a, b, out, ROWS: gl.constexpr):
+    """Each CTA loads half of each factor, and all their bytes are counted by the first CTA's mbarrier."""
+    left = gl.allocate_shared_memory(a.dtype, a.block_shape, a.layout)
+    right = gl.allocate_shared_memory(b.dtype, b.block_shape, b.layout)
+    loaded, done = blackwell.mbarrier.allocate_mbarrier(two_ctas=True), blackwell.mbarrier.allocate_mbarrier()
+    blackwell.mbarrier.init(loaded, count=1)
+    blackwell.mbarrier.init(done, count=1)
+    blackwell.mbarrier.expect(loaded, a.nbytes_per_cta + b.nbytes_per_cta)
+    blackwell.tma.async_load(a, [0, 0], loaded, left)
+    blackwell.tma.async_load(b, [0, 0], loaded, right)
+    blackwell.mbarrier.wait(loaded, 0, deps=[left, right])
+    tiling: gl.constexpr = blackwell.TensorMemoryLayout([ROWS // 2, 64], 1, cga_layout=[[1, 0]], two_ctas=True)
+    total = blackwell.allocate_tensor_memory(gl.float32, [ROWS, 64], tiling)
+    blackwell.tcgen05_mma(left, right, total, use_acc=False, mbarriers=[done])
+    blackwell.mbarrier.wait(done, 0, deps=[left, right])
+    held: gl.constexpr = total.get_reg_layout()
+    rows, columns = gl.arange(0, ROWS, gl.SliceLayout(1, held)), gl.arange(0, 64, gl.SliceLayout(0, held))
+    gl.store(out + rows[:, None] * 64 + columns[None, :], total.load(held))
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("rows", [128, 256])
+def test_a_pair_of_ctas_shares_one_product(rows):
+    torch, rng = pytest.importorskip("torch"), np.random.default_rng(0)
+    a, b, out = small(rng, rows, 32), small(rng, 32, 64), np.zeros((rows, 64), np.float32)
+    maps = [
+        TensorDescriptor.from_tensor(
+            torch.tensor(each).half(), list(each.shape), gl.NVMMASharedLayout(64, 16, cga_layout=[split])
+        )
+        for each, split in ((a, [1, 0]), (b, [0, 1]))
+    ]
+    done = layoutfuzz.emulate(product_of_a_pair, *maps, out, rows, target="sm100", num_ctas=2)
+    assert "tcgen05.mma.cta_group::2" in done.assembly
+    np.testing.assert_array_equal(out, a @ b)

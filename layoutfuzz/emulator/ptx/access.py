@@ -13,8 +13,10 @@ from layoutfuzz.emulator.ptx.floats import greatest
 from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Type, Vector
 from layoutfuzz.emulator.ptx.rounding import canonical, flushed
 from layoutfuzz.emulator.ptx.table import STORED, Instruction, effect, instruction
+from layoutfuzz.errors import Unsupported
 
 SHARED_WINDOW = 0x7E << 40  # where shared memory appears among generic addresses
+LOCAL_WINDOW = 0x7A << 48  # likewise, local arrays
 SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
 # These order accesses or steer caches, and change nothing in a machine that does one access at a time.
 _SCOPES = ("cta", "cluster", "gpu", "sys")
@@ -61,6 +63,8 @@ class Access:
         machine.note(this, self.addresses)
         if space is None and (self.addresses >> 32 == SHARED_WINDOW >> 32).all():
             self.is_shared, self.addresses = True, self.addresses - SHARED_WINDOW
+        elif space is None and (self.addresses >> 32 == LOCAL_WINDOW >> 32).any():
+            raise Unsupported("an access to a local array through a generic address")
         self._any_cta = space in (None, "shared::cluster")
 
     def in_cta(self, rank: int) -> Self:

@@ -34,8 +34,8 @@ from layoutfuzz.emulator.ptx.wgmma import watch_registers
 from layoutfuzz.errors import Unsupported
 
 _ARITHMETIC = ("integers", "carries", "floats", "comparisons", "conversions")
-_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tma", "products", "tensor_access", "tcgen05")
-for _family in (*_ARITHMETIC, "access", "warp", "matrices", *_ASYNCHRONOUS):
+_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tma", "products", "tensor_access", "tcgen05", "cancelling")
+for _family in (*_ARITHMETIC, "access", "warp", "matrices", "printing", *_ASYNCHRONOUS):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
 SHARED_BASE = 1024  # the driver keeps the first KiB to itself
@@ -150,8 +150,8 @@ class _Decoder:
             passed = [
                 names.operand(name) for text in texts if text[0] == "(" for name in syntax.split_operands(text[1:-1])
             ]
-            if callee == "__assertfail":
-                append(callee, passed)
+            if callee in ("__assertfail", "vprintf"):
+                append(f"__{callee.lstrip('_')}", passed)
             elif callee in self.module.functions and depth < MAX_CALL_DEPTH and not guard:
                 self.expand(self.module.functions[callee], passed, depth + 1)
             else:

@@ -31,7 +31,7 @@ _plain(np.bitwise_and, f"and.{_BITS}")
 _plain(np.bitwise_or, f"or.{_BITS}")
 _plain(np.bitwise_xor, f"xor.{_BITS}")
 _plain(np.invert, f"not.{_BITS}")
-_plain(lambda value: value, f"mov.{_BITS}", f"mov.{_NUMBERS}", "mov.f<32,64>")
+_plain(lambda value: value, f"mov.{_BITS}", f"mov.{_NUMBERS}", "mov.<f32,f64,b128>")
 
 
 def _widened(values: Array) -> Array:

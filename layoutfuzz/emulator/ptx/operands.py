@@ -46,8 +46,9 @@ _PAIRED = ("f16", "bf16", "f32", "s16", "u16", "e4m3", "e5m2", "ue8m0")
 TYPES = {name: Type(name, np.dtype(dtype)) for name, dtype in _SCALARS.items()}
 TYPES |= {f"{name}x2": Type(f"{name}x2", TYPES[name].dtype, 2) for name in _PAIRED}
 TYPES["e2m1x2"] = Type("e2m1x2", np.dtype(np.uint8))  # NumPy has no type of half a byte
+TYPES["b128"] = Type("b128", np.dtype("V16"))  # which is only moved
 PRED, U32, U64 = TYPES["pred"], TYPES["u32"], TYPES["u64"]
-UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)} | {16: TYPES["b128"].dtype}
 
 
 class Operand:

@@ -6,7 +6,7 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
+from layoutfuzz.emulator.ptx.access import LOCAL_WINDOW, Access, gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.operands import U32, Address, Computed, Immediate, Operand, Private, Type
 from layoutfuzz.emulator.ptx.table import STORED, Instruction, effect, instruction
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, Unsupported
@@ -78,6 +78,19 @@ class Local(Private):
         if self not in known:
             known.append(self)
         return Immediate((known.index(self) + 1) * _SPACING).read(machine, kind)
+
+
+@instruction("cvta<,.to>.local.u64")
+def convert_local_address(this: Instruction, address: Array) -> Array:
+    return address - LOCAL_WINDOW if "to" in this.modifiers else address + LOCAL_WINDOW
+
+
+def local_bytes(machine: Machine, thread: int, generic: int) -> bytes:
+    """From a generic address to the end of its array."""
+    (number, offset), known = divmod(generic - LOCAL_WINDOW, _SPACING), machine.registers.get(_LOCALS, [])
+    if not 0 < number <= len(known):
+        raise Unsupported("printing values that are not in a local array")
+    return bytes(known[number - 1].bytes(machine)[thread, offset:])
 
 
 def _places(this: Instruction, machine: Machine, address: Operand, size: int) -> tuple[Array, tuple[Array, Array]]:

@@ -51,14 +51,15 @@ class Definition:
         return [start + ending for start in expand(self.name) for ending in endings]
 
     @cached_property
-    def _forms(self) -> dict[tuple[Type, ...], list[frozenset[str]]]:
+    def forms(self) -> dict[tuple[Type, ...], list[frozenset[str]]]:
+        """By their types, the modifiers of each."""
         forms = defaultdict(list)
         for modifiers, types in map(_parse, self.opcodes):
             forms[types].append(modifiers)
         return forms
 
     def accepts(self, modifiers: frozenset[str], types: tuple[Type, ...]) -> bool:
-        return any(required <= modifiers <= required | self.allowed for required in self._forms.get(types, ()))
+        return any(required <= modifiers <= required | self.allowed for required in self.forms.get(types, ()))
 
 
 TABLE: dict[str, list[Definition]] = defaultdict(list)

@@ -4,7 +4,19 @@ from layoutfuzz.emulator.ptx.table import expand
 from tests.emulator.hardware.cooperation import ANY, CLUSTER_SYNC
 from tests.emulator.hardware.sample import snippets
 
-_CODES = dict(u8=0, u16=1, u32=2, s32=3, u64=4, s64=5, f16=6, f32=7, f64=9, bf16=10, tf32=11)
+_CODES = {
+    "u8": 0,
+    "u16": 1,
+    "u32": 2,
+    "s32": 3,
+    "u64": 4,
+    "s64": 5,
+    "f16": 6,
+    "f32": 7,
+    "f64": 9,
+    "bf16": 10,
+    "tf32": 11,
+}
 _FIRST = "setp.eq.u32 p0, tid, 0;"
 _WAIT = "AGAIN: mbarrier.try_wait.parity.shared.b64 p1, [base+4096], 0; @!p1 bra AGAIN;"
 _POLICY = "createpolicy.fractional.L2::evict_last.b64 w3, 1.0;"
@@ -44,7 +56,9 @@ def _size(kind):
 
 def _samples(body, kind):
     source = f"b64:{kind}+bits" if "f" in kind else "b64:any"
-    return snippets(body, f"{source} " * 4, "f64 f64" if kind == "f64" and ".add" in body else "b64 b64", warps=4, version="8.7")
+    return snippets(
+        body, f"{source} " * 4, "f64 f64" if kind == "f64" and ".add" in body else "b64 b64", warps=4, version="8.7"
+    )
 
 
 def _load(kind, row=64, at="0, 0", form="", policy="", **layout):
