@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from layoutfuzz.case import Case
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.verdicts import judge
 from layoutfuzz.compiler.stages import gpu_target, to_binary
 from layoutfuzz.engines.emulated import run_emulated

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from math import prod
 from typing import Any
 from zlib import crc32
 
@@ -11,19 +12,26 @@ from layoutfuzz.elements import Array
 from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts.bases import check_power_of_two
 from layoutfuzz.ops import Combiner, Inspect, Scan
+from layoutfuzz.ops.control import MAX_STAGES
 from layoutfuzz.ops.global_memory import loads_in_place_of
+from layoutfuzz.ops.parameters import MAX_LAUNCHES
 from layoutfuzz.program import data
+from layoutfuzz.program.arrays import ALIGNMENT
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.flaws import Flaw, Sanitizer
-from layoutfuzz.program.scope import Direction, Scope
+from layoutfuzz.program.language import Language
+from layoutfuzz.program.patterns import draw_pattern
+from layoutfuzz.program.ports import ArrayPort, Direction
+from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Program, Step, Synchronised, walk
 from layoutfuzz.program.values import Values
-from layoutfuzz.program.writer import KernelText, KernelWriter
+from layoutfuzz.program.writer import Facts, KernelText, KernelWriter
 from layoutfuzz.targets import Target
 
-MAX_STEPS = 256
+MAX_STEPS = 512
 MAX_WARPS = 32
 MAX_CTAS = 16
+MAX_PROGRAMS = 64
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Case:
     seed: int = 0  # of the data
     overflow_checks: bool = False
     sanitizer: Sanitizer | None = None  # that Triton is to add, and whose alarms are under test
+    language: Language = Language.GLUON
+    grid: tuple[int, ...] = (1,)
+    num_stages: int | None = None
+    launches: int = 1  # at least; each has other data, and the next value of each scalar
 
     def __post_init__(self) -> None:
         check_power_of_two("num_warps", self.num_warps, MAX_WARPS)
@@ -45,7 +57,14 @@ class Case:
         require(1 <= count <= MAX_STEPS, "steps", f"{count} long", f"a case has 1 to {MAX_STEPS} steps")
         inspects = [isinstance(step, Inspect) for step in self.steps]
         require(inspects == sorted(inspects), "steps", "out of order", "nothing but another may follow an inspect")
-        self.scope  # noqa: B018
+        require(1 <= self.launches <= MAX_LAUNCHES, "launches", self.launches, f"it must be 1 to {MAX_LAUNCHES}")
+        require(self.num_stages in (None, *range(1, MAX_STAGES + 1)), "num_stages", self.num_stages, "it is too large")
+        fits = 1 <= len(self.grid) <= 3 and min(self.grid) >= 1 and prod(self.grid) <= MAX_PROGRAMS
+        require(fits, "grid", self.grid, f"it has up to three dimensions, and 1 to {MAX_PROGRAMS} programs")
+        if len(self.scope.arrays) < len(self.scope.ports):
+            require(self.grid == (1,), "grid", self.grid, "several programs need flat arrays")
+        if self.scope.arrays:
+            require(not self.overflow_checks, "overflow_checks", True, "the arithmetic on flat arrays may wrap")
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What is cached stays behind, and what was checked once is not checked again.
@@ -57,7 +76,7 @@ class Case:
 
     @cached_property
     def scope(self) -> Scope:
-        scope = Scope(self.num_warps, self.num_ctas)
+        scope = Scope(self.num_warps, self.num_ctas, self.language)
         scope.add_all(self.steps, "steps")
         return scope
 
@@ -114,28 +133,55 @@ class Case:
         """Steps that give the rest of the program its operands once `step` is dropped."""
         return loads_in_place_of(step, self.scope)
 
+    @property
+    def options(self) -> dict[str, int]:
+        """The keywords of a launch."""
+        given = {"num_warps": self.num_warps, "num_ctas": self.num_ctas, "num_stages": self.num_stages}
+        return {key: value for key, value in given.items() if value} | ({"debug": True} if self.overflow_checks else {})
+
     def kernel(self, features: Features) -> KernelText:
-        return KernelWriter(self.scope, features).write_kernel(self.steps)
+        facts = self._reference[1] if self.scope.arrays else Facts()
+        return KernelWriter(self.scope, features, facts).write_kernel(self.steps)
+
+    @property
+    def rounds(self) -> list[Values]:
+        """Each launch of the one compiled kernel, with the right outputs. Raises if they cannot be exact."""
+        return self._reference[0]
 
     @cached_property
-    def rounds(self) -> list[Values]:
-        """Each set of inputs for the one compiled kernel, with the right outputs. Raises if they cannot be exact."""
+    def _reference(self) -> tuple[list[Values], Facts]:
+        drawn, rounds = self._tensor_inputs(), []
+        for launch in range(max([self.launches, *map(len, drawn.values())])):
+            inputs = {name: stack[launch % len(stack)] for name, stack in drawn.items()}
+            for port in self.scope.arrays:
+                if port.pattern:
+                    inputs[port.name] = draw_pattern(port.element, port.pattern, self._random(port.name, launch))
+            rounds.append(Values(self.scope, inputs, self.overflow_checks, launch))
+            rounds[-1].run_grid(self.steps, self.grid)
+        lowest = {port.name: min(values.arrays[port.name].low for values in rounds) for port in self.scope.arrays}
+        facts = Facts({name: -(low // ALIGNMENT) * ALIGNMENT for name, low in lowest.items()})
+        for values in rounds:
+            values.settle(facts.margins)
+            for name, seen in values.seen.items():
+                facts.seen.setdefault(name, []).extend(seen)
+        return rounds, facts
+
+    def _random(self, port: str, launch: int = 0) -> np.random.Generator:
+        """Seeded by name, so that an input stays the same when the shrinker drops other steps."""
+        return np.random.default_rng([self.seed + launch, crc32(port.encode())])
+
+    def _tensor_inputs(self) -> dict[str, list[Array]]:
+        """As many of each as it takes to tell its elements apart."""
         ports = [port for port in self.scope.ports.values() if Direction.IN in port.direction]
+        ports = [port for port in ports if not isinstance(port, ArrayPort)]
         count = max((data.rounds_needed(port.element, port.size, port.data) for port in ports), default=1)
         maxima = [each for each in self.all_steps if getattr(each, "combiner", None) in (Combiner.MAX, Combiner.ARGMAX)]
         drawn: dict[str, list[Array]] = {}
         for port in ports:
-            # Seeded by name, so that an input stays the same when the shrinker drops other steps.
-            random = np.random.default_rng([self.seed, crc32(port.name.encode())])
+            random = self._random(port.name)
             drawn[port.name] = list(data.draw(port.element, port.shape, port.data, count, random))
             if maxima:
                 drawn[port.name] += list(data.draw_for_maxima(port.element, port.shape, port.data, random))
             if any(isinstance(step, Scan) for step in maxima):
                 drawn[port.name] += list(data.draw_slopes(port.element, port.shape, port.data, random))
-        rounds = [
-            Values(self.scope, {name: stack[index] for name, stack in drawn.items()}, self.overflow_checks)
-            for index in range(max(map(len, drawn.values()), default=1))
-        ]
-        for values in rounds:
-            values.run(self.steps, "steps")
-        return rounds
+        return drawn

@@ -34,6 +34,19 @@ class Invalid(BadInput):
         return Invalid(self.problem, parent + separator + self.path)
 
 
+class Undefined(Invalid):
+    """On these inputs a step has no one right result. `names` are the operands at fault, if not all of them."""
+
+    def __init__(self, problem: str, *names: str) -> None:
+        super().__init__(problem)
+        self.names = names
+        self.step: object = None
+
+    def inside(self, parent: str) -> "Undefined":
+        self.path = super().inside(parent).path
+        return self
+
+
 class KernelFault(Exception):
     """A kernel misbehaved while it ran. `kind` is "fault", "race" or "hang"."""
 

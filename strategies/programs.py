@@ -28,7 +28,7 @@ from layoutfuzz.targets import TARGETS, Target
 
 MAX_NESTING = 2
 MAX_HOLDERS = 6  # calls, loops and branches in one case
-_CROWDED = MAX_STEPS * 2 // 5  # from here only conversions, which leaves room to close every body
+_CROWDED = MAX_STEPS // 5  # from here only conversions, which leaves room to close every body
 LARGE_PERCENT = 3  # of one-move cases, which fill up to 128 registers
 _LENGTHS = {1: 38, 2: 14, 4: 20, 7: 18, 11: 10}  # a program ends once it has this many operations under test
 _WARPS = {1: 20, 2: 17, 4: 36, 8: 16, 16: 7, 32: 4}

@@ -9,9 +9,10 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import require, unknown
 from layoutfuzz.layouts import Distributed, Shape, Shared
 from layoutfuzz.layouts.bases import check_power_of_two, check_sizes, log2
+from layoutfuzz.program.language import language_named
 from layoutfuzz.strategies.choices import Chooser, drawn
 from layoutfuzz.strategies.distributed import Room, draw_distributed
-from layoutfuzz.strategies.programs import choose_operations, draw_case
+from layoutfuzz.strategies.mix import choose_mix, draw_mixed
 from layoutfuzz.strategies.related import draw_partner
 from layoutfuzz.strategies.shapes import RANKS, draw_shape
 from layoutfuzz.strategies.shared import Shelf, draw_shared
@@ -65,8 +66,10 @@ def shared_layouts(shape: Sequence[int], *, element: str = "fp16", target: str =
     return drawn(lambda choose: draw_shared(choose, shelf))
 
 
-def cases(target: str = "sm90", operations: Iterable[str] | None = None) -> st.SearchStrategy[Case]:
-    """The programs that `layoutfuzz run` tries."""
+def cases(
+    target: str = "sm90", operations: Iterable[str] | None = None, *, language: str = "gluon"
+) -> st.SearchStrategy[Case]:
+    """The programs that `layoutfuzz run` tries, in `gluon`, `triton` or `both`."""
     found = find_target(target)
-    chosen = choose_operations(operations, found)
-    return drawn(lambda choose: draw_case(choose, found, chosen))
+    chosen, languages = choose_mix(operations, found, language_named(language))
+    return drawn(lambda choose: draw_mixed(choose, found, chosen, languages))

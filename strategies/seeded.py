@@ -12,9 +12,10 @@ from hypothesis import HealthCheck, Verbosity, given, settings
 from layoutfuzz.case import Case
 from layoutfuzz.errors import ToolError
 from layoutfuzz.program.flaws import Sanitizer
+from layoutfuzz.program.language import Language
 from layoutfuzz.strategies.choices import Chooser, drawn
+from layoutfuzz.strategies.mix import draw_mixed
 from layoutfuzz.strategies.near import draw_near
-from layoutfuzz.strategies.programs import draw_case
 from layoutfuzz.targets import Target
 
 _BYTES = 1 << 14  # several times what the longest program draws
@@ -28,11 +29,12 @@ class Recipe:
     operations: tuple[str, ...]
     sanitizer: Sanitizer | None = None
     near: tuple[Case, ...] = ()  # if there are any, every case is a variation of one
+    languages: tuple[Language, ...] = (Language.GLUON,)
 
     def draw(self, choose: Chooser) -> Case:
         if self.near:
             return draw_near(choose, self.target, self.near)
-        return draw_case(choose, self.target, self.operations, self.sanitizer)
+        return draw_mixed(choose, self.target, self.operations, self.languages, self.sanitizer)
 
 
 class CaseSource:

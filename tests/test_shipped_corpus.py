@@ -28,7 +28,7 @@ def test_every_entry_is_known_shrunk_explained_and_bisected():
         entry = saved.entry
         assert (entry.status, entry.finding.shrunk) == (Status.KNOWN, True), saved.path
         assert entry.first_bad and entry.notes, saved.path
-        ir = (saved.path / corpus.TTGIR_FILE).read_text()
+        ir = (saved.path / corpus.IR_FILES[saved.entry.case.language]).read_text()
         assert "tt.func" in ir or (entry.finding.kind == "crash" and "front end fails" in ir), saved.path
         repro = (saved.path / corpus.REPRO_FILE).read_text()
         assert (saved.path / corpus.REPORT_FILE).read_text() == report_text(entry, repro), saved.path

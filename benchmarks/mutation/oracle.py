@@ -18,7 +18,7 @@ from layoutfuzz.elements import Array
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.runs import Memory, Run
 from layoutfuzz.program.data import Shuffled, Span, draw
-from layoutfuzz.program.scope import Direction, Port
+from layoutfuzz.program.ports import Direction, Port
 
 INPUTS = 32
 _INPUTS_FOR_ORDERING = 4

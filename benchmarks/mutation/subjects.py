@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from layoutfuzz.case import Case
-from layoutfuzz.check.comparison import initial_memory
 from layoutfuzz.check.fitting import within_features
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.check.verdicts import judge
 from layoutfuzz.compiler.client import Compiler, request_for

@@ -6,7 +6,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.layouts import Layout
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step, walk
-from layoutfuzz.program.types import ScalarType, TmemType
+from layoutfuzz.program.types import MemoryType, TensorType, TmemType
 
 ARROW = " -> "  # between the two families, in the keys of a summary's `tried`
 # A step with no result writes to the first of these fields that it has.
@@ -43,5 +43,5 @@ def _families(names: tuple[str, ...], scope: Scope) -> list[str]:
     return [
         (each.tiling if isinstance(each, TmemType) else each.layout).tag
         for each in types
-        if not isinstance(each, ScalarType)
+        if isinstance(each, TensorType | MemoryType)
     ]

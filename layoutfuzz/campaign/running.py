@@ -17,9 +17,10 @@ from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.importing.seeds import Seeds, load_seeds
 from layoutfuzz.outcome import COMPILER, EMULATOR
+from layoutfuzz.program.language import Language, language_named
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
-from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.mix import choose_mix
 from layoutfuzz.strategies.seeded import Recipe
 from layoutfuzz.targets import Target, find_target
 from layoutfuzz.triage.causes import Causes, causes_in
@@ -54,6 +55,8 @@ def check_settings(settings: Settings) -> None:
         raise BadInput("--sanitizer must run the kernels, which --engine compile does not")
     if settings.near and (settings.ops is not None or settings.sanitizer):
         raise BadInput("--near chooses the operations itself, so it takes neither --ops nor --sanitizer")
+    if settings.near and language_named(settings.language) is Language.TRITON:
+        raise BadInput("--near varies layouts, which only Gluon programs name")
     if settings.is_steered and settings.ray:
         raise BadInput("--guided, --focus and --diff work on this machine only, not with --ray")
     if settings.is_steered and settings.cases:
@@ -66,7 +69,8 @@ def check_settings(settings: Settings) -> None:
 def recipe_of(settings: Settings) -> Recipe:
     """Without the cases of `near`, which have to be read from their files."""
     target = find_target(settings.target)
-    return Recipe(target, choose_operations(settings.ops, target, settings.sanitizer), settings.sanitizer)
+    operations, languages = choose_mix(settings.ops, target, language_named(settings.language), settings.sanitizer)
+    return Recipe(target, operations, settings.sanitizer, languages=languages)
 
 
 def random_seed() -> int:

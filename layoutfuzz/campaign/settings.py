@@ -21,6 +21,7 @@ class Settings:
     # Which cases
     target: str = "sm90"
     seed: int | None = None  # None picks one at random
+    language: str = "both"
     ops: tuple[str, ...] | None = None  # None is all that the target has
     near: tuple[Path, ...] = ()
     sanitizer: Sanitizer | None = None

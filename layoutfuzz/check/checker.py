@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from layoutfuzz.case import Case
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.comparison import same_outputs
+from layoutfuzz.check.launches import launches
 from layoutfuzz.check.modes import mode_of
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.check.stopwatch import timed
@@ -22,13 +21,20 @@ THOROUGH_RERUNS = 24
 
 
 class Checker:
-    def __init__(self, setup: Setup, compiler: Compiler, gpu: Launcher | None) -> None:
+    def __init__(
+        self, setup: Setup, compiler: Compiler, gpu: Launcher | None, left_out: frozenset[str] | None = None
+    ) -> None:
+        self._left_out = left_out
         self.setup = setup
         self._compiler = compiler
         self.gpu = gpu
 
     def with_compiler(self, compiler: Compiler) -> "Checker":
         return Checker(self.setup, compiler, self.gpu)
+
+    def without(self, *passes: str) -> "Checker":
+        """One that runs the compiler's passes one by one, and these not at all."""
+        return Checker(self.setup, self._compiler, self.gpu, frozenset(passes))
 
     def check(self, case: Case, *, assemble: bool = True, spare_gpu: bool = False) -> Outcome:
         """Without `assemble` the emulator alone needs no assembler. `spare_gpu` leaves the GPU out, if it can be."""
@@ -51,11 +57,14 @@ class Checker:
             return assembled if isinstance(assembled, Outcome) else outcome
         return outcome
 
+    def ask_compiler(self, case: Case, text: KernelText, assemble: bool) -> Binary | Rejection | Crash:
+        request = request_for(case, text.module, self.setup.target, Stage.BINARY if assemble else Stage.ASSEMBLY)
+        with timed(COMPILER):
+            return self._compiler.compile(replace(request, left_out=self._left_out))
+
     def compile(self, case: Case, text: KernelText, assemble: bool) -> Binary | Outcome:
         """An outcome says why there is nothing to run."""
-        until = Stage.BINARY if assemble else Stage.ASSEMBLY
-        with timed(COMPILER):
-            result = self._compiler.compile(request_for(case, text.module, self.setup.target, until))
+        result = self.ask_compiler(case, text, assemble)
         if isinstance(result, Rejection):
             return Outcome(Verdict.REJECTED, result.message)
         if isinstance(result, Crash):
@@ -68,12 +77,15 @@ class Checker:
         return result
 
     def ttgir(self, case: Case) -> str:
-        request = request_for(case, case.kernel(self.setup.features).module, self.setup.target, Stage.TTGIR)
+        request = request_for(case, case.kernel(self.setup.features).module, self.setup.target, Stage.IR)
         with timed(COMPILER):
-            return self._compiler.ttgir(request)
+            return self._compiler.ir(request)
 
     def _run(self, case: Case, text: KernelText, binary: Binary, engines: tuple[str, ...]) -> Outcome:
-        memories = [initial_memory(values) for values in case.rounds]
+        try:
+            rounds = launches(case, binary)
+        except Unsupported as error:
+            return Outcome(Verdict.UNSUPPORTED, str(error))
         failures: dict[str, Failure | None] = {}
         runs, refusal = {}, None
         for engine in sorted(engines, key=lambda each: each != EMULATOR):
@@ -81,23 +93,19 @@ class Checker:
             try:
                 with timed(engine):
                     if engine == EMULATOR:
-                        runs[engine] = run_emulated(binary, memories)
+                        runs[engine] = run_emulated(binary, rounds)
                     elif self.gpu and not (predicted and predicted.kind is Kind.HANG):
-                        runs[engine] = self.gpu.run(binary, memories, expect_fault=predicted is not None)
+                        runs[engine] = self.gpu.run(binary, rounds, expect_fault=predicted is not None)
             except Unsupported as error:
                 refusal = f"{engine}: {error}"
             if engine in runs:
                 failures[engine] = judge(engine, case.rounds, runs[engine], text.steps)
         failure, comparison = next(iter(failures.values()), None), None
         if len(runs) == 2:
-            pairs = zip(runs[EMULATOR], runs[GPU], strict=False)
-            alike = all(
-                np.array_equal(data, two.memory.get(name, ()))
-                for one, two in pairs
-                for name, data in one.memory.items()
-            )
+            pairs = zip(case.rounds, runs[EMULATOR], runs[GPU], strict=False)
+            alike = all(same_outputs(values, one.memory, two.memory) for values, one, two in pairs)
             # Unwritten bits can cancel out in one rerun, and an engine is accused only on better evidence.
-            emulated = runs[EMULATOR] if alike else run_emulated(binary, memories, THOROUGH_RERUNS)
+            emulated = runs[EMULATOR] if alike else run_emulated(binary, rounds, THOROUGH_RERUNS)
             repeatable = all(run.repeatable for run in emulated)
             failure = reconcile(failures[EMULATOR], failures[GPU], repeatable, alike)
             comparison = compare_verdicts(failures[EMULATOR], failures[GPU])

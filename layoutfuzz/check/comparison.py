@@ -5,7 +5,8 @@ import numpy as np
 from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.engines.runs import Memory, Run
 from layoutfuzz.program.data import marker
-from layoutfuzz.program.scope import Port
+from layoutfuzz.program.numerics import FLOAT_DTYPES, as_numbers, widened
+from layoutfuzz.program.ports import ArrayPort, Port
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.values import Placement, Values
 
@@ -13,25 +14,53 @@ Mismatch = tuple[str, tuple[Step, ...]]  # what is wrong, and the step to blame
 _CLUES = 64  # elements that decide where a misplaced buffer most likely starts
 
 
-def initial_memory(values: Values) -> Memory:
-    ports = values.scope.ports.items()
-    arrays = {
-        name: values.inputs[name] if name in values.inputs else marker(port.element, port.shape) for name, port in ports
-    }
-    return {name: np.ascontiguousarray(array).view(np.uint8).ravel() for name, array in arrays.items()}
+def differences(values: Values, name: str, first: Array, second: Array) -> Array:
+    """Where two sets of bytes for a port differ. In a flat array all NaNs are alike, and so may the two zeros be."""
+    port = values.scope.ports[name]
+    first, second = first.view(port.element.dtype), second.view(port.element.dtype)
+    differs = as_bits(first) != as_bits(second)
+    if differs.any() and isinstance(port, ArrayPort) and port.element in FLOAT_DTYPES and name in values.expected:
+        one, other = widened(port.element, first), widened(port.element, second)
+        differs &= ~(np.isnan(one) & np.isnan(other)) & ((one != other) | (name not in values.loose))
+    return np.flatnonzero(differs)
+
+
+def same_outputs(values: Values, first: Memory, second: Memory) -> bool:
+    return first.keys() == second.keys() and not any(
+        len(differences(values, name, first[name], second[name])) for name in first
+    )
 
 
 def wrong_output(rounds: list[Values], runs: list[Run], index: int) -> Mismatch | None:
     """The first wrong parameter of round `index`. Inputs must be as they were."""
     values = rounds[index]
     for name, port in values.scope.ports.items():
-        expected = as_bits(values.expected.get(name, values.inputs.get(name, np.empty(0)))).ravel()
-        wrong = np.flatnonzero(runs[index].memory[name].view(expected.dtype) != expected)
+        expected = values.expected[name] if name in values.expected else values.inputs[name]
+        wrong = differences(values, name, runs[index].memory[name], expected.ravel())
         if len(wrong) and name not in values.expected:
             return f"the kernel changed its input {name}", ()
+        if len(wrong) and isinstance(port, ArrayPort):
+            return _describe_flat(port, wrong, values, runs[index]), (values.writers[name],)
         if len(wrong):
             return _describe(port, wrong, rounds, runs, index), (port.step,)
     return None
+
+
+def _describe_flat(port: ArrayPort, wrong: Array, values: Values, run: Run) -> str:
+    arrays = run.memory[port.name].view(port.element.dtype), values.expected[port.name][0], values.initial(port.name)[0]
+    got, expected, before = (as_numbers(port.element, each[wrong[0] : wrong[0] + 1]) for each in arrays)
+    said = f"got {got[0]}, expected {expected[0]}"
+    if not port.pattern and as_bits(before) in (as_bits(got), as_bits(expected)):
+        said = (
+            f"expected {expected[0]}; it was never written"
+            if as_bits(got) == as_bits(before)
+            else f"got {got[0]}, expected no store"
+        )
+    scalars = ", ".join(f"{name} = {scalar.on_launch(values.launch)}" for name, scalar in values.scope.scalars.items())
+    where = f"{port.name}[{wrong[0] - port.skew}]"
+    return f"{len(wrong)} of {len(arrays[0])} elements wrong; first {where}: {said}" + f" (with {scalars})" * bool(
+        scalars
+    )
 
 
 def _describe(port: Port, wrong: Array, rounds: list[Values], runs: list[Run], index: int) -> str:

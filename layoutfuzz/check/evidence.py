@@ -9,7 +9,8 @@ import numpy as np
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
-from layoutfuzz.check.comparison import initial_memory, likeliest_start, misplaced
+from layoutfuzz.check.comparison import likeliest_start, misplaced
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.client import Compiler, request_for
 from layoutfuzz.compiler.messages import Binary, Stage
@@ -22,7 +23,7 @@ from layoutfuzz.layouts.bases import flatten, span
 from layoutfuzz.ops import Load
 from layoutfuzz.outcome import Kind, Outcome
 from layoutfuzz.program.data import marker
-from layoutfuzz.program.scope import Port
+from layoutfuzz.program.ports import Port
 from layoutfuzz.program.step import Step
 
 
@@ -69,7 +70,7 @@ class _Contents:
 def examine(setup: Setup, case: Case, *, assemble: bool) -> Evidence:
     with closing(Compiler(setup.compiler)) as compiler:
         outcome = Checker(setup, compiler, None).check(case, assemble=assemble)
-        if not outcome.failure or outcome.failure.kind is not Kind.WRONG_RESULT:
+        if not outcome.failure or outcome.failure.kind is not Kind.WRONG_RESULT or case.scope.arrays:
             return Evidence(outcome)
         binary = compiler.compile(request_for(case, case.kernel(setup.features).module, setup.target, Stage.ASSEMBLY))
     if not isinstance(binary, Binary):

@@ -7,7 +7,7 @@ from random import Random
 from typing import TYPE_CHECKING
 
 from layoutfuzz.case import Case
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.mode import FollowUps, Mode
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.emulator.pending import UNFENCED

@@ -13,6 +13,7 @@ from layoutfuzz.cli import defaults, options
 from layoutfuzz.cli.output import Reports, complain, json_text, require_linux
 from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.program.flaws import Sanitizer
+from layoutfuzz.program.language import CHOICES
 
 
 def _shard(_: click.Context, __: click.Parameter, text: str | None) -> tuple[int, int] | None:
@@ -51,6 +52,13 @@ def settings_from(arguments: dict[str, Any]) -> Settings:
     help="How many cases to try.  [default: 60s of them]",
 )
 @click.option("--seed", metavar="S", type=int, help="Picks the cases.  [default: at random]")
+@click.option(
+    "--language",
+    type=click.Choice(CHOICES, case_sensitive=False),
+    default="both",
+    show_default=True,
+    help="Gluon tests the lowerings, and plain Triton the passes that pick layouts.",
+)
 @click.option("--ops", metavar="convert,reduce", help="The operations to try.  [default: all]")
 @click.option(
     "--corpus",

@@ -59,7 +59,7 @@ def _descriptor(name: str, descriptor: Any, facts: Mapping[str, Any] | None, tar
     if facts is None:
         # With no TMA the compiler has turned the descriptor into a pointer and numbers.
         flags = [descriptor.padding == "nan"]
-        flags += [descriptor.round_f32_to_tf32] if _passes_rounding() else []
+        flags += [descriptor.round_f32_to_tf32] if hasattr(descriptor, "round_f32_to_tf32") else []
         head = [Argument(name, "*", descriptor.base), *each("i64", [*descriptor.shape, *descriptor.strides])]
         head += each("u1", flags)
     elif target.is_amd:
@@ -67,12 +67,6 @@ def _descriptor(name: str, descriptor: Any, facts: Mapping[str, Any] | None, tar
     else:
         head = [Argument(name, TENSOR_MAP, _tensor_map(descriptor, facts))]
     return [*head, *each("i32", descriptor.shape), *each("i64", descriptor.strides)]
-
-
-def _passes_rounding() -> bool:
-    from triton.tools.tensor_descriptor import TensorDescriptor
-
-    return "round_f32_to_tf32" in TensorDescriptor.__dataclass_fields__
 
 
 def _tensor_map(descriptor: Any, facts: Mapping[str, Any]) -> TensorMap:

@@ -5,14 +5,16 @@ from typing import Any
 
 from layoutfuzz.case import Case
 from layoutfuzz.compiler import diagnostics
-from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Request, Stage
+from layoutfuzz.compiler.messages import ALIGNED, Binary, Crash, Rejection, Request, Stage
 from layoutfuzz.errors import Killed
 from layoutfuzz.processes import Died, Server, TimedOut, Worker
+from layoutfuzz.program.ports import ArrayPort
 from layoutfuzz.targets import Target
 
 SLOW_SECONDS = 15.0
 HANG_SECONDS = 120.0
 COMPILES_PER_WORKER = 400  # Triton leaks a little with each
+_WITHIN_2_GB: list[object] = ["tt.pointer_range", 32]
 
 
 def start_server(folder: str | None) -> Server:
@@ -20,10 +22,34 @@ def start_server(folder: str | None) -> Server:
     return Server("layoutfuzz.compiler.service:start", folder)
 
 
+def signature_of(case: Case) -> dict[str, str]:
+    scalars = {name: "constexpr" if scalar.is_constexpr else "i32" for name, scalar in case.scope.scalars.items()}
+    return {name: port.kind for name, port in case.scope.ports.items()} | scalars
+
+
+def attributes_of(case: Case, target: Target) -> dict[str, list[list[object]]]:
+    """What the JIT would tell the compiler of each argument. Without it no access is vectorised."""
+    attributes: dict[str, list[list[object]]] = {}
+    for name, parameter in (case.scope.ports | case.scope.scalars).items():
+        is_array = isinstance(parameter, ArrayPort)
+        if not (isinstance(parameter, ArrayPort) and parameter.tiles):
+            attributes[name] = [ALIGNED] * parameter.is_aligned + [_WITHIN_2_GB] * (is_array and target.is_amd)
+    return {name: given for name, given in attributes.items() if given}
+
+
 def request_for(case: Case, module: str, target: Target, until: Stage) -> Request:
-    signature = {name: f"*{port.element.storage}" for name, port in case.scope.ports.items()}
     return Request(
-        module, signature, target, case.num_warps, case.num_ctas, case.overflow_checks, until, str(case.sanitizer or "")
+        module,
+        signature_of(case),
+        target,
+        case.num_warps,
+        case.num_ctas,
+        case.overflow_checks,
+        until,
+        str(case.sanitizer or ""),
+        case.language,
+        case.num_stages,
+        attributes_of(case, target),
     )
 
 
@@ -42,8 +68,8 @@ class Compiler:
         result: Binary | Rejection | Crash = self._ask(request)
         return result
 
-    def ttgir(self, request: Request) -> str:
-        result = self._ask(replace(request, until=Stage.TTGIR))
+    def ir(self, request: Request) -> str:
+        result = self._ask(replace(request, until=Stage.IR))
         return result if isinstance(result, str) else "// Triton's front end fails before it has made any IR.\n"
 
     def _ask(self, request: Request) -> Any:

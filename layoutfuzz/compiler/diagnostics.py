@@ -3,16 +3,19 @@
 A failed assertion and a clean refusal raise the same exception, so only what native code printed can decide.
 """
 
+import json
 import re
 from collections.abc import Iterator
 
-from layoutfuzz.compiler.messages import Crash, Rejection
+from layoutfuzz.compiler.messages import Crash, PassRun, Rejection
 from layoutfuzz.compiler.stages import ASSEMBLER_STAGES, FRONT_END
 from layoutfuzz.errors import ToolError
 from layoutfuzz.processes import Died
+from layoutfuzz.program.language import Language
 
 SOURCE_NAME = "kernel.py"
 STAGE_MARK = "layoutfuzz stage: "
+PASS_MARK = "layoutfuzz pass: "
 MAX_DETAIL = 600
 
 _ASSERTION = re.compile(r"(?P<file>[\w.+-]+):(?P<line>\d+): .*?Assertion `(?P<condition>.*)' failed")
@@ -23,35 +26,39 @@ _PIPELINE_FAILED = "Failures have been detected while processing an MLIR pass pi
 _SIGNAL_IN_PASS = "A signal was caught while processing the MLIR module"
 # We write no operation of these dialects, and name no result type: the compiler made what the verifier refuses.
 _OWN_INVALID_IR = re.compile(r"^'(?!tt|gluon|amdg)\w+\.[\w.]+' op |inferred type|^operand #\d+ does not dominate")
+# In plain Triton we write no IR at all, so only words such as these make an error after the front end a refusal.
+_DELIBERATE = re.compile(r"not (yet |currently )?(support|implement)|unsupported|only support|\bNYI\b", re.IGNORECASE)
 _BAD_CALL = re.compile(
     r"unexpected keyword argument|required positional argument|positional arguments? but|unsupported operand"
 )
 
 
 def of_death(death: Died) -> Crash:
-    return _native_crash(death.log) or _crash(f"{death} in {_stage(death.log)}", _last_words(death.log), death.log)
+    return _native_crash(death.log) or _crash(f"{death} in {stage_of(death.log)}", _last_words(death.log), death.log)
 
 
-def of_exception(error: Exception, log: str) -> Rejection | Crash:
+def of_exception(error: Exception, log: str, language: Language = Language.GLUON) -> Rejection | Crash:
     if crash := _native_crash(log):
         return crash
     *_, cause = _causes(error)
     said = f"{type(cause).__name__}: {getattr(cause, 'error_message', None) or cause}".strip()
     errors = [text for text in _ERROR.findall(log) if not text.startswith(_PIPELINE_FAILED)]
     if isinstance(cause, MemoryError):
-        return _crash(f"out of memory in {_stage(log)}", said, log)
+        return _crash(f"out of memory in {stage_of(log)}", said, log)
     if isinstance(cause, OSError):
         raise ToolError(f"the compiler cannot work on this machine: {said}")
     if ptxas := _PTXAS.search(str(error)):
         return _crash(f"ptxas: {generalise(ptxas[1])}", ptxas[1], log)
     if errors and _OWN_INVALID_IR.search(errors[0]):
         return _crash(f"invalid IR: {generalise(errors[0])}", errors[0], log)
-    if errors and _stage(log) in ASSEMBLER_STAGES:
+    if errors and stage_of(log) in ASSEMBLER_STAGES:
         return _crash(f"assembler: {generalise(errors[0])}", errors[0], log)
+    if errors and language is Language.TRITON and stage_of(log) != FRONT_END and not _DELIBERATE.search(errors[0]):
+        return _crash(f"invalid IR: {generalise(errors[0])}", errors[0], log)
     if errors:
         return Rejection(generalise(errors[0]))
-    if _stage(log) != FRONT_END:
-        return _crash(f"{generalise(said)} in {_stage(log)}", said, log)
+    if stage_of(log) != FRONT_END:
+        return _crash(f"{generalise(said)} in {stage_of(log)}", said, log)
     if isinstance(cause, NameError | SyntaxError | AttributeError) or _BAD_CALL.search(said) or "NameError" in said:
         raise ToolError(f"layoutfuzz wrote a kernel that this Triton cannot read: {said}\n{error}")
     # Gluon checks some arguments with `assert` and a message. Any other error without words is no diagnostic.
@@ -80,16 +87,18 @@ def _native_crash(log: str) -> Crash | None:
         said = re.sub(r"/\S*/", "", " ".join(found[0].split()))
         return _crash(generalise(said), said, log)
     if _SIGNAL_IN_PASS in log:
-        return _crash(f"a pass was killed by a signal in {_stage(log)}", _last_words(log), log)
+        return _crash(f"a pass was killed by a signal in {stage_of(log)}", _last_words(log), log)
     return None
 
 
 def _crash(symptom: str, detail: str, log: str) -> Crash:
     lines = tuple(map(int, re.findall(rf"^{re.escape(SOURCE_NAME)}:(\d+):\d+: error", log, re.MULTILINE)[:1]))
-    return Crash(symptom, (detail or symptom)[:MAX_DETAIL], lines, in_assembler=_stage(log) in ASSEMBLER_STAGES)
+    run = json.loads(log.rpartition(PASS_MARK)[2].partition("\n")[0]) if PASS_MARK in log else None
+    in_assembler = stage_of(log) in ASSEMBLER_STAGES
+    return Crash(symptom, (detail or symptom)[:MAX_DETAIL], lines, in_assembler, in_pass=run and PassRun(**run))
 
 
-def _stage(log: str) -> str:
+def stage_of(log: str) -> str:
     return log.rpartition(STAGE_MARK)[2].partition("\n")[0] if STAGE_MARK in log else "start-up"
 
 

@@ -2,14 +2,18 @@
 
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import Any
 
+from layoutfuzz.program.language import Language
 from layoutfuzz.targets import Target
+
+ALIGNED: list[object] = ["tt.divisibility", 16]
 
 
 class Stage(Enum):
     """How far to compile."""
 
-    TTGIR = auto()
+    IR = auto()  # the IR that the program determines: TTGIR for Gluon, and TTIR for plain Triton
     ASSEMBLY = auto()  # what the emulator runs
     BINARY = auto()
 
@@ -17,13 +21,18 @@ class Stage(Enum):
 @dataclass(frozen=True)
 class Request:
     module: str  # Python source that defines `kernel`
-    signature: dict[str, str]
+    signature: dict[str, str]  # a "constexpr" is 1, the one value that the JIT makes a constant of
     target: Target
     num_warps: int
     num_ctas: int = 1
     overflow_checks: bool = False
     until: Stage = Stage.BINARY
     sanitizer: str = ""
+    language: Language = Language.GLUON
+    num_stages: int | None = None
+    attributes: dict[str, list[list[object]]] | None = None  # by parameter; None is that all are aligned
+    left_out: frozenset[str] | None = None  # unless None, the passes run one by one, and these not at all
+    stop_before: int | None = None  # the number of a pass; the answer is then the IR that it would be given
 
 
 @dataclass(frozen=True)
@@ -44,11 +53,21 @@ class Binary:
     code: bytes | None = field(repr=False)  # None unless the assembler ran
     scratch_bytes: int = 0  # of global memory, for each CTA
     profile_bytes: int = 0  # likewise, for instrumentation
+    tensor_maps: tuple[dict[str, Any], ...] = ()  # how to encode each descriptor from the host, where there is TMA
+    descriptors_round: bool = False  # whether, where there is none, a descriptor says if it rounds to tf32
+    passes: tuple[str, ...] = ()  # those that changed the IR, if they ran one by one
 
 
 @dataclass(frozen=True)
 class Rejection:
     message: str
+
+
+@dataclass(frozen=True)
+class PassRun:
+    name: str  # as `triton-opt` knows it
+    pipeline: str  # the name with its options
+    number: int  # counts the passes of one compile
 
 
 @dataclass(frozen=True)
@@ -58,3 +77,4 @@ class Crash:
     lines: tuple[int, ...] = ()  # of the kernel's source
     in_assembler: bool = False
     hung: bool = False
+    in_pass: PassRun | None = None  # if they ran one by one

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from layoutfuzz.compiler.client import Compiler
 from layoutfuzz.compiler.messages import Binary, Rejection, Request, Stage
 from layoutfuzz.program.features import Feature, Features
-from layoutfuzz.program.writer import IMPORTS, KERNEL_NAME
+from layoutfuzz.program.language import Language
+from layoutfuzz.program.writer import KERNEL_NAME
 from layoutfuzz.targets import Target
 
 _PRELUDE = """
@@ -95,6 +96,6 @@ def _has(compiler: Compiler, target: Target, probe: _Probe) -> bool:
         return False
     cga = {key: bases if probe.ctas > 1 else [] for key, bases in _CLUSTER.items()}
     prelude = _PRELUDE.format(name=KERNEL_NAME, lanes=target.lanes, **cga)
-    module = IMPORTS + prelude + indent("\n".join(probe.lines), "    ") + "\n"
+    module = Language.GLUON.imports + prelude + indent("\n".join(probe.lines), "    ") + "\n"
     result = compiler.compile(Request(module, {"p": "*i32"}, target, 1, probe.ctas, until=Stage.ASSEMBLY))
     return not isinstance(result, Rejection) if probe.under_test else isinstance(result, Binary)

@@ -7,6 +7,7 @@ from layoutfuzz.compiler.messages import Binary, Stage
 from layoutfuzz.targets import Target
 
 FRONT_END = "front end"
+IR = "ir"  # among the products
 # For each backend, the stage whose product the emulator runs, and the last stage.
 _PRODUCTS = {"cuda": ("ptx", "cubin"), "hip": ("llir", "hsaco")}
 ASSEMBLER_STAGES = ("cubin", "amdgcn", "hsaco")
@@ -43,14 +44,14 @@ def compile_stages(
     announce(FRONT_END)
     code = source.make_ir(gpu, options, backend.get_codegen_implementation(options), backend.get_module_map(), context)
     assembly, binary = _PRODUCTS[target.backend]
-    last = {Stage.TTGIR: "ttgir", Stage.ASSEMBLY: assembly, Stage.BINARY: binary}[until]
-    if until is Stage.TTGIR:
-        products[last] = code.str_nodebug()
+    last = {Stage.IR: next(iter(stages)), Stage.ASSEMBLY: assembly, Stage.BINARY: binary}[until]
+    if until is Stage.IR:
+        products[IR] = code.str_nodebug()
     for name, stage in stages.items():
         announce(name)
         code = stage(code, metadata)
-        if name == last == "ttgir":
-            products[name] = code.str_nodebug()
+        if until is Stage.IR:
+            products[IR] = code.str_nodebug()
         elif isinstance(code, str | bytes):
             products[name] = code
         if name == last:
@@ -59,6 +60,8 @@ def compile_stages(
 
 
 def to_binary(target: Target, metadata: dict[str, Any], products: dict[str, Any]) -> Binary:
+    from triton.tools.tensor_descriptor import TensorDescriptor
+
     assembly, binary = _PRODUCTS[target.backend]
     return Binary(
         name=metadata.get("name", ""),
@@ -70,4 +73,6 @@ def to_binary(target: Target, metadata: dict[str, Any], products: dict[str, Any]
         code=products.get(binary),
         scratch_bytes=metadata.get("global_scratch_size") or 0,
         profile_bytes=metadata.get("profile_scratch_size") or 0,
+        tensor_maps=tuple(metadata.get("tensordesc_meta") or ()),
+        descriptors_round="round_f32_to_tf32" in TensorDescriptor.__dataclass_fields__,
     )

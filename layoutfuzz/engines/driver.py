@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from layoutfuzz.compiler.arguments import TensorMap
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.errors import OUT_OF_BOUNDS
 
@@ -25,6 +26,8 @@ _FAULTS = {
 }
 _MAX_DYNAMIC_SHARED = 8  # a function's attribute
 _CLUSTER_DIMENSION = 4  # a launch's attribute
+_MAP_BYTES, _MAP_ALIGNMENT = 128, 64
+_MAP_ELEMENTS = {8: 10, 9: 8, 10: 9}  # where the driver numbers a type otherwise than PTX does
 
 
 class DriverError(Exception):
@@ -51,16 +54,17 @@ class Driver:
         self._library = library
         self._is_cuda = is_cuda
 
-    def run(self, binary: Binary, rounds: Sequence[Sequence[int]]) -> None:
-        """One launch of one cluster for each list of pointers, and a wait for them all."""
+    def run(self, binary: Binary, rounds: Sequence[tuple[tuple[int, ...], Sequence[bytes]]]) -> None:
+        """One launch for each grid and its arguments, and a wait for them all."""
         module, function = ctypes.c_void_p(), ctypes.c_void_p()
         self._call("ModuleLoadData", ctypes.byref(module), binary.code)
         self._call("ModuleGetFunction", ctypes.byref(function), module, binary.name.encode())
         if self._is_cuda:
             self._call("FuncSetAttribute", function, _MAX_DYNAMIC_SHARED, binary.shared_bytes)
-        sizes = (binary.num_ctas, 1, 1, binary.num_warps * binary.target.lanes, 1, 1, binary.shared_bytes)
-        for pointers in rounds:
-            values = [ctypes.c_uint64(pointer) for pointer in pointers]
+        for grid, arguments in rounds:
+            x, y, z = (*grid, 1, 1)[:3]
+            sizes = (x * binary.num_ctas, y, z, binary.num_warps * binary.target.lanes, 1, 1, binary.shared_bytes)
+            values = [ctypes.create_string_buffer(argument) for argument in arguments]
             parameters = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
             if binary.num_ctas > 1:
                 cluster = _Attribute(_CLUSTER_DIMENSION, (binary.num_ctas, 1, 1))
@@ -71,6 +75,16 @@ class Driver:
                 self._call(launch, function, *sizes, None, parameters, None)
         self._call("StreamSynchronize", None)
         self._call("ModuleUnload", module)
+
+    def encode_map(self, address: int, tiles: TensorMap) -> bytes:
+        rank, room = len(tiles.shape), ctypes.create_string_buffer(_MAP_BYTES + _MAP_ALIGNMENT)
+        start = -ctypes.addressof(room) % _MAP_ALIGNMENT
+        wide, narrow = ctypes.c_uint64 * rank, ctypes.c_uint32 * rank
+        geometry = wide(*tiles.shape[::-1]), wide(*tiles.strides[-2::-1]), narrow(*tiles.box[::-1]), narrow(*[1] * rank)
+        element, base = _MAP_ELEMENTS.get(tiles.element, tiles.element), ctypes.c_void_p(address)
+        modes = 0, tiles.swizzle, 0, int(tiles.fills_with_nan)  # no interleaving, and no promotion in the L2 cache
+        self._call("TensorMapEncodeTiled", ctypes.byref(room, start), element, rank, base, *geometry, *modes)
+        return room.raw[start : start + _MAP_BYTES]
 
     def _call(self, name: str, *arguments: object) -> None:
         full_name = ("cu" if self._is_cuda else "hip") + name

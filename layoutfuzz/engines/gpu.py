@@ -1,14 +1,14 @@
 """The GPU as an engine. A device fault poisons its process, so launches run in a worker that is then replaced."""
 
 import ctypes
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from typing import Protocol
 
 from layoutfuzz.compiler.messages import Binary
-from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.engines.runs import Rounds, Run
 from layoutfuzz.errors import KernelFault, ToolError, Unsupported
 from layoutfuzz.processes import Died, Server, TimedOut, Worker
 from layoutfuzz.targets import Target
@@ -25,10 +25,10 @@ class Device:
 
 
 @dataclass(frozen=True)
-class Launch:
+class Job:
     device: int
     binary: Binary
-    rounds: Sequence[Memory]
+    rounds: Rounds
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ def list_devices(address: bytes) -> list[Device]:
 
 
 class Launcher(Protocol):
-    def run(self, binary: Binary, rounds: Sequence[Memory], expect_fault: bool = False) -> list[Run]: ...
+    def run(self, binary: Binary, rounds: Rounds, expect_fault: bool = False) -> list[Run]: ...
 
-    def run_once(self, binary: Binary, rounds: Sequence[Memory]) -> list[Run]: ...
+    def run_once(self, binary: Binary, rounds: Rounds) -> list[Run]: ...
 
 
 class GpuSource(Hashable, Protocol):
@@ -89,12 +89,12 @@ class Gpu:
         self._limits = limits
         self._replace()
 
-    def run(self, binary: Binary, rounds: Sequence[Memory], expect_fault: bool = False) -> list[Run]:
+    def run(self, binary: Binary, rounds: Rounds, expect_fault: bool = False) -> list[Run]:
         """A fault that nothing else predicts must come twice, the second time in a new process."""
-        launch = Launch(self._device, replace(binary, assembly=""), rounds)
+        job = Job(self._device, replace(binary, assembly=""), rounds)
         runs: list[Run] | str = []
         for limit in self._limits:
-            runs = self._try(launch, limit)
+            runs = self._try(job, limit)
             if isinstance(runs, list) and not runs[-1].fault:
                 break
             self._replace()
@@ -105,9 +105,9 @@ class Gpu:
             raise Unsupported(runs)
         return runs
 
-    def run_once(self, binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
+    def run_once(self, binary: Binary, rounds: Rounds) -> list[Run]:
         """For a kernel that is meant to go wrong: one try, under the shorter limit."""
-        runs = self._try(Launch(self._device, replace(binary, assembly=""), rounds), self._limits[0])
+        runs = self._try(Job(self._device, replace(binary, assembly=""), rounds), self._limits[0])
         if isinstance(runs, str) or runs[-1].fault:
             self._replace()
         if isinstance(runs, str):
@@ -120,7 +120,7 @@ class Gpu:
         self._worker.send(Prepare(self._device))
         self._preparing = True
 
-    def _try(self, launch: Launch, limit: float) -> list[Run] | str:
+    def _try(self, job: Job, limit: float) -> list[Run] | str:
         """A string says why the kernel did not run, through no fault of its own."""
         launched = False
         try:
@@ -130,7 +130,7 @@ class Gpu:
                 self._preparing = False
                 self._worker.receive()
             launched = True
-            answer: list[Run] | str = self._worker.call(launch, limit)
+            answer: list[Run] | str = self._worker.call(job, limit)
         except TimedOut:
             return [Run({}, KernelFault("hang", "the kernel does not finish", f"still running after {limit:g} s"))]
         except Died as death:

@@ -3,14 +3,16 @@
 import os
 from collections.abc import Sequence
 from importlib import import_module
+from math import prod
 from typing import Any
 
 import numpy as np
 
+from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument
 from layoutfuzz.elements import Array
 from layoutfuzz.engines.driver import DriverError, driver_for
-from layoutfuzz.engines.gpu import Device, Launch, Prepare
-from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.engines.gpu import Device, Job, Prepare
+from layoutfuzz.engines.runs import Launch, Memory, Pointer, Run, encode_scalar
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, ToolError
 from layoutfuzz.processes import Handler
 
@@ -26,10 +28,10 @@ def start() -> Handler:
     except Exception as error:
         raise ToolError(f"cannot import torch ({error})") from None
 
-    def handle(request: Launch | Prepare | None) -> object:
+    def handle(request: Job | Prepare | None) -> object:
         if request is None:
             return _devices(torch)
-        if isinstance(request, Launch):
+        if isinstance(request, Job):
             return _launch(torch, request)
         _make_context(torch, request.device)
         return None
@@ -82,19 +84,38 @@ class Arena:
         return [Run({name: after[place] for name, place in places.items()}) for places in self.places]
 
 
-def _launch(torch: Any, launch: Launch) -> list[Run] | str:
+def _launch(torch: Any, job: Job) -> list[Run] | str:
     """A string says why the driver would not run the kernel at all."""
-    binary, arena = launch.binary, Arena(launch.rounds)
-    on_device = torch.from_numpy(arena.data).cuda()
+    binary, launches = job.binary, [*map(Launch.of, job.rounds)]
+    arena, driver = Arena([each.memory for each in launches]), driver_for(binary.target.backend)
+    on_device, ctas = torch.from_numpy(arena.data).cuda(), binary.num_ctas * max(prod(each.grid) for each in launches)
+    # After the kernel's own, Triton adds pointers to its scratch memory and to that of its instrumentation.
     sizes = (binary.scratch_bytes, binary.profile_bytes)
-    scratch = [torch.from_numpy(np.zeros(size * binary.num_ctas, np.uint8)).cuda() for size in sizes]
-    extra = [each.data_ptr() for each in scratch]
-    rounds = [[on_device.data_ptr() + place.start for place in places.values()] for places in arena.places]
+    scratch = [[torch.from_numpy(np.zeros(size * ctas, np.uint8)).cuda() for size in sizes] for _ in launches]
+
+    def encode(argument: Argument, places: dict[str, slice]) -> bytes:
+        def address(to: Pointer) -> int:
+            return int(on_device.data_ptr() + places[to.buffer].start + to.offset)
+
+        if argument.kind == TENSOR_MAP:
+            return driver.encode_map(address(argument.value.base), argument.value)
+        return _pointer(address(argument.value)) if argument.kind.startswith("*") else encode_scalar(*argument)
+
     try:
-        # After the kernel's own, Triton adds pointers to its scratch memory and to that of its instrumentation.
-        driver_for(binary.target.backend).run(binary, [[*pointers, *extra] for pointers in rounds])
+        rounds = [
+            (
+                launch.grid,
+                [*(encode(each, places) for each in launch.arguments), *(_pointer(each.data_ptr()) for each in own)],
+            )
+            for launch, places, own in zip(launches, arena.places, scratch, strict=True)
+        ]
+        driver.run(binary, rounds)
     except DriverError as error:
         if not error.symptom:
             return f"the driver says {error}"
         return [Run({}, KernelFault("fault", error.symptom, str(error)))]
     return arena.unpack(on_device.cpu().numpy())
+
+
+def _pointer(address: int) -> bytes:
+    return address.to_bytes(8, "little")

@@ -1,5 +1,6 @@
 """What every engine takes and gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +32,9 @@ class Launch:
         if isinstance(given, Launch):
             return given
         return cls(given, tuple(Argument(name, "*", Pointer(name)) for name in given))
+
+
+Rounds = Sequence[Launch | Memory]
 
 
 def encode_scalar(name: str, kind: str, value: object) -> bytes:

@@ -11,7 +11,8 @@ from layoutfuzz.errors import require
 from layoutfuzz.ops.global_memory import MaskedLoad, MaskedStore, load_mask
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.features import Feature
-from layoutfuzz.program.scope import Direction, Scope
+from layoutfuzz.program.ports import Direction
+from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter

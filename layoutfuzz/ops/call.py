@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Step, walk
+from layoutfuzz.program.step import Step, free_names
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -18,20 +18,14 @@ class Call(Step, tag="call"):
 
     body: tuple[Step, ...]
 
-    @property
-    def captured(self) -> list[str]:
-        steps = list(walk(self.body))
-        own = {name for step in steps for name in step.defined}
-        return list(dict.fromkeys(name for step in steps for name in step.operands if name not in own))
-
     def infer(self, scope: Scope) -> None:
-        for name in self.captured:
+        for name in free_names(self):
             scope.buffer(name)
         with scope.nested(is_call=True):
             scope.add_all(self.body, "body")
 
     def emit(self, kernel: KernelWriter) -> None:
-        kernel.call_noinline(self.body, self.captured)
+        kernel.call_noinline(self.body, free_names(self))
 
     def evaluate(self, values: Values) -> None:
         values.run(self.body, "body")

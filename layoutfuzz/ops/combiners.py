@@ -1,4 +1,4 @@
-"""The functions that reductions and scans combine with, in Gluon and in NumPy."""
+"""The functions that reductions and scans combine with, in a kernel and in NumPy."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -7,12 +7,13 @@ from enum import StrEnum
 import numpy as np
 
 from layoutfuzz.elements import Array, Element
-from layoutfuzz.errors import Invalid, require
+from layoutfuzz.errors import Undefined, require
 from layoutfuzz.program.data import Span
+from layoutfuzz.program.language import BOTH
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
 from layoutfuzz.program.traits import axis_traits
-from layoutfuzz.program.types import TensorType
+from layoutfuzz.program.types import BlockType, TensorType, layout_of
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -116,17 +117,23 @@ def exact_span(element: Element, length: int) -> Span:
 class Combining(Step):
     """What a reduction and a scan have in common."""
 
+    languages = BOTH
+
     results: tuple[Result, ...]
     sources: tuple[Name, ...]
     axis: int | None
     combiner: Combiner = Combiner.SUM
 
-    def checked_sources(self, scope: Scope) -> list[TensorType]:
+    @property
+    def is_pure(self) -> bool:
+        return True
+
+    def checked_sources(self, scope: Scope) -> list[BlockType]:
         for key, names in (("results", self.results), ("sources", self.sources)):
             require(len(names) == self.combiner.arity, key, names, f"{self.combiner} has {self.combiner.arity}")
-        first, *_ = tensors = [scope.tensor(name) for name in self.sources]
+        first, *_ = tensors = [scope.block(name) for name in self.sources]
         for position, tensor in enumerate(tensors):
-            alike = (tensor.shape, tensor.layout) == (first.shape, first.layout)
+            alike = (tensor.shape, layout_of(tensor)) == (first.shape, layout_of(first))
             require(alike, "sources", self.sources, "they must have one shape and layout")
             accepted = self.combiner.accepts(position, tensor.element)
             require(accepted, "combiner", self.combiner, f"it cannot take {tensor.element}")
@@ -135,25 +142,28 @@ class Combining(Step):
         return tensors
 
     def emit_call(self, kernel: KernelWriter, function: str, **options: object) -> None:
-        combine = self.combiner.helper(kernel, kernel.scope.tensor(self.sources[0]).element)
+        combine = self.combiner.helper(kernel, kernel.scope.block(self.sources[0]).element)
         sources = self.sources[0] if len(self.sources) == 1 else f"({', '.join(self.sources)})"
         kernel.assign(self.results, function, sources, self.axis, combine, **options)
 
     def exact_operands(self, values: Values) -> Operands:
         """Refuses data whose result would depend on the order of combining, which is the compiler's to choose."""
         for name in self.sources:
-            element = values.scope.tensor(name).element
+            element = values.scope.block(name).element
             if element.is_float and not np.isfinite(values[name].astype(np.float64)).all():
-                raise Invalid(f"combines {name}, which holds an infinity or a NaN")
+                raise Undefined(f"combines {name}, which holds an infinity or a NaN", name)
             if self.combiner.adds and must_not_overflow(element, values.overflow_checks):
                 (low, high), sizes = element.exact_range, np.abs(values[name].astype(np.float64))
                 small = sizes.max() <= high and (sizes % 1 == 0).all() and sizes.sum(self.axis).max() <= high
                 if not small or not (low or self.combiner.commutes):
-                    raise Invalid(f"adds up {name}, which could round or overflow; give its load a narrower span")
+                    raise Undefined(
+                        f"adds up {name}, which could round or overflow; give its load a narrower span", name
+                    )
         return tuple(values[name] for name in self.sources)
 
     def traits(self, scope: Scope) -> Iterator[str]:
-        yield from axis_traits(scope.tensor(self.sources[0]).linear, self.axis)
+        if isinstance(source := scope.block(self.sources[0]), TensorType):
+            yield from axis_traits(source.linear, self.axis)
         if self.combiner is not Combiner.SUM:
             yield "a combiner other than sum"
         if self.combiner.arity > 1:
@@ -165,5 +175,5 @@ class Combining(Step):
                 yield replace(self, results=(result,), sources=(source,), combiner=combiner)
 
     def describe(self, scope: Scope) -> str:
-        along = "" if len(scope.tensor(self.sources[0]).shape) == 1 else f" along axis {self.axis}"
+        along = "" if len(scope.block(self.sources[0]).shape) == 1 else f" along axis {self.axis}"
         return f"{self.combiner} {super().describe(scope)}{' over all axes' if self.axis is None else along}"

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import Slice
 from layoutfuzz.layouts.bases import without
@@ -10,7 +12,7 @@ from layoutfuzz.ops.combiners import Combining
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step
-from layoutfuzz.program.types import ScalarType, TensorType
+from layoutfuzz.program.types import ScalarType, TensorType, numbers_type
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -25,8 +27,8 @@ class Reduce(Combining, tag="reduce"):
             if self.axis is None or len(tensor.shape) == 1:
                 scope.define(result, ScalarType(tensor.element))
             else:
-                shape = without(tensor.shape, self.axis)
-                scope.define(result, TensorType(tensor.element, shape, Slice(self.axis, tensor.layout)))
+                layout = Slice(self.axis, tensor.layout) if isinstance(tensor, TensorType) else None
+                scope.define(result, numbers_type(tensor.element, without(tensor.shape, self.axis), layout))
 
     def emit(self, kernel: KernelWriter) -> None:
         self.emit_call(kernel, "gl.reduce")
@@ -36,10 +38,11 @@ class Reduce(Combining, tag="reduce"):
         if self.axis is None:
             operands = tuple(operand.ravel() for operand in operands)
         for result, running in zip(self.results, self.combiner.accumulate(operands, axis), strict=True):
-            values[result] = running.take(-1, axis)
+            values[result] = np.asarray(running.take(-1, axis))
 
     def needs(self, scope: Scope) -> Feature | None:
-        block = scope.tensor(self.sources[0]).linear.block
+        source = scope.block(self.sources[0])
+        block = source.linear.block if isinstance(source, TensorType) else ()
         crosses = any(any(basis) if self.axis is None else basis[self.axis] for basis in block)
         return Feature.CROSS_CTA_REDUCE if crosses else None
 

@@ -1,6 +1,6 @@
-"""Changes of a tensor's shape. None moves data between threads, so the new layout follows from the old."""
+"""Changes of a tensor's shape. In Gluon none moves data between threads, so the new layout follows from the old."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Self
@@ -12,9 +12,10 @@ from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import Linear, Shape, Slice
 from layoutfuzz.layouts.base import Resize
 from layoutfuzz.layouts.bases import check_order, check_sizes, inserted, with_size
+from layoutfuzz.program.language import BOTH, Language
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
-from layoutfuzz.program.types import TensorType, shape_of
+from layoutfuzz.program.types import BlockType, TensorType, layout_of, numbers_type, shape_of
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -22,6 +23,12 @@ from layoutfuzz.program.writer import KernelWriter
 @dataclass(frozen=True)
 class _Reshaping(Step):
     operation = "reshape"
+    languages = BOTH
+    keeps_zeros = True
+
+    @property
+    def is_pure(self) -> bool:
+        return True
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag,)
@@ -29,11 +36,16 @@ class _Reshaping(Step):
 
 def _relabel(kernel: KernelWriter, name: str, expression: str) -> None:
     """Triton infers a layout and so do we. This gives the result ours, and is refused if the two differ."""
-    kernel.assign(name, "gl.convert_layout", expression, kernel.scope.tensor(name).layout, assert_trivial=True)
+    if layout := layout_of(kernel.scope.block(name)):
+        kernel.assign(name, "gl.convert_layout", expression, layout, assert_trivial=True)
+    elif expression != name:
+        kernel.line(f"{name} = {expression}")
 
 
-def _define(scope: Scope, name: str, element: Element, layout: Linear) -> None:
-    scope.define(name, TensorType(element, layout.shape, layout))
+def _define(scope: Scope, name: str, source: BlockType, shape: Shape, derive: Callable[[Linear], Linear]) -> None:
+    scope.define(
+        name, numbers_type(source.element, shape, derive(source.linear) if isinstance(source, TensorType) else None)
+    )
 
 
 @dataclass(frozen=True)
@@ -43,10 +55,10 @@ class Reshape(_Reshaping, tag="reshape"):
     shape: Shape
 
     def infer(self, scope: Scope) -> None:
-        source = scope.tensor(self.source)
+        source = scope.block(self.source)
         check_sizes("shape", self.shape, len(self.shape))
         require(prod(self.shape) == source.size, "shape", self.shape, f"it must hold {source.size} elements")
-        _define(scope, self.result, source.element, source.linear.reshaped(self.shape))
+        _define(scope, self.result, source, self.shape, lambda linear: linear.reshaped(self.shape))
 
     def emit(self, kernel: KernelWriter) -> None:
         _relabel(kernel, self.result, kernel.call("gl.reshape", self.source, self.shape))
@@ -65,15 +77,18 @@ class Permute(_Reshaping, tag="permute"):
     order: tuple[int, ...]
 
     def infer(self, scope: Scope) -> None:
-        source = scope.tensor(self.source)
+        source = scope.block(self.source)
         check_order(self.order, len(source.shape))
-        _define(scope, self.result, source.element, source.linear.mapped(self._permuted, self._permuted(source.shape)))
+        shape = self._permuted(source.shape)
+        _define(scope, self.result, source, shape, lambda linear: linear.mapped(self._permuted, shape))
 
     def _permuted(self, items: Shape) -> Shape:
         return tuple(items[dim] for dim in self.order)
 
     def emit(self, kernel: KernelWriter) -> None:
-        _relabel(kernel, self.result, kernel.call("gl.permute", self.source, self.order))
+        transposes = self.order == (1, 0) and kernel.scope.language is Language.TRITON
+        call = f"tl.trans({self.source})" if transposes else kernel.call("gl.permute", self.source, self.order)
+        _relabel(kernel, self.result, call)
 
     def evaluate(self, values: Values) -> None:
         values[self.result] = values[self.source].transpose(self.order)
@@ -88,16 +103,15 @@ class Join(_Reshaping, tag="join"):
     second: Name
 
     def infer(self, scope: Scope) -> None:
-        source = scope.tensor(self.first)
-        require(scope.tensor(self.second) == source, "second", self.second, f"it must have the type of {self.first}")
-        wider = source.linear.mapped(lambda basis: (*basis, 0), (*source.shape, 1))
-        side = (*(0 for _ in source.shape), 1)
-        _define(
-            scope,
-            self.result,
-            source.element,
-            replace(wider, register=(side, *wider.register), shape=(*source.shape, 2)),
-        )
+        source = scope.block(self.first)
+        require(scope.block(self.second) == source, "second", self.second, f"it must have the type of {self.first}")
+        _define(scope, self.result, source, (*source.shape, 2), self._joined)
+
+    @staticmethod
+    def _joined(linear: Linear) -> Linear:
+        wider = linear.mapped(lambda basis: (*basis, 0), (*linear.shape, 1))
+        side = (*(0 for _ in linear.shape), 1)
+        return replace(wider, register=(side, *wider.register), shape=(*linear.shape, 2))
 
     def emit(self, kernel: KernelWriter) -> None:
         _relabel(kernel, self.result, f"gl.join({self.first}, {self.second})")
@@ -114,18 +128,18 @@ class Split(_Reshaping, tag="split"):
     source: Name
 
     @staticmethod
-    def allows(tensor: TensorType) -> bool:
+    def allows(tensor: BlockType) -> bool:
         """inferSplitOpEncoding wants each pair within one thread."""
         paired = len(tensor.shape) > 1 and tensor.shape[-1] == 2
-        return paired and any(basis[-1] for basis in tensor.linear.register)
+        return paired and (not isinstance(tensor, TensorType) or any(basis[-1] for basis in tensor.linear.register))
 
     def infer(self, scope: Scope) -> None:
-        source = scope.tensor(self.source)
+        source = scope.block(self.source)
         require(len(self.results) == 2, "results", self.results, "there must be 2")
         require(self.allows(source), "source", source, "its last dimension must be 2 registers")
-        half = source.linear.linear((*source.shape[:-1], 1)).mapped(lambda basis: basis[:-1], source.shape[:-1])
+        half = source.shape[:-1]
         for result in self.results:
-            _define(scope, result, source.element, half)
+            _define(scope, result, source, half, lambda old: old.linear((*half, 1)).mapped(lambda at: at[:-1], half))
 
     def emit(self, kernel: KernelWriter) -> None:
         kernel.assign(self.results, "gl.split", self.source)
@@ -139,29 +153,44 @@ class Split(_Reshaping, tag="split"):
 
 @dataclass(frozen=True)
 class ExpandDims(_Reshaping, tag="expand-dims"):
-    """Puts back, with size 1, the dimension that the source's slice layout lacks."""
+    """Adds a dimension of size 1: at `axis`, or in Gluon the one that the source's slice layout lacks."""
 
     result: Result
     source: Name
+    axis: int | None = None
 
     def infer(self, scope: Scope) -> None:
-        source = scope.tensor(self.source)
-        if not isinstance(source.layout, Slice):
+        source = scope.block(self.source)
+        if not isinstance(source, TensorType):
+            require(self.axis in range(len(source.shape) + 1), "axis", self.axis, "the result has no such dimension")
+            scope.define(self.result, replace(source, shape=inserted(source.shape, self._place(source), 1)))
+        elif isinstance(source.layout, Slice):
+            shape = inserted(source.shape, source.layout.dim, 1)
+            scope.define(self.result, TensorType(source.element, shape, source.layout.parent))
+        else:
             raise Invalid(f"is {source}; its layout must be a slice", "source")
-        shape = inserted(source.shape, source.layout.dim, 1)
-        scope.define(self.result, TensorType(source.element, shape, source.layout.parent))
+
+    def _place(self, source: BlockType) -> int:
+        layout = layout_of(source)
+        return layout.dim if isinstance(layout, Slice) else self.axis or 0
 
     def emit(self, kernel: KernelWriter) -> None:
-        layout = kernel.scope.tensor(self.source).layout
-        assert isinstance(layout, Slice)
-        kernel.assign(self.result, "gl.expand_dims", self.source, layout.dim)
+        source = kernel.scope.block(self.source)
+        if self.axis is None:
+            kernel.assign(self.result, "gl.expand_dims", self.source, self._place(source))
+        else:
+            slices = ("None" if dim == self._place(source) else ":" for dim in range(len(source.shape) + 1))
+            kernel.line(f"{self.result} = {self.source}[{', '.join(slices)}]")
 
     def evaluate(self, values: Values) -> None:
-        values[self.result] = values[self.source].reshape(values.scope.tensor(self.result).shape)
+        values[self.result] = values[self.source].reshape(values.scope.block(self.result).shape)
 
     def counts(self, scope: Scope) -> bool:
-        # Restoring a reduced axis is part of testing the reduction.
-        return scope.definitions[self.source].operation != "reduce"
+        # Restoring a reduced axis is part of testing the reduction, and every index of two dimensions has one.
+        return self.axis is None and scope.definitions[self.source].operation != "reduce"
+
+    def traits(self, scope: Scope) -> Iterable[str]:
+        return super().traits(scope) if self.axis is None else ()
 
 
 @dataclass(frozen=True)
@@ -173,12 +202,17 @@ class Broadcast(_Reshaping, tag="broadcast"):
     shape: Shape
 
     def infer(self, scope: Scope) -> None:
-        source = scope.tensor(self.source)
+        source = scope.block(self.source)
         scope.define(self.result, replace(source, shape=self.shape))
-        fits = all(old in (1, new) for old, new in zip(source.shape, self.shape, strict=True))
+        fits = len(source.shape) == len(self.shape) and all(
+            old in (1, new) for old, new in zip(source.shape, self.shape, strict=True)
+        )
         require(fits, "shape", self.shape, f"it may differ from {list(source.shape)} only where that is 1")
 
     def emit(self, kernel: KernelWriter) -> None:
+        if kernel.scope.language is Language.TRITON:
+            kernel.assign(self.result, "tl.broadcast_to", self.source, self.shape)
+            return
         # Gluon broadcasts one tensor only against another.
         model = kernel.call("gl.full", self.shape, 0, Element.I32, kernel.scope.tensor(self.source).layout)
         # A name for the second result would have to keep one type across branches and loops.

@@ -10,6 +10,7 @@ from layoutfuzz.layouts import Blocked
 from layoutfuzz.ops.combiners import Combining
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step
+from layoutfuzz.program.types import TensorType
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
@@ -25,10 +26,11 @@ class Scan(Combining, tag="scan"):
 
     def infer(self, scope: Scope) -> None:
         for result, tensor in zip(self.results, self.checked_sources(scope), strict=True):
-            # ScanLoweringHelper::isSupported
-            require(isinstance(tensor.layout, Blocked), "sources", self.sources, "their layout must be blocked")
-            whole = not any(basis[self.axis] for basis in tensor.linear.block)
-            require(whole, "axis", self.axis, "CTAs may not split it")
+            if isinstance(tensor, TensorType):
+                # ScanLoweringHelper::isSupported
+                require(isinstance(tensor.layout, Blocked), "sources", self.sources, "their layout must be blocked")
+                whole = not any(basis[self.axis] for basis in tensor.linear.block)
+                require(whole, "axis", self.axis, "CTAs may not split it")
             scope.define(result, tensor)
 
     def emit(self, kernel: KernelWriter) -> None:
@@ -42,7 +44,8 @@ class Scan(Combining, tag="scan"):
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from super().traits(scope)
-        if any(basis[self.axis] for basis in scope.tensor(self.sources[0]).linear.register):
+        source = scope.block(self.sources[0])
+        if isinstance(source, TensorType) and any(basis[self.axis] for basis in source.linear.register):
             yield "axis across registers"
         if self.reverse:
             yield "reversal"

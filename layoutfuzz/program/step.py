@@ -5,7 +5,8 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
+from types import GenericAlias
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from layoutfuzz.elements import Element
@@ -15,6 +16,7 @@ from layoutfuzz.layouts.bases import order_without, without
 from layoutfuzz.program.edits import Demand, Edit, Role, complexity_of
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.flaws import Flaw
+from layoutfuzz.program.language import ONLY_GLUON, Language
 from layoutfuzz.program.types import shape_of
 from layoutfuzz.serial import Tagged, field_types
 
@@ -24,15 +26,17 @@ if TYPE_CHECKING:
     from layoutfuzz.program.writer import KernelWriter
     from layoutfuzz.targets import Target
 
-# Too short to be a keyword or one of the writer's own names, so nothing in a case can become code.
-_NAME = r"[a-z][0-9]{0,4}"
+# None is a keyword or one of the writer's own names, so nothing in a case can become code.
+_NAME = r"(?:[a-z]|src|dst|ptrs|offs|mask|acc|pid|desc)[0-9]{0,4}"
 Name = Annotated[str, _NAME]  # a value that the step uses
+Operand = Annotated[str, rf"{_NAME}|-?(?:0|[1-9][0-9]{{0,19}})(?:\.[0-9]{{1,9}})?"]  # such a value, or a literal
 Result = Annotated[str, _NAME, "result"]  # a value that it defines
 
 
 @dataclass(frozen=True)
 class Step(Tagged, ABC):
     operation: ClassVar[str]  # the name that `--ops` and reports know it by
+    languages: ClassVar[frozenset[Language]] = ONLY_GLUON
     role: ClassVar[Role] = Role.OTHER
     weight: ClassVar[int] = 1  # for the shrinker: more than the number of operations in any of its stand-ins
 
@@ -42,7 +46,7 @@ class Step(Tagged, ABC):
 
     @abstractmethod
     def emit(self, kernel: KernelWriter) -> None:
-        """Writes the Gluon lines."""
+        """Writes its lines. The writer respells `gl.` and `tl.` for the language of the case."""
 
     @abstractmethod
     def evaluate(self, values: Values) -> None:
@@ -65,6 +69,25 @@ class Step(Tagged, ABC):
 
     def describe(self, scope: Scope) -> str:
         return " ".join([self.tag, *(f"of {scope.types[name]}" for name in self.operands[:1])])
+
+    @property
+    def is_pure(self) -> bool:
+        return self.role is Role.PURE
+
+    @property
+    def inlines(self) -> bool:
+        """Whether, if it is pure, its expression may stand in the line that uses it."""
+        return True
+
+    @property
+    def keeps_zeros(self) -> bool:
+        """Whether a zero that it gives has a defined sign. That of a sum or a maximum depends on the order."""
+        return False
+
+    @property
+    def takes_hints(self) -> bool:
+        """Whether its result comes from an operation of its own in the IR, which a hint can be pinned on."""
+        return False
 
     # Simpler forms, for the shrinker. One that breaks a rule or is no simpler costs nothing, so none need be checked.
 
@@ -151,9 +174,14 @@ class Step(Tagged, ABC):
         """Sets those of these fields that it has, and for which there is a value."""
         return replace(self, **{key: new for key, new in changes.items() if key in vars(self) and new is not None})
 
-    @property
+    @cached_property
     def operands(self) -> tuple[str, ...]:
-        return self._names(Name)
+        """The names that it uses or binds again."""
+        return tuple(name for name in self._names(Name, Operand) if not is_literal(name))
+
+    @property
+    def rebinds(self) -> tuple[str, ...]:
+        return ()
 
     @property
     def defined(self) -> tuple[str, ...]:
@@ -165,7 +193,7 @@ class Step(Tagged, ABC):
 
     def renamed(self, names: Mapping[str, str]) -> Self:
         changes: dict[str, Any] = {}
-        for key in _fields_of(type(self), Name) + _fields_of(type(self), Result):
+        for key in _fields_of(type(self), Name, Operand, Result):
             old = getattr(self, key)
             changes[key] = (
                 tuple(names.get(name, name) for name in old) if isinstance(old, tuple) else names.get(old, old)
@@ -174,8 +202,8 @@ class Step(Tagged, ABC):
             changes[key] = tuple(step.renamed(names) for step in body)
         return replace(self, **changes)
 
-    def _names(self, role: object) -> tuple[str, ...]:
-        values = (getattr(self, key) for key in _fields_of(type(self), role))
+    def _names(self, *roles: object) -> tuple[str, ...]:
+        values = (getattr(self, key) for key in _fields_of(type(self), *roles))
         return tuple(name for value in values if value for name in (value if isinstance(value, tuple) else (value,)))
 
 
@@ -194,8 +222,13 @@ Program = tuple[Step, ...]
 
 
 @cache
-def _fields_of(cls: type, role: Any) -> tuple[str, ...]:
-    return tuple(key for key, hint in field_types(cls).items() if hint in (role, role | None, tuple[role, ...]))
+def _fields_of(cls: type, *roles: Any) -> tuple[str, ...]:
+    hints = [hint for role in roles for hint in (role, role | None, GenericAlias(tuple, (role, ...)))]
+    return tuple(key for key, hint in field_types(cls).items() if hint in hints)
+
+
+def is_literal(operand: str) -> bool:
+    return not operand[0].isalpha()
 
 
 def walk(program: Program) -> Iterator[Step]:
@@ -204,3 +237,10 @@ def walk(program: Program) -> Iterator[Step]:
         yield step
         for body in step.bodies.values():
             yield from walk(body)
+
+
+def free_names(holder: Step) -> list[str]:
+    """The values from outside that a step and its bodies use."""
+    steps = list(walk((holder,)))
+    own = {name for step in steps for name in step.defined}
+    return list(dict.fromkeys(name for step in steps for name in step.operands if name not in own))

@@ -1,10 +1,13 @@
 """The types of a program's values."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from typing import ClassVar
 
 from layoutfuzz.elements import Array, Element
+from layoutfuzz.errors import Invalid
 from layoutfuzz.layouts import Distributed, Linear, Shape, Shared, Tiling
 
 
@@ -13,18 +16,27 @@ def describe(shape: Shape, element: Element) -> str:
 
 
 @dataclass(frozen=True)
-class TensorType:
+class BlockType:
+    """A tensor whose layout is the compiler's to choose."""
+
     element: Element
     shape: Shape
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    def __str__(self) -> str:
+        return describe(self.shape, self.element)
+
+
+@dataclass(frozen=True)
+class TensorType(BlockType):
     layout: Distributed
 
     @cached_property
     def linear(self) -> Linear:
         return self.layout.linear(self.shape)
-
-    @property
-    def size(self) -> int:
-        return prod(self.shape)
 
     def __str__(self) -> str:
         return f"{describe(self.shape, self.element)} in {self.layout}"
@@ -33,6 +45,63 @@ class TensorType:
 @dataclass(frozen=True)
 class ScalarType:
     element: Element
+    constexpr: bool = False  # Python computes with it, by rules of its own, unless it meets a run-time value
+    shape: ClassVar[Shape] = ()
+    size: ClassVar[int] = 1
+
+    def __str__(self) -> str:
+        return str(self.element)
+
+
+Numbers = BlockType | ScalarType
+
+
+def numbers_type(element: Element, shape: Shape, layout: Distributed | None = None) -> Numbers:
+    if not shape:
+        return ScalarType(element)
+    return TensorType(element, shape, layout) if layout else BlockType(element, shape)
+
+
+def layout_of(value: Numbers) -> Distributed | None:
+    return value.layout if isinstance(value, TensorType) else None
+
+
+def of_element(element: Element, like: Numbers) -> Numbers:
+    return numbers_type(element, like.shape, layout_of(like))
+
+
+def broadcast(element: Element, operands: Iterable[Numbers]) -> Numbers:
+    """Scalars go with anything. Tensors need one rank and one layout."""
+    tensors = [each for each in operands if each.shape]
+    columns = zip(*(each.shape for each in tensors), strict=False)
+    if len({(len(each.shape), layout_of(each)) for each in tensors}) > 1 or any(len({1, *c}) > 2 for c in columns):
+        raise Invalid(f"cannot broadcast {' with '.join(map(str, tensors))}")
+    shape = tuple(map(max, zip(*(each.shape for each in tensors), strict=True)))
+    return numbers_type(element, shape, layout_of(tensors[0]) if tensors else None)
+
+
+@dataclass(frozen=True)
+class PointerType:
+    loaded: Numbers  # what a load through it gives
+
+    @property
+    def element(self) -> Element:
+        return self.loaded.element
+
+    def __str__(self) -> str:
+        return f"pointers to {self.loaded}"
+
+
+@dataclass(frozen=True)
+class DescriptorType:
+    block: BlockType
+
+    @property
+    def element(self) -> Element:
+        return self.block.element
+
+    def __str__(self) -> str:
+        return f"a descriptor of {self.block}"
 
 
 @dataclass(frozen=True)
@@ -69,7 +138,7 @@ class TmemType:
 
 
 MemoryType = BufferType | TmemType
-ValueType = TensorType | ScalarType | MemoryType
+ValueType = Numbers | PointerType | DescriptorType | MemoryType
 
 
 def shape_of(value: object) -> Shape:

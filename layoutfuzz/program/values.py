@@ -1,15 +1,23 @@
 """The state of the NumPy reference while it runs a program on one set of inputs."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import product
 from typing import Self
 
 import numpy as np
 
-from layoutfuzz.elements import Array
-from layoutfuzz.errors import Invalid
+from layoutfuzz.elements import Array, Element
+from layoutfuzz.errors import Invalid, Undefined
+from layoutfuzz.program.arrays import GlobalArray, address_of, locate
 from layoutfuzz.program.data import marker
-from layoutfuzz.program.scope import Direction, Scope
-from layoutfuzz.program.step import Program, Step
+from layoutfuzz.program.ports import ArrayPort, Direction
+from layoutfuzz.program.scope import Scope
+from layoutfuzz.program.step import Program, Step, is_literal
+
+MAX_STEPS_RUN = 20_000  # in one launch, by all its programs together
 
 
 @dataclass(frozen=True)
@@ -58,15 +66,36 @@ class Placement:
     values: Array  # one row for each CTA
 
 
+class Returned(Exception):
+    def __init__(self, gives: tuple[str, ...]) -> None:
+        self.gives = gives
+
+
+@cache
+def _literal(text: str, element: Element) -> Array:
+    return np.array(float(text) if element.is_float else int(text), element.dtype)
+
+
 class Values:
-    def __init__(self, scope: Scope, inputs: dict[str, Array], overflow_checks: bool) -> None:
+    """`inputs` has the pattern of each flat array, until `settle` knows the array's length."""
+
+    def __init__(self, scope: Scope, inputs: dict[str, Array], overflow_checks: bool, launch: int = 0) -> None:
+        self.launch = launch
+        self.grid: tuple[int, ...] = (1, 1, 1)
+        self.program: tuple[int, ...] = (0, 0, 0)
+        self.array_ports = scope.arrays
+        self.arrays = {port.name: GlobalArray(port.element, inputs.get(port.name)) for port in self.array_ports}
+        self.seen: dict[str, list[Array]] = {name: [] for name in scope.hinted}  # for hints to be true of
+        self.loose: set[str] = set()  # the outputs whose zeros may have either sign
+        self.writers = {name: port.step for name, port in scope.ports.items()}
+        self._steps_left = MAX_STEPS_RUN
         self.scope = scope
         self.inputs = inputs
         self.overflow_checks = overflow_checks
         self.expected = {
             name: inputs[name].copy() if name in inputs else marker(port.element, port.shape)
             for name, port in scope.ports.items()
-            if Direction.OUT in port.direction
+            if Direction.OUT in port.direction and not isinstance(port, ArrayPort)
         }
         self.placements: list[Placement] = []
         self.buffers: dict[str, Buffer] = {}
@@ -78,12 +107,54 @@ class Values:
 
     def __setitem__(self, name: str, value: Array) -> None:
         self.tensors[name] = value
+        if name in self.seen:
+            self.seen[name].append(value)
+
+    def operand(self, operand: str, element: Element) -> Array:
+        return _literal(operand, element) if is_literal(operand) else self.tensors[operand]
+
+    def address(self, port: str) -> Array:
+        return address_of(list(self.arrays).index(port))
+
+    def parts(self, addresses: Array, mask: Array) -> Iterator[tuple[GlobalArray, Array, Array]]:
+        """Each array that an access reaches, the offsets into it, and which of the addresses those are."""
+        numbers, offsets = locate(addresses)
+        first, last = int(numbers.min()), int(numbers.max())
+        for number in range(first, last + 1):
+            if (part := mask if first == last else mask & (numbers == number)).any():
+                yield self.arrays[self.array_ports[number].name], np.asarray(offsets)[part], part
+
+    def run_grid(self, steps: Program, grid: tuple[int, ...]) -> None:
+        """One program after another. The arrays refuse whatever would make the order matter."""
+        self.grid = (*grid, 1, 1)[:3]
+        with np.errstate(all="ignore"):
+            for program in product(*map(range, self.grid)):
+                self.program = program
+                with suppress(Returned):
+                    self.run(steps, "steps")
+
+    def settle(self, margins: dict[str, int]) -> None:
+        """Gives each flat array its length. A margin is how many elements come before offset 0."""
+        for port in self.array_ports:
+            array = self.arrays.pop(port.name)
+            before, after = array.before_and_after(-margins[port.name] - port.skew)
+            if port.pattern:
+                self.inputs[port.name] = before[None]
+            if after is not None:
+                self.expected[port.name] = after[None]
+            self.writers[port.name] = array.writer or port.step
+            self.loose |= {port.name} if array.is_loose else set()
 
     def run(self, program: Program, path: str) -> None:
+        self._steps_left -= len(program)
+        if self._steps_left < 0:
+            raise Undefined(f"runs more than {MAX_STEPS_RUN} steps")
         for index, step in enumerate(program):
             try:
                 step.evaluate(self)
             except Invalid as error:
+                if isinstance(error, Undefined):
+                    error.step = error.step or step
                 raise error.inside(f"{path}[{index}]") from None
 
     def assign(self, names: tuple[str, ...], sources: tuple[str, ...]) -> None:
@@ -91,6 +162,12 @@ class Values:
         pairs = list(zip(names, sources, strict=True))
         self.tensors |= {name: self.tensors[source] for name, source in pairs if source in self.tensors}
         self.buffers |= {name: self.buffers[source] for name, source in pairs if source in self.buffers}
+
+    def initial(self, port: str) -> Array:
+        """What it holds before the launch."""
+        if port in self.inputs:
+            return self.inputs[port]
+        return marker(self.scope.ports[port].element, self.expected[port].shape)
 
     def input(self, port: str) -> Array:
         return np.asarray(self.inputs[port][self.trip])

@@ -1,66 +1,84 @@
-"""Turns a program into Gluon source that a person can read, and that runs on every release."""
+"""Turns a program into source that a person can read, and that runs on every release."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import prod
 
-from layoutfuzz.elements import Element
+from layoutfuzz.elements import Array, Element
 from layoutfuzz.layouts import Distributed, Layout, Shape
 from layoutfuzz.layouts.base import source_of
 from layoutfuzz.program.features import Features
+from layoutfuzz.program.language import Language
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Program, Step
+from layoutfuzz.program.tidy import Line, tidied
 
 KERNEL_NAME = "kernel"
-IMPORTS = "from triton.experimental import gluon\nfrom triton.experimental.gluon import language as gl\n"
-# One CTA or cluster is launched, so this is 0, but the compiler cannot know that.
+# A case with a port for each tensor has a grid of one, so this is 0, but the compiler cannot know that.
 RUNTIME_ZERO = "gl.program_id(0)"
 _INDENT = "    "
 
-_Line = tuple[str, Step | None]
+_MODULE = re.compile(r"\b[gt]l\.")
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the reference has learnt, over all launches, that the text depends on."""
+
+    margins: dict[str, int] = field(default_factory=dict)  # by array, how far offsets reach below 0
+    seen: dict[str, list[Array]] = field(default_factory=dict)  # every value that a hint must be true of
 
 
 @dataclass(frozen=True)
 class KernelText:
-    body: str  # everything after `IMPORTS`
+    language: Language
+    body: str  # everything after the imports
     steps: dict[int, Step]  # by line number, for the lines that a step wrote
 
     @property
     def module(self) -> str:
-        return IMPORTS + self.body
+        return self.language.imports + self.body
 
 
 @dataclass
 class _Function:
-    lines: list[_Line] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
     ports: list[str] = field(default_factory=list)
     offsets: dict[tuple[Shape, Distributed], str] = field(default_factory=dict)
     depth: int = 1
 
 
 class KernelWriter:
-    def __init__(self, scope: Scope, features: Features) -> None:
+    def __init__(self, scope: Scope, features: Features, facts: Facts) -> None:
+        self.facts = facts
+        self._jit = f"@{scope.language}.jit"
         self.scope = scope
         self.features = features
         self.trip = ""  # the variable that counts through all enclosing loops, if any
         self.in_flight: list[str] = []  # for each copy in flight at the line being written, its Gluon module
         self._constants: dict[str, str] = {}
         self._layouts: dict[Layout, str] = {}
-        self._functions: dict[str, list[_Line]] = {}
+        self._functions: dict[str, list[Line]] = {}
         self._function = _Function()
         self._step: Step | None = None
         self._counts: dict[str, int] = {}
 
     def write_kernel(self, program: Program) -> KernelText:
         self.write(program)
-        self._define("@gluon.jit", KERNEL_NAME, list(self.scope.ports))
-        lines: list[_Line] = [("", None), *((f"{name} = {value}", None) for name, value in self._constants.items())]
+        general = ", ".join(f'"{name}"' for name, scalar in self.scope.scalars.items() if scalar.opts_out)
+        options = f"(do_not_specialize=[{general}])" if general else ""
+        self._define(self._jit + options, KERNEL_NAME, [*self.scope.ports, *self.scope.scalars])
+        lines: list[Line] = [("", None), *((f"{name} = {value}", None) for name, value in self._constants.items())]
         for function in self._functions.values():
             lines += [("", None), ("", None), *function]
-        first = IMPORTS.count("\n") + 1
+        language = self.scope.language
+        first = language.imports.count("\n") + 1
         steps = {number: step for number, (_, step) in enumerate(lines, first) if step}
-        return KernelText("".join(f"{text}\n" for text, _ in lines), steps)
+        return KernelText(
+            language, _MODULE.sub(f"{language.module}.", "".join(f"{text}\n" for text, _ in lines)), steps
+        )
 
     def write(self, program: Program) -> None:
         outer = self._step
@@ -99,7 +117,7 @@ class KernelWriter:
         return self.constant(alias or new, f'getattr({owner}, "{new}", None) or {owner}.{old}')
 
     def helper(self, name: str, parameters: list[str], body: list[str]) -> str:
-        lines = ["@gluon.jit", f"def {name}({', '.join(parameters)}):", *(_INDENT + line for line in body)]
+        lines = [self._jit, f"def {name}({', '.join(parameters)}):", *(_INDENT + line for line in body)]
         self._functions[name] = [(line, None) for line in lines]
         return name
 
@@ -114,11 +132,11 @@ class KernelWriter:
         function.depth, function.offsets = function.depth - 1, offsets
 
     @contextmanager
-    def function(self, stem: str, parameters: list[str]) -> Iterator[str]:
-        """Lines go into a new function that is inlined, and that sees nothing but its parameters."""
+    def function(self, stem: str, parameters: list[str], *, noinline: bool = False) -> Iterator[str]:
+        """Lines go into a new function, which sees nothing but its parameters."""
         name, caller, self._function = self.fresh(stem), self._function, _Function()
         yield name
-        self._define("@gluon.jit", name, parameters)
+        self._define(self._jit + "(noinline=True)" * noinline, name, parameters)
         self._function = caller
 
     def call_noinline(self, body: Program, captured: list[str]) -> None:
@@ -126,7 +144,7 @@ class KernelWriter:
         self.write(body)
         name, ports = self.fresh("callee"), self._function.ports
         parameters = [*captured, *ports, *([self.trip] if self.trip else [])]
-        self._define("@gluon.jit(noinline=True)", name, parameters)
+        self._define(f"{self._jit}(noinline=True)", name, parameters)
         self._function = caller
         caller.ports += ports
         self.line(self.call(name, *parameters))
@@ -165,8 +183,9 @@ class KernelWriter:
         return term if stride == 1 else f"{term} * {stride}"
 
     def _define(self, decorator: str, name: str, parameters: list[str]) -> None:
-        header: list[_Line] = [(decorator, None), (f"def {name}({', '.join(parameters)}):", None)]
-        self._functions[name] = header + (self._function.lines or [(_INDENT + "pass", None)])
+        header: list[Line] = [(decorator, None), (f"def {name}({', '.join(parameters)}):", None)]
+        lines = tidied(self._function.lines) if self.scope.arrays else self._function.lines
+        self._functions[name] = header + (lines or [(_INDENT + "pass", None)])
 
     def _expression(self, value: object) -> str:
         if isinstance(value, Layout):

@@ -19,7 +19,7 @@ def refitted(
     given = [(name, Demand(shape)) for name, shape in (shapes or {}).items()]
     program = mapped(program, lambda step: _meeting(step, given))
     # Buffers come first, because a tensor that is stored must have its buffer's shape.
-    scope, fitted = Scope(case.num_warps, case.num_ctas), {}
+    scope, fitted = Scope(case.num_warps, case.num_ctas, case.language), {}
     for step in walk(program):
         if not step.bodies and any(isinstance(case.scope.types[name], BufferType) for name in step.defined):
             fitted[step] = step.refitted(case.scope, scope, how)

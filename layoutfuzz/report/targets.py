@@ -3,7 +3,7 @@
 from layoutfuzz.engines import gpu
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU
 from layoutfuzz.strategies.families import layout_families
-from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.targets import KIB, Target
 
 UNTRIED = "layoutfuzz has never been run on AMD hardware: the gpu engine is untried for gfx targets."
@@ -14,7 +14,7 @@ def describe_target(target: Target, devices: list[gpu.Device]) -> str:
     ctas = f", clusters of up to {target.max_ctas} CTAs" if target.max_ctas > 1 else ""
     rows = {
         "layouts": layout_families(target),
-        "operations": choose_operations(None, target),
+        "operations": operations_of(target),
         "engines": [EMULATOR, COMPILER, *(f"{GPU} ({device.name})" for device in devices[:1])],
     }
     head = f"{target.name}{aliases}: {target.lanes} lanes, {target.shared_bytes // KIB} KiB of shared memory{ctas}"

@@ -11,10 +11,13 @@ from pathlib import Path
 
 from layoutfuzz.errors import BadInput, Invalid, ToolError
 from layoutfuzz.leftovers import REMOVING, clear_staging, staging, write_whole
+from layoutfuzz.program.language import Language
 from layoutfuzz.store.entry import Entry, read_entry
 from layoutfuzz.store.report import report_text
 
-CASE_FILE, REPRO_FILE, REPORT_FILE, TTGIR_FILE = _ENTRY_FILES = "case.json", "repro.py", "report.md", "kernel.ttgir"
+CASE_FILE, REPRO_FILE, REPORT_FILE = "case.json", "repro.py", "report.md"
+IR_FILES = {Language.GLUON: "kernel.ttgir", Language.TRITON: "kernel.ttir"}
+_ENTRY_FILES = CASE_FILE, REPRO_FILE, REPORT_FILE, *IR_FILES.values()
 
 
 @dataclass(frozen=True)
@@ -67,12 +70,12 @@ def nothing_in(paths: Iterable[Path]) -> str:
 
 def _case_files(path: Path) -> Iterator[Path]:
     if not path.is_dir():
-        yield path.with_name(CASE_FILE) if path.name in (REPRO_FILE, REPORT_FILE, TTGIR_FILE) else path
+        yield path.with_name(CASE_FILE) if path.name in _ENTRY_FILES[1:] else path
         return
     for folder, subfolders, names in os.walk(path):
         subfolders[:] = sorted(name for name in subfolders if name[0] != "." and name != "__pycache__")
         # A folder that has lost its case.json is a damaged entry.
-        if {CASE_FILE, REPRO_FILE, TTGIR_FILE}.intersection(names):
+        if {CASE_FILE, REPRO_FILE, *IR_FILES.values()}.intersection(names):
             yield Path(folder, CASE_FILE)
 
 
@@ -106,7 +109,7 @@ def _writing(path: Path) -> Iterator[None]:
 
 def _files(entry: Entry, repro: str, ttgir: str | None) -> dict[str, str]:
     """`case.json` is last, so that it never describes files that are yet to come."""
-    files = {} if ttgir is None else {REPRO_FILE: repro, TTGIR_FILE: ttgir}
+    files = {} if ttgir is None else {REPRO_FILE: repro, IR_FILES[entry.case.language]: ttgir}
     report = {REPORT_FILE: report_text(entry, repro)} if entry.finding or repro else {}
     return files | report | {CASE_FILE: entry.to_text()}
 
@@ -132,10 +135,11 @@ def place_in(corpus: Path, saved: Saved) -> Path:
 
 def copy(saved: Saved, corpus: Path, over: Saved | None = None) -> Saved:
     """`over` is an earlier form of the entry, which gives way."""
-    beside = [saved.path / name for name in (REPRO_FILE, TTGIR_FILE, REPORT_FILE)]
+    ir_file = IR_FILES[saved.entry.case.language]
+    beside = [saved.path / name for name in (REPRO_FILE, ir_file, REPORT_FILE)]
     files = {file.name: file.read_text("utf-8", "replace") for file in beside if file.is_file()}
     if over and over.path == place_in(corpus, saved):
-        return update(over, saved.entry, files.get(REPRO_FILE), files.get(TTGIR_FILE, ""))
+        return update(over, saved.entry, files.get(REPRO_FILE), files.get(ir_file, ""))
     copied = _publish(place_in(corpus, saved), saved.entry, files | {CASE_FILE: saved.entry.to_text()})
     if over:
         remove(over)

@@ -13,7 +13,7 @@ from layoutfuzz.errors import BadInput, Invalid, require
 from layoutfuzz.outcome import GPU, Kind, Outcome, Verdict
 from layoutfuzz.serial import dumps, from_json, to_json
 
-FORMAT = 1
+FORMAT = 2  # which only adds steps and keys to format 1, so both are read alike
 MAX_FILE_BYTES = 1 << 20
 MAX_TARGETS = 64  # a report has a column for each
 Word = Annotated[str, r"[a-z0-9][a-z0-9-]{0,63}"]

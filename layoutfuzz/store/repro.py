@@ -10,10 +10,8 @@ import numpy as np
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
-from layoutfuzz.program.data import marker
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.values import Values
-from layoutfuzz.program.writer import IMPORTS
 from layoutfuzz.store.entry import Finding
 from layoutfuzz.store.report import describe
 from layoutfuzz.targets import Target
@@ -67,7 +65,7 @@ def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, f
     fields = {
         "title": f"{failure.kind} on Triton {finding.build}, {target.name}",
         "summary": textwrap.fill(said, 116),
-        "imports": textwrap.indent(IMPORTS.rstrip(), "    "),
+        "imports": textwrap.indent(case.language.imports.rstrip(), "    "),
         "kernel": (_SANITIZER.format(case.sanitizer) if case.sanitizer else "") + case.kernel(features).body.strip(),
         "options": repr(options).replace("'", '"'),
     }
@@ -114,7 +112,7 @@ def _template(name: str) -> Template:
 def _arguments(values: Values) -> str:
     lines = []
     for name, port in values.scope.ports.items():
-        start = values.inputs[name] if name in values.inputs else marker(port.element, port.shape)
+        start = values.initial(name)
         lines.append(f'    "{name}": ("{port.element.dtype.name}", {_literal(start)}),\n')
     return "".join(lines)
 

@@ -12,7 +12,7 @@ from benchmarks.mutation.oracle import Change, Oracle
 from benchmarks.mutation.subjects import Subject
 from benchmarks.mutation.trials import Fate, Trial, fate_of, try_mutant, try_mutants
 from benchmarks.mutation.witness import witness
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.trial import trial_case
 from layoutfuzz.targets import find_target
 

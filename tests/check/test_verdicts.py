@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.verdicts import WRONG_OUTPUT, judge, reconcile
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.runs import Run

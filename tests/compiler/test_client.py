@@ -52,4 +52,4 @@ def test_the_emulator_needs_no_assembler(bench):
 
 
 def test_ttgir_names_the_operation(bench):
-    assert "tt.reduce" in bench.compiler.ttgir(request(SUM))
+    assert "tt.reduce" in bench.compiler.ir(request(SUM))

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from layoutfuzz.check.comparison import initial_memory
 from layoutfuzz.check.fitting import within_features
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.ops import Allocate, AsyncStore, SharedLoad, Store

@@ -1,5 +1,6 @@
 from layoutfuzz.elements import Element
 from layoutfuzz.ops import Allocate, Barrier, Call, SharedLoad, SharedStore, Store
+from layoutfuzz.program.step import free_names
 from tests.support.cases import blocked, case, evaluate, load, refused, unswizzled
 
 FILLED = load("x", (2,)), Allocate("s", Element.I32, (2,), unswizzled(1), "x")
@@ -10,7 +11,7 @@ PROGRAM = case(*FILLED, CALL, SharedLoad("b", "s", blocked(1, per_thread=2)), St
 def test_the_callee_reads_and_writes_the_buffers_of_its_caller():
     values = evaluate(PROGRAM, in_x=[1, 2], in_n=[3, 4])
     assert (values.output("out_a").tolist(), values.output("out_b").tolist()) == ([1, 2], [3, 4])
-    assert CALL.captured == ["s"]
+    assert free_names(CALL) == ["s"]
 
 
 def test_a_tensor_cannot_be_passed_in():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.layouts import Blocked, Linear, NVMMAShared, TensorMemory

@@ -12,6 +12,7 @@ import pytest
 from layoutfuzz.case import Case
 from layoutfuzz.ops import Convert, Store
 from layoutfuzz.program.features import Feature
+from layoutfuzz.program.step import Name, Operand, Step
 from layoutfuzz.serial import Tagged, field_types, from_json, to_json
 from tests.support.cases import blocked, case, load, refused
 from tests.support.drawing import sample_cases
@@ -37,7 +38,7 @@ def test_a_case_holds_no_free_text():
     found = set(leaves(Case, set()))
     names = {hint for hint in found if get_origin(hint) is Annotated}
     assert {hint for hint in found - names if not issubclass(hint, Enum)} == {int, bool}
-    assert {get_args(hint)[1] for hint in names} == {r"[a-z][0-9]{0,4}"}
+    assert {get_args(hint)[1] for hint in names} == {get_args(Name)[1], get_args(Operand)[1]}
 
 
 @pytest.mark.parametrize("name", ["x; print(1)", "x\n", "x\nprint(1)", "gl", "if", "kernel", "_", "x.T", "x\u0661", ""])
@@ -66,3 +67,9 @@ def test_each_line_is_traced_to_its_step():
     written = {step: lines[number - 1] for number, step in text.steps.items()}
     for step, call in zip(CASE.steps, ("gl.load(", "gl.convert_layout(", "gl.store("), strict=True):
         assert call in written[step]
+
+
+@pytest.mark.parametrize("operand", ["1; print(1)", "1\n", "--1", "1e9", "01", "1.", "tl", "src.T", "\u0661", ""])
+def test_nor_can_a_literal(operand):
+    with refused("value"):
+        from_json(Step, {"type": "full", "result": "x", "element": "i32", "shape": [], "value": operand})

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.verdicts import judge
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated

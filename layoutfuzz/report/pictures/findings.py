@@ -7,7 +7,7 @@ from math import prod
 from layoutfuzz.case import Case
 from layoutfuzz.check.evidence import Origin, Slip, Wrong
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.types import BufferType, ScalarType, TensorType
+from layoutfuzz.program.types import BufferType, TensorType, TmemType
 from layoutfuzz.report.pictures.layouts import holder_text, picture_of
 from layoutfuzz.report.pictures.picture import Mark, Picture, coordinates
 
@@ -25,7 +25,7 @@ def pictures_of(case: Case, wrong: tuple[Wrong, ...], banks: int) -> tuple[Pictu
     pictures = [_wrong_picture(each, scope) for each in wrong]
     for names in alike.values():
         value, own = scope.types[names[0]], marks.get(names[0], {})
-        if isinstance(value, ScalarType):
+        if not isinstance(value, TensorType | BufferType | TmemType):
             continue
         made = (f"{name} ({scope.definitions[name].tag})" for name in names)
         picture = picture_of(f"{', '.join(made)}: {value}", value, banks)

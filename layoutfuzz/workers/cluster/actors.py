@@ -11,7 +11,7 @@ from ray.exceptions import NodeDiedError, ObjectLostError, OutOfMemoryError, Ray
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.engines import gpu
-from layoutfuzz.engines.runs import Memory, Run
+from layoutfuzz.engines.runs import Rounds, Run
 from layoutfuzz.errors import BadInput, ToolError, Unsupported
 from layoutfuzz.outcome import EMULATOR
 from layoutfuzz.processes import sendable
@@ -98,10 +98,10 @@ class _RemoteGpu:
         self._names = names
         self._find = cache(ray.get_actor)
 
-    def run(self, binary: Binary, rounds: Sequence[Memory], expect_fault: bool = False) -> list[Run]:
+    def run(self, binary: Binary, rounds: Rounds, expect_fault: bool = False) -> list[Run]:
         return self._call("run", replace(binary, assembly=""), rounds, expect_fault)
 
-    def run_once(self, binary: Binary, rounds: Sequence[Memory]) -> list[Run]:
+    def run_once(self, binary: Binary, rounds: Rounds) -> list[Run]:
         return self._call("run_once", replace(binary, assembly=""), rounds)
 
     def _call(self, *arguments: object) -> list[Run]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from layoutfuzz.check.comparison import initial_memory
+from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.verdicts import judge
 from layoutfuzz.elements import Element
 from layoutfuzz.engines.emulated import run_emulated

@@ -1,0 +1,41 @@
+"""Which of Triton's passes are at fault. A crash names its pass; any other failure is compiled without each in turn."""
+
+import math
+import time
+from dataclasses import dataclass
+
+from layoutfuzz.case import Case
+from layoutfuzz.check.checker import Checker
+from layoutfuzz.compiler.messages import Binary, Crash
+from layoutfuzz.outcome import COMPILER, Failure, Kind, Verdict
+
+
+@dataclass(frozen=True)
+class Blame:
+    """With no `passes`, the suspects are the front end, an analysis, or one of the `unsure`."""
+
+    passes: tuple[str, ...] = ()  # the one that crashes, or those without which the case is right
+    unsure: tuple[str, ...] = ()  # without these it cannot be compiled or run, or fails in another way
+
+
+def blame(checker: Checker, case: Case, failure: Failure, deadline: float = math.inf) -> Blame:
+    if failure.kind is Kind.HANG and failure.engines == (COMPILER,):
+        return Blame()
+    stepwise = checker.without().ask_compiler(case, case.kernel(checker.setup.features), failure.assembled)
+    if isinstance(stepwise, Crash):
+        return Blame((stepwise.in_pass.name,) if stepwise.in_pass else ())
+    if not isinstance(stepwise, Binary) or failure.kind is Kind.CRASH:
+        return Blame()
+    cures, unsure = [], []
+    for name in stepwise.passes:
+        cured = None if time.monotonic() > deadline else _is_cured(checker.without(name), case, failure)
+        cures += [name] * (cured is True)
+        unsure += [name] * (cured is None)
+    return Blame(tuple(cures), tuple(unsure))
+
+
+def _is_cured(checker: Checker, case: Case, failure: Failure) -> bool | None:
+    outcome = checker.check(case, assemble=failure.assembled, spare_gpu=not failure.assembled)
+    if outcome.failure and outcome.failure.kind is failure.kind:
+        return False
+    return outcome.verdict is Verdict.PASSED or None

@@ -1,0 +1,178 @@
+"""Loops, branches and calls around other moves."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from layoutfuzz.elements import Element
+from layoutfuzz.ops import Assign, Assume, For, If, Invoke, LoopOptions, Operator, ReturnIf, While
+from layoutfuzz.program.data import Span
+from layoutfuzz.program.step import is_literal, walk
+from layoutfuzz.program.types import ScalarType
+from layoutfuzz.strategies.computed import indices, memory, values, variables
+from layoutfuzz.strategies.computed.draft import Body, Draft
+
+Move = Callable[[Draft], None]
+MAX_DEPTH = 3
+_OTHER_BOUNDS = (0, 1, 2, 3, 4, -2)
+
+
+def add_control(draft: Draft, inner: Move) -> None:
+    is_top = len(draft.bodies) == 1
+    kinds: dict[Callable[[Draft, Move], None], int] = {
+        _add_for: 12 if is_top else 5 * (len(draft.loops) < 2),
+        _add_while: 2 * (len(draft.loops) < 2),
+        _add_if: 3 if is_top else 5,
+        _add_return: int(is_top),
+    }
+    draft.choose.weighted(kinds)(draft, inner)
+
+
+def _bound(draft: Draft, usual: tuple[int, ...]) -> str:
+    """Mostly one of `usual` on the first launch. On the others it may leave the range empty, or inverted."""
+    choose, is_inner = draft.choose, bool(draft.loops)
+    kinds = {
+        "argument": 10,
+        "literal": 5,
+        "loaded": 2 + 2 * is_inner,
+        "stepping": 4 * is_inner,
+        "computed": 2 + 2 * is_inner,
+    }
+    match choose.weighted(kinds):
+        case "argument":
+            return draft.scalar(choose.one_of(usual), _OTHER_BOUNDS)
+        case "literal":
+            return str(choose.one_of(usual))
+        case "loaded":
+            with (
+                draft.inside(Body(is_call=True))
+                if choose.chance(50)
+                else draft.at_depth(len(draft.bodies) - 1) as apart
+            ):
+                loaded = memory.load(draft, Element.I32, (), Span(0, max(usual)))
+            # Drawn apart from the loops, it is the same on each of their trips.
+            draft.body.steps += apart.steps if apart else []
+            return loaded
+        case "stepping":
+            return variables.stepping(draft, draft.loops[-1])
+        case _:
+            scalar = indices.any_scalar(draft)
+            return draft.apply(choose.one_of((Operator.REMAINDER, Operator.MINIMUM)), scalar, str(max(usual)), stem="k")
+
+
+def _options(draft: Draft, nests: bool) -> LoopOptions | None:
+    choose, has_dot = draft.choose, draft.has("dot")
+    may_specialize = not draft.target.is_amd and not draft.loops and draft.scope.num_warps in (4, 8)
+    options = LoopOptions(
+        num_stages=choose.between(1, 4) if choose.chance(30) else None,
+        loop_unroll_factor=choose.between(2, 3) if choose.chance(8) else None,
+        flatten=nests and choose.chance(45),
+        warp_specialize=may_specialize and choose.chance(25 if has_dot and draft.has("descriptor") else 2),
+        disallow_acc_multi_buffer=has_dot and choose.chance(8),
+        disable_licm=choose.chance(4),
+    )
+    return options if options.given and draft.is_plain else None
+
+
+def _fill(draft: Draft, inner: Move) -> None:
+    choose = draft.choose
+    has_dot = draft.has("dot") and draft.body.is_loop
+    for _ in range(choose.weighted({1: 5, 2: 4, 3: 1})):
+        if len(draft.bodies) <= MAX_DEPTH and choose.chance(10 if has_dot else 28):
+            add_control(draft, inner)
+        elif choose.chance(3 if has_dot else 10):
+            variables.add_shuffle(draft)
+        else:
+            inner(draft)
+    if draft.body.is_loop and choose.chance(20):
+        variables.stepping(draft, len(draft.bodies) - 1)
+    variables.use_leaves(draft)
+
+
+def _close(draft: Draft, holder: For | While | If) -> None:
+    draft.adopt(holder)
+    # Their last values count, whatever the body made of the earlier ones.
+    draft.used.difference_update(name for step in walk((holder,)) for name in step.rebinds)
+
+
+def _add_for(draft: Draft, inner: Move) -> None:
+    choose, usual = draft.choose, (2, 3) if draft.loops else (3, 4, 5, 2)
+    start, stop, stride = _bound(draft, (0, 1, -2)) if choose.chance(25) else "0", _bound(draft, usual), "1"
+    match choose.weighted({"up": 14, "down": 2, "strided": 2, "run-time": 1, "wide": 1}):
+        case "down":
+            start, stop, stride = stop, start, choose.one_of(("-1", "-2"))
+        case "strided":
+            stride = choose.one_of(("2", "3", "16"))
+            stop = str(int(stop) * int(stride) - 1) if is_literal(stop) else draft.scaled(stop, stride)
+        case "run-time":
+            stride = draft.scalar(2, (2, 3, 16))
+        case "wide":
+            start, stop = (each if is_literal(each) else draft.cast(each, Element.I64) for each in (start, stop))
+    is_static = all(map(is_literal, (start, stop, stride))) and choose.chance(12)
+    loop = For(draft.name("i"), stop, (), start, stride, static=is_static)
+    draft.scope.add(loop)
+    with draft.inside(Body(is_loop=True, counter=loop.counter, live=[loop.counter])) as body:
+        draft.used.add(loop.counter)
+        _fill(draft, inner)
+    options = None if is_static else _options(draft, any(isinstance(step, For) for step in body.steps))
+    _close(draft, replace(loop, body=body.program, options=options))
+
+
+def _add_while(draft: Draft, inner: Move) -> None:
+    limit = _bound(draft, (2, 3, 4))
+    if counts_down := draft.choose.chance(30):
+        counter, test, limit = draft.full(Element.I32, (), limit, "i"), Operator.GREATER, "0"
+    else:
+        counter, test = draft.full(Element.I32, (), "0", "i"), Operator.LESS
+    with draft.inside(Body(is_loop=True, counter=counter, live=[counter])) as body:
+        draft.used.add(counter)
+        _fill(draft, inner)
+        draft.add(Assign((counter,), (draft.apply(Operator.SUBTRACT if counts_down else Operator.ADD, counter, "1"),)))
+    _close(draft, While(counter, test, limit, body.program, draft.is_plain and draft.choose.chance(10)))
+
+
+def _condition(draft: Draft) -> str:
+    if draft.choose.chance(25):
+        return indices.mask(draft, ())
+    scalar = draft.live(lambda each: isinstance(each, ScalarType) and values.is_number(each.element), 85)
+    scalar = scalar or draft.scalar(draft.choose.one_of(_OTHER_BOUNDS), _OTHER_BOUNDS)
+    if draft.type_of(scalar).element.is_integer:
+        scalar = indices.bent(draft, scalar, 20)
+    return draft.apply(draft.choose.one_of(indices.COMPARISONS), scalar, str(draft.choose.below(6)))
+
+
+def _add_if(draft: Draft, inner: Move) -> None:
+    condition, sides = _condition(draft), []
+    for _ in range(1 + draft.choose.chance(40)):
+        with draft.inside(Body()) as body:
+            if draft.choose.chance(10):
+                draft.add(Assume(draft.at_run_time(indices.any_scalar(draft)), draft.choose.chance(35)))
+            _fill(draft, inner)
+        sides.append(body.program)
+    _close(draft, If(condition, *sides))
+
+
+def _add_return(draft: Draft, inner: Move) -> None:
+    if draft.choose.chance(50):
+        variables.use_leaves(draft)
+    draft.add(ReturnIf(_condition(draft)))
+    inner(draft)
+
+
+def add_call(draft: Draft, inner: Move) -> None:
+    choose = draft.choose
+    noinline = not any(body.is_loop for body in draft.bodies) and choose.chance(45)
+    with draft.inside(Body(is_call=True, only_scalars=noinline)) as body:
+        for _ in range(choose.between(1, 2)):
+            inner(draft)
+        gives = [name for name in variables.leaves(draft) if not noinline or not draft.type_of(name).shape]
+        draft.used.update(gives)
+        variables.use_leaves(draft)
+        gives = [draft.at_run_time(name) for name in gives]
+        if choose.chance(25):
+            draft.adopt(ReturnIf(_condition(draft), tuple(gives)))
+            gives = [draft.at_run_time(values.like(draft, draft.type_of(name), exact=True)) for name in gives]
+    results = tuple(draft.name() for _ in gives)
+    draft.adopt(Invoke(body.program, results, tuple(gives), noinline))
+    for result, given in zip(results, gives, strict=True):
+        draft.scope.types[result], draft.scope.definitions[result] = draft.type_of(given), draft.body.steps[-1]
+        draft.keep(result)

@@ -1,0 +1,213 @@
+"""How values enter and leave a program: loads, stores and atomics, through pointers and descriptors."""
+
+from math import prod
+
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import Shape
+from layoutfuzz.ops import (
+    Assign,
+    AtomicUpdate,
+    BlockLoad,
+    BlockStore,
+    Caching,
+    Copy,
+    HostDescriptor,
+    MakeDescriptor,
+    Offset,
+    Ordering,
+    Read,
+    Rmw,
+    Where,
+    Write,
+)
+from layoutfuzz.ops.descriptors import MAX_BLOCK, can_reduce
+from layoutfuzz.program.arrays import ALIGNMENT
+from layoutfuzz.program.data import Span
+from layoutfuzz.program.patterns import Edges
+from layoutfuzz.strategies.computed import indices
+from layoutfuzz.strategies.computed.draft import Data, Draft
+
+
+def small_numbers(element: Element) -> Span:
+    return Span(0, 1) if element is Element.BOOL else Span(0, 5) if element.startswith("u") else Span(-3, 3)
+
+
+def _data(draft: Draft, element: Element) -> Data:
+    if element.is_integer and not draft.has("dot") and draft.choose.chance(40):
+        return Edges.ANY if draft.choose.chance(50) else Span(max(element.exact_range[0], -100), 100)
+    if element.is_float and draft.theme.has_edges and draft.choose.chance(70):
+        return Edges.SPECIAL
+    return small_numbers(element)
+
+
+def _bend_percent(draft: Draft) -> int:
+    return 55 if draft.has("index") else 4
+
+
+def _offset(draft: Draft, pointer: str, terms: list[str]) -> str:
+    """People add the terms to the pointer one by one, or sum them first."""
+    if len(terms) > 1 and draft.choose.chance(50):
+        terms = [indices.hinted(draft, indices.summed(draft, terms), _bend_percent(draft) // 3)]
+    for term in terms:
+        wide = draft.choose.chance(6) and not term.lstrip("-").isdigit()
+        pointer = draft.add(Offset(draft.name("ptrs"), pointer, draft.cast(term, Element.I64) if wide else term))
+    return pointer
+
+
+def _carried(draft: Draft, pointer: str) -> str:
+    """A name for it that a loop may bind again."""
+    is_new = bool(draft.body.steps) and pointer in draft.body.steps[-1].defined
+    return pointer if is_new else draft.add(Copy(draft.name("ptrs"), pointer))
+
+
+def _advance(draft: Draft, pointer: str, distance: str) -> None:
+    draft.add(Assign((pointer,), (draft.add(Offset(draft.name("ptrs"), pointer, distance)),)))
+
+
+def _load_pointers(draft: Draft, element: Element, shape: Shape, data: Data, percent: int) -> str:
+    choose, pointer = draft.choose, draft.array(element, data)
+    if choose.chance(percent // 10):
+        pointer = draft.add(Where(draft.name("ptrs"), indices.mask(draft, ()), pointer, draft.array(element, data)))
+    terms = indices.load_terms(draft, shape, percent)
+    if terms and choose.chance(percent // 2):
+        terms = [indices.bent(draft, indices.summed(draft, terms), 100)]
+    if prod(draft.theme.grid) > 1 and choose.chance(70):
+        terms.insert(0, draft.scaled(indices.program_number(draft), prod(shape)))
+    if choose.chance(percent // 2 if shape else 70):
+        terms.insert(0, indices.bent(draft, indices.any_scalar(draft), percent))
+    return _offset(draft, pointer, terms)
+
+
+def load(draft: Draft, element: Element, shape: Shape, data: Data | None = None) -> str:
+    """In a loop, most loads move on with each trip."""
+    choose, percent, data = draft.choose, _bend_percent(draft), data or _data(draft, element)
+    if _suits_descriptor(draft, element, shape) and choose.chance(75):
+        return _load_block(draft, element, shape, data)
+    loop = draft.loops[-1] if draft.loops and choose.chance(85) else None
+    if loop is None:
+        pointers = _load_pointers(draft, element, shape, data, percent)
+    else:
+        counter, distance = draft.bodies[loop].counter, choose.one_of((prod(shape), *shape))
+        with draft.at_depth(choose.one_of(draft.loops) - 1):
+            pointers = _load_pointers(draft, element, shape, data, percent)
+            if carries := not counter or choose.chance(40):
+                pointers = _carried(draft, pointers)
+        if counter and not carries:
+            moved = indices.bent(draft, draft.scaled(draft.cast(counter, Element.I32), distance), percent // 2)
+            pointers = _offset(draft, pointers, [moved])
+        else:
+            _advance_later(
+                draft, loop, pointers, indices.literal(draft, Element.I32) if choose.chance(percent) else str(distance)
+            )
+    caching = choose.one_of([*Caching]) if choose.chance(6) else None
+    if element.is_fp8 or element is Element.BOOL or not choose.chance(15 + percent // 2):
+        return draft.add(Read(draft.name(), pointers, caching=caching))
+    other = draft.live(lambda value: value.element is element and value.shape in (shape, ()), 20) or choose.one_of(
+        ("0", "1", "2")
+    )
+    return draft.add(Read(draft.name(), pointers, indices.mask(draft, shape), other, caching))
+
+
+def _advance_later(draft: Draft, loop: int, pointer: str, distance: str) -> None:
+    with draft.at_depth(loop):
+        _advance(draft, pointer, distance)
+        draft.body.ending += draft.body.steps[-2:]
+        del draft.body.steps[-2:]
+
+
+def _own_pointers(draft: Draft, array: str, shape: Shape) -> tuple[str, int | None]:
+    """Pointers that no other trip or program has, as long as they are advanced by the number returned, if any."""
+    programs, loops = prod(draft.theme.grid), draft.loops
+    counter = draft.bodies[loops[0]].counter if len(loops) == 1 and draft.choose.chance(60) else None
+    with draft.at_depth(loops[0] - 1 if loops else len(draft.bodies) - 1):
+        terms, span = indices.store_terms(draft, shape, _bend_percent(draft) // 3)
+        if programs > 1:
+            terms.insert(0, draft.scaled(indices.program_number(draft), span))
+        pointers = _offset(draft, array, terms)
+        if loops and not counter:
+            return _carried(draft, pointers), programs * span
+    return _offset(draft, pointers, [draft.scaled(counter, programs * span)] if counter else []), None
+
+
+def store(draft: Draft, name: str) -> None:
+    choose, value = draft.choose, draft.type_of(name)
+    if _suits_descriptor(draft, value.element, value.shape) and not draft.loops and choose.chance(50):
+        _store_block(draft, name)
+        return
+    pointers, distance = _own_pointers(draft, draft.array(value.element, None), value.shape)
+    mask = indices.mask(draft, value.shape) if choose.chance(4 + _bend_percent(draft) // 4) else None
+    caching = choose.one_of([each for each in Caching if each is not Caching.VOLATILE]) if choose.chance(3) else None
+    draft.add(Write(pointers, name, mask, caching))
+    if distance:
+        _advance(draft, pointers, str(distance))
+
+
+def update(draft: Draft, name: str) -> None:
+    """An atomic: with pointers of its own if its order would show, and otherwise with any."""
+    choose, value = draft.choose, draft.type_of(name)
+    element, shape = value.element, value.shape
+    rmw = choose.one_of([each for each in (Rmw.ADD, *Rmw) if each.accepts(element)])
+    ordering = choose.weighted({None: 2, Ordering.RELAXED: 4, Ordering.ACQUIRE: 1, Ordering.RELEASE: 1})
+    array, has_result = draft.array(element, small_numbers(element), aligned=True), choose.chance(35)
+    masked = not has_result and rmw is not Rmw.COMPARE_AND_SWAP and choose.chance(40)
+    if rmw.commutes and not has_result:
+        pointers, distance = _offset(draft, array, indices.load_terms(draft, shape, 60)), None
+    else:
+        pointers, distance = _own_pointers(draft, array, shape)
+    expected = load(draft, element, shape, small_numbers(element)) if rmw is Rmw.COMPARE_AND_SWAP else None
+    mask, result = indices.mask(draft, shape) if masked else None, draft.name() if has_result else None
+    draft.add(AtomicUpdate(rmw, pointers, draft.at_run_time(name), mask, result, expected, ordering))
+    if result:
+        draft.keep(result)
+    if distance:
+        _advance(draft, pointers, str(distance))
+
+
+def _suits_descriptor(draft: Draft, element: Element, shape: Shape) -> bool:
+    fits = (
+        bool(shape)
+        and element is not Element.BOOL
+        and shape[-1] * element.bytes >= ALIGNMENT
+        and max(shape) <= MAX_BLOCK
+    )
+    return fits and draft.has("descriptor") and not any(body.only_scalars for body in draft.bodies)
+
+
+def _descriptor(draft: Draft, element: Element, block: Shape, extents: Shape, data: Data | None) -> str:
+    choose, name = draft.choose, draft.name("desc")
+    slack, with_nan = int(choose.chance(15)), element.is_float and draft.theme.has_edges and choose.chance(40)
+    if draft.once("host", lambda: "yes" if choose.chance(55) else "no") == "yes":
+        span, edges = (data, None) if isinstance(data, Span) else (None, data)
+        return draft.parameter(HostDescriptor(name, element, span, edges, block, extents, slack, with_nan))
+    length = draft.scalar(extents[0], (extents[0], block[0])) if choose.chance(40) else None
+    with draft.at_depth(len(draft.bodies) - 1 if choose.chance(15) else draft.floor):
+        array = draft.array(element, data, aligned=True)
+        return draft.add(MakeDescriptor(name, array, block, extents, slack, with_nan, length))
+
+
+def _load_block(draft: Draft, element: Element, shape: Shape, data: Data) -> str:
+    choose, moving = draft.choose, draft.choose.below(len(shape))
+    counter = draft.bodies[draft.loops[-1]].counter if draft.loops else None
+    extents, offsets = [], []
+    for axis, size in enumerate(shape):
+        whole = size * (4 if axis == moving else 1)
+        extents.append(max(1, whole - choose.weighted({0: 7, 1: 1, size // 2 + 1: 1, whole - 2: 1})))
+        if axis == moving and (counter or prod(draft.theme.grid) > 1):
+            offsets.append(draft.scaled(draft.cast(counter or indices.program_number(draft), Element.I32), size))
+        else:
+            unit = ALIGNMENT // element.bytes if axis == len(shape) - 1 else 1
+            offsets.append(str(unit * choose.weighted({0: 10, 1: 2, -1: 1})))
+    descriptor = _descriptor(draft, element, shape, tuple(extents), data)
+    return draft.add(BlockLoad(descriptor, tuple(offsets), draft.name()))
+
+
+def _store_block(draft: Draft, name: str) -> None:
+    choose, value, programs = draft.choose, draft.type_of(name), prod(draft.theme.grid)
+    element, (rows, *rest) = value.element, value.shape
+    reductions = [each for each in Rmw if can_reduce(each, element)]
+    rmw = choose.one_of(reductions) if reductions and choose.chance(25) else None
+    short = choose.below(rows) if rest and choose.chance(30) else 0
+    data = small_numbers(element) if rmw else None
+    descriptor = _descriptor(draft, element, value.shape, (programs * rows - short, *rest), data)
+    first = draft.scaled(indices.program_number(draft), rows) if programs > 1 else "0"
+    draft.add(BlockStore(descriptor, (first, *("0" for _ in rest)), name, rmw))

@@ -1,0 +1,109 @@
+"""Matrix products: chained, with transposed, computed or shared operands, and accumulators that loops carry."""
+
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import Shape
+from layoutfuzz.ops import Assign, Dot, Operator, Permute, Precision, ScaledDot
+from layoutfuzz.ops.dot import SCALED_RUN, UNIT_SCALE, least_depth, sum_type
+from layoutfuzz.program.data import Span
+from layoutfuzz.program.numerics import FLOAT_DTYPES
+from layoutfuzz.program.patterns import Edges
+from layoutfuzz.program.types import BlockType
+from layoutfuzz.strategies.computed import memory, values, variables
+from layoutfuzz.strategies.computed.draft import Draft
+from layoutfuzz.targets import Target
+
+_MOST_WITHOUT_MMA = 32  # along one side: a product by scalar instructions is written out in full
+
+
+def factor_weights(target: Target) -> dict[Element, int]:
+    fp8 = {each: 1 for each in target.fp8 if each in FLOAT_DTYPES}
+    return {Element.FP16: 12, Element.BF16: 4, Element.FP32: 3, Element.I8: 3, Element.FP64: 1} | fp8
+
+
+def _factor(draft: Draft, element: Element, shape: Shape) -> str:
+    choose, turned = draft.choose, (*shape[:-2], shape[-1], shape[-2])
+    name = draft.live(lambda each: each.shape in (shape, turned) and each.element is not Element.BOOL, 45)
+    if not name:
+        loaded = choose.one_of((Element.I8, Element.FP16, Element.FP32)) if choose.chance(12) else element
+        name = draft.keep(
+            memory.load(draft, loaded, turned if choose.chance(25) else shape, memory.small_numbers(loaded))
+        )
+        is_turned = draft.type_of(name).shape != shape or (shape == turned and choose.chance(25))
+    else:
+        is_turned = draft.type_of(name).shape != shape or (shape == turned and choose.chance(50))
+    if values.is_number(draft.type_of(name).element) and choose.chance(12):
+        name = draft.apply(
+            choose.one_of((Operator.ADD, Operator.MULTIPLY, Operator.MAXIMUM)), name, choose.one_of("12")
+        )
+    if is_turned:
+        name = draft.add(Permute(draft.name(), name, (*range(len(shape) - 2), len(shape) - 1, len(shape) - 2)))
+    return draft.cast(name, element)
+
+
+def _sides(draft: Draft, least: int, most: int) -> tuple[int, int, int]:
+    """M, K and N, often such that an earlier tensor can be an operand."""
+    sides = [draft.choose.one_of(draft.theme.sizes) for _ in range(3)]
+    if earlier := draft.live(lambda each: len(each.shape) == 2, 60):
+        place = draft.choose.below(2)
+        sides[place : place + 2] = draft.choose.shuffled(draft.type_of(earlier).shape)
+    m, k, n = (min(size, most) for size in sides)
+    return m, max(k, least), n
+
+
+def add_dot(draft: Draft) -> None:
+    choose, element = draft.choose, draft.theme.elements[0]
+    if choose.chance(15):
+        _add_scaled(draft)
+        return
+    precisions = [None, *(each for each in Precision if each.exists_on(draft.target))]
+    precision = choose.one_of(precisions) if element is Element.FP32 else None
+    is_slow = element is Element.FP64 or precision not in (None, Precision.TF32)
+    m, k, n = _sides(draft, least_depth(element, draft.target), _MOST_WITHOUT_MMA if is_slow else 128)
+    batch = (2,) if max(m, k, n) <= 32 and choose.chance(12) else ()
+    half = element is Element.FP16 and choose.chance(6)
+    result = BlockType(Element.FP16 if half else sum_type(element), (*batch, m, n))
+    total, carried = _accumulator(draft, result)
+    factors = [
+        (_factor(draft, element, (*batch, m, k)), _factor(draft, element, (*batch, k, n)))
+        for _ in range(1 + choose.chance(20))
+    ]
+    for left, right in factors:
+        total = draft.add(Dot(draft.name(), left, right, total, precision, half))
+    _finish(draft, total, carried)
+
+
+def _accumulator(draft: Draft, result: BlockType) -> tuple[str | None, str | None]:
+    """What the product starts from, and the variable that it then goes to."""
+    if draft.loops and draft.choose.chance(75):
+        carried = variables.variable(draft, result, 50)
+        return carried, carried
+    return values.like(draft, result, exact=True) if draft.choose.chance(30) else None, None
+
+
+def _finish(draft: Draft, total: str | None, carried: str | None) -> None:
+    assert total
+    if carried:
+        draft.add(Assign((carried,), (total,)))
+    if not carried or draft.choose.chance(10):
+        draft.keep(total)
+
+
+def _add_scaled(draft: Draft) -> None:
+    choose = draft.choose
+    narrow = [Element.U8, *(each for each in (Element.FP8E5, Element.FP8E4NV) if each in draft.target.fp8)]
+    elements = choose.shuffled((choose.one_of(narrow), choose.one_of((*narrow, Element.BF16, Element.FP16))))
+    m, k, n = _sides(draft, SCALED_RUN, 128)
+    m, n = max(m, 16), max(n, 16)
+    # The two scales may lie far apart, down to the least that there is, if their product is moderate.
+    is_extreme = all(each.is_fp8 for each in elements) and choose.chance(50)
+    exponents = choose.shuffled((0, 2 * UNIT_SCALE - 12)) if is_extreme else (UNIT_SCALE - 1, UNIT_SCALE)
+    operands, scales = [], []
+    for side, (element, exponent) in enumerate(zip(elements, exponents, strict=True)):
+        depth = k // 2 if element is Element.U8 else k
+        data = Edges.ANY if element is Element.U8 else Span(2, 4) if is_extreme else Span(-3, 3)
+        operands.append(memory.load(draft, element, (depth, n) if side else (m, depth), data))
+        is_scaled = element.bits == 8 and (is_extreme or elements[1 - side].bits > 8 or not side or choose.chance(80))
+        shape = (n if side else m, k // SCALED_RUN)
+        scales.append(memory.load(draft, Element.U8, shape, Span(exponent, exponent + 1)) if is_scaled else None)
+    total, carried = (None, None) if is_extreme else _accumulator(draft, BlockType(Element.FP32, (m, n)))
+    _finish(draft, draft.add(ScaledDot(draft.name(), operands[0], operands[1], total, scales[0], scales[1])), carried)

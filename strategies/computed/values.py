@@ -1,0 +1,328 @@
+"""Moves that make one value from others."""
+
+from collections.abc import Callable
+from math import prod
+
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import Shape
+from layoutfuzz.layouts.bases import log2
+from layoutfuzz.ops import (
+    Assume,
+    Broadcast,
+    Cast,
+    Casting,
+    Combiner,
+    Count,
+    Cumulate,
+    ExpandDims,
+    Flip,
+    Fold,
+    Folding,
+    Join,
+    Operator,
+    Permute,
+    Reduce,
+    Reshape,
+    Rmw,
+    Scan,
+    Sort,
+    Split,
+    Take,
+    Where,
+)
+from layoutfuzz.program import numerics
+from layoutfuzz.program.data import Span
+from layoutfuzz.program.numerics import FLOAT_DTYPES
+from layoutfuzz.program.patterns import Edges
+from layoutfuzz.program.types import Numbers
+from layoutfuzz.strategies.computed import indices, memory
+from layoutfuzz.strategies.computed.draft import Draft
+
+MAX_RANK = 4
+_MOST_SORTED = 256  # elements, since a sorting network is slow to compile
+
+
+def is_number(element: Element) -> bool:
+    return element.is_integer or element.is_float
+
+
+def fresh(draft: Draft, element: Element, shape: Shape) -> str:
+    if is_number(element) and draft.choose.chance(25 if draft.has("index") else 6):
+        made = indices.index_value(draft, shape)
+        return draft.cast(made if element.is_integer else draft.apply(Operator.REMAINDER, made, "4"), element)
+    return memory.load(draft, element, shape)
+
+
+def value(
+    draft: Draft,
+    accepts: Callable[[Element], bool] = is_number,
+    suits: Callable[[Shape], bool] = lambda _: True,
+    shape: Callable[[], Shape] | None = None,
+) -> str:
+    """Mostly an earlier value. `shape` draws one that `suits`, for a new value."""
+    found = draft.live(lambda each: accepts(each.element) and suits(each.shape), 70)
+    return found or draft.keep(fresh(draft, draft.element(accepts), (shape or draft.shape)()))
+
+
+def tensor(draft: Draft, accepts: Callable[[Element], bool] = is_number) -> str:
+    return value(draft, accepts, bool, lambda: draft.shape() or draft.shape(1))
+
+
+def like(draft: Draft, wanted: Numbers, *, exact: bool = False) -> str:
+    """A value of that element. Unless `exact`, its shape need only broadcast to the one wanted."""
+
+    def suits(each: Numbers) -> bool:
+        if exact or each.shape == wanted.shape:
+            return each.shape == wanted.shape
+        return (len(each.shape) < 2 and set(each.shape) <= set(wanted.shape)) or _broadcasts(each.shape, wanted.shape)
+
+    found = draft.live(lambda each: each.element is wanted.element and suits(each), 55) or draft.live(suits, 35)
+    if not found:
+        shape = (
+            (draft.choose.one_of(wanted.shape),)
+            if wanted.shape and not exact and draft.choose.chance(20)
+            else wanted.shape
+        )
+        found = draft.keep(fresh(draft, wanted.element, shape))
+    own = draft.type_of(found).shape
+    if own and len(own) < len(wanted.shape):
+        axis = draft.choose.one_of([axis for axis, size in enumerate(wanted.shape) if size == own[0]])
+        found = indices.expanded(draft, found, wanted.shape, axis)
+    return draft.cast(found, wanted.element)
+
+
+def _broadcasts(small: Shape, large: Shape) -> bool:
+    return len(small) == len(large) and all(one in (1, other) for one, other in zip(small, large, strict=True))
+
+
+def add_index(draft: Draft) -> None:
+    if draft.choose.chance(8):
+        draft.add(Assume(draft.at_run_time(indices.any_scalar(draft)), draft.choose.chance(35)))
+    shape = draft.shape()
+    draft.keep(
+        indices.index_value(draft, shape) if draft.choose.chance(40) else memory.load(draft, draft.element(), shape)
+    )
+
+
+def add_arithmetic(draft: Draft) -> None:
+    choose, first = draft.choose, draft.at_run_time(value(draft, lambda each: not each.is_fp8))
+    own = draft.type_of(first)
+    if choose.chance(14):
+        on_data = is_number(own.element) and choose.chance(50)
+        condition = indices.compared(draft, first) if on_data else indices.mask(draft, own.shape)
+        other = (
+            indices.literal(draft, own.element) if is_number(own.element) and choose.chance(40) else like(draft, own)
+        )
+        draft.keep(draft.add(Where(draft.name(), condition, first, other)))
+        return
+    offered = [
+        each for each in Operator if each.rule.accepts(own.element) and draft.scope.language in each.rule.languages
+    ]
+    everyday = [each for each in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY) if each in offered]
+    operator = choose.one_of(everyday * 3 + offered)
+    if operator is Operator.CLAMP:
+        others = [choose.one_of(("-1", "-2", "0")), choose.one_of(("1", "2"))]
+    else:
+        others = [_second(draft, operator, first) for _ in range(operator.rule.arity - 1)]
+    draft.keep(draft.apply(operator, first, *others))
+
+
+def _second(draft: Draft, operator: Operator, first: str) -> str:
+    own = draft.type_of(first)
+    is_picky = operator in (Operator.RATIO, Operator.LEFT, Operator.RIGHT)
+    if operator is not Operator.HIGH_PRODUCT and is_number(own.element) and (is_picky or draft.choose.chance(40)):
+        return indices.partner(draft, operator, first)
+    return like(draft, own)
+
+
+def add_cast(draft: Draft) -> None:
+    choose = draft.choose
+    elements = [each for each in draft.target.elements if each.is_integer or each in (Element.BOOL, *FLOAT_DTYPES)]
+    elements += 2 * [each for each in elements if each in FLOAT_DTYPES]
+    is_new = choose.chance(60)
+    name = (
+        memory.load(draft, choose.one_of(elements), draft.shape(), Edges.ANY)
+        if is_new
+        else draft.at_run_time(value(draft, bool))
+    )
+    source = draft.type_of(name).element
+    casting = choose.weighted({Casting.NEAREST: 8, Casting.BITS: 1, Casting.TOWARDS_ZERO: 3})
+    casting = casting if any(casting.allows(source, each) for each in elements) else Casting.NEAREST
+    to = choose.one_of([each for each in elements if casting.allows(source, each)])
+    if is_new and casting is Casting.NEAREST and source.is_float and (to.is_fp8 or to.is_integer):
+        low, high = (-numerics.largest(to), numerics.largest(to)) if to.is_fp8 else to.exact_range
+        # Powers of two that every float type holds. The first of these steps also takes out the NaNs.
+        least, most = (int(each / abs(each or 1)) << log2(min(abs(int(each)), 1 << 15) or 1) for each in (low, high))
+        name = draft.apply(Operator.MINIMUM, draft.apply(Operator.MAXIMUM, name, str(least)), str(most))
+    draft.keep(draft.add(Cast(draft.name(), name, to, casting)))
+
+
+def _summable(draft: Draft) -> str:
+    """People widen halves before they add them up."""
+    name = tensor(draft)
+    own = draft.type_of(name)
+    return (
+        draft.cast(name, Element.FP32)
+        if own.element.is_float and own.element.bits == 16 and draft.choose.chance(75)
+        else name
+    )
+
+
+def _combined(draft: Draft, name: str, combiners: list[Combiner]) -> tuple[tuple[str, ...], tuple[str, ...], Combiner]:
+    own = draft.type_of(name)
+    combiner = draft.choose.one_of([each for each in combiners if each.accepts(each is Combiner.AFFINE, own.element)])
+    sources: tuple[str, ...] = (name,)
+    if combiner.arity == 2:
+        second = (
+            indices.index_value(draft, own.shape)
+            if draft.choose.chance(50)
+            else memory.load(draft, Element.I32, own.shape)
+        )
+        sources = (second, name) if combiner is Combiner.AFFINE else (name, second)
+    return tuple(draft.name() for _ in sources), sources, combiner
+
+
+def add_reduce(draft: Draft) -> None:
+    choose, name = draft.choose, _summable(draft)
+    own = draft.type_of(name)
+    axis = choose.one_of((len(own.shape) - 1, *range(len(own.shape))))
+    if draft.is_plain and choose.chance(20):
+        results, sources, combiner = _combined(draft, name, [each for each in Combiner if each.commutes])
+        draft.add(Reduce(results, sources, axis, combiner))
+    else:
+        folding = choose.one_of(
+            [
+                each
+                for each in (Folding.SUM,) * 3 + (Folding.MAX, *Folding)
+                if each.accepts(own.element, draft.scope.language)
+            ]
+        )
+        is_whole = draft.is_plain and not folding.finds_place and choose.chance(10)
+        results = (
+            draft.add(
+                Fold(draft.name(), name, None if is_whole else axis, folding, draft.is_plain and choose.chance(15))
+            ),
+        )
+    kept = [draft.keep(result) for result in results]
+    # As in a softmax, the result goes back to what it came from.
+    if len(own.shape) <= 2 and len(own.shape) > len(draft.type_of(kept[0]).shape) and choose.chance(20):
+        back = indices.expanded(draft, kept[0], own.shape, 1 - axis) if draft.type_of(kept[0]).shape else kept[0]
+        draft.keep(draft.apply(Operator.SUBTRACT, name, draft.cast(back, own.element)))
+
+
+def add_scan(draft: Draft) -> None:
+    choose, name = draft.choose, _summable(draft)
+    own = draft.type_of(name)
+    axis, reverse = choose.below(len(own.shape)), choose.chance(30)
+    if choose.chance(45):
+        results, sources, combiner = _combined(draft, name, [*Combiner])
+        draft.add(Scan(results, sources, axis, combiner, reverse))
+    else:
+        multiplies = choose.chance(20)
+        if multiplies:
+            name = draft.apply(
+                Operator.SUBTRACT, draft.scaled(memory.load(draft, own.element, own.shape, Span(0, 1)), 2), "1"
+            )
+        results = (draft.add(Cumulate(draft.name(), name, axis, multiplies, reverse)),)
+    for result in results:
+        draft.keep(result)
+
+
+def add_reshape(draft: Draft) -> None:
+    choose, name = draft.choose, tensor(draft, bool)
+    own = draft.type_of(name)
+    shape, rank = own.shape, len(own.shape)
+    may_grow = rank < MAX_RANK and 2 * own.size <= draft.theme.most_elements
+    kinds = {
+        "reshape": 5,
+        "permute": 5 * (rank > 1),
+        "join": 2 * may_grow,
+        "split": 2 * (own.size > 2),
+        "broadcast": 2 * may_grow,
+    }
+    match choose.weighted(kinds):
+        case "reshape":
+            made = draft.add(Reshape(draft.name(), name, _factored(draft, own.size, choose.between(1, 3))))
+        case "permute":
+            order = choose.shuffled(range(rank))
+            made = draft.add(Permute(draft.name(), name, order[::-1] if order == tuple(range(rank)) else order))
+        case "join":
+            made = draft.add(Join(draft.name(), name, like(draft, own, exact=True)))
+            if choose.chance(50):
+                made = draft.add(Reshape(draft.name(), made, (*shape[:-1], 2 * shape[-1])))
+        case "split":
+            if rank == 1 or shape[-1] != 2:
+                name = draft.add(Reshape(draft.name(), name, (*_factored(draft, own.size // 2, min(rank, 2)), 2)))
+            made, other = draft.name(), draft.name()
+            draft.add(Split((made, other), name))
+            draft.keep(other)
+        case _:
+            axis, size = (
+                choose.below(rank + 1),
+                min(choose.one_of(draft.theme.sizes), draft.theme.most_elements // own.size),
+            )
+            wider = draft.add(ExpandDims(draft.name(), name, axis))
+            made = draft.add(Broadcast(draft.name(), wider, (*shape[:axis], size, *shape[axis:])))
+    draft.keep(made)
+
+
+def _factored(draft: Draft, size: int, rank: int) -> Shape:
+    shape: list[int] = []
+    for _ in range(rank - 1):
+        shape.append(draft.choose.power_of_two(1, size // prod(shape)))
+    return (*shape, size // prod(shape))
+
+
+def _below(draft: Draft, shape: Shape, limit: int) -> str:
+    if draft.choose.chance(50):
+        return memory.load(draft, Element.I32, shape, Span(0, limit - 1))
+    return draft.apply(Operator.AND, indices.index_value(draft, shape), str(limit - 1))
+
+
+def add_gather(draft: Draft) -> None:
+    name = tensor(draft)
+    shape = draft.type_of(name).shape
+    axis = draft.choose.below(len(shape))
+    length = draft.choose.one_of((shape[axis], min(draft.choose.one_of(draft.theme.sizes), 2 * shape[axis])))
+    chosen = _below(draft, (*shape[:axis], length, *shape[axis + 1 :]), shape[axis])
+    draft.keep(draft.add(Take(draft.name(), name, chosen, axis)))
+
+
+def add_histogram(draft: Draft) -> None:
+    bins = min(draft.choose.one_of(draft.theme.sizes), 128)
+    found = draft.live(lambda each: each.element is Element.I32 and len(each.shape) == 1, 50)
+    name = draft.apply(Operator.AND, found, str(bins - 1)) if found else _below(draft, draft.shape(1), bins)
+    mask = (
+        indices.compared(draft, indices.index_value(draft, draft.type_of(name).shape))
+        if draft.choose.chance(35)
+        else None
+    )
+    draft.keep(draft.add(Count(draft.name(), name, (bins,), mask)))
+
+
+def add_sort(draft: Draft) -> None:
+    def suits(shape: Shape) -> bool:
+        return bool(shape) and min(shape) > 1 and prod(shape) <= _MOST_SORTED and shape[-1] <= 32
+
+    choose = draft.choose
+    name = value(
+        draft, is_number, suits, lambda: tuple(choose.power_of_two(2, 16) for _ in range(choose.between(1, 2)))
+    )
+    shape = draft.type_of(name).shape
+    if choose.chance(35):
+        draft.keep(draft.add(Flip(draft.name(), name, choose.below(len(shape)))))
+    else:
+        top = choose.power_of_two(2, shape[-1]) if choose.chance(30) else None
+        draft.keep(draft.add(Sort(draft.name(), name, bool(top) or choose.chance(40), top)))
+
+
+def add_atomic(draft: Draft) -> None:
+    name = value(draft, Rmw.ADD.accepts)
+    if draft.may_store:
+        memory.update(draft, name)
+
+
+def add_descriptor(draft: Draft) -> None:
+    element, shape = draft.element(is_number), draft.shape() or draft.shape(1)
+    row = max(16 // element.bytes, min(shape[-1], 256))
+    draft.keep(memory.load(draft, element, (*(min(size, 256) for size in shape[:-1]), row)))
