@@ -12,7 +12,11 @@ from layoutfuzz.strategies.computed import memory, values, variables
 from layoutfuzz.strategies.computed.draft import Draft
 from layoutfuzz.targets import Target
 
-_MOST_WITHOUT_MMA = 32  # along one side: a product by scalar instructions is written out in full
+# Products are the slowest thing to compile and to emulate, so their sides and their number are limited.
+_MOST_WITHOUT_MMA = 32
+_MOST_IF_WIDE = 64  # for fp32, and for operands that are scaled in software
+_DEEPEST = 64  # unless the result is narrow
+_MOST_PRODUCTS = 3
 
 
 def factor_weights(target: Target) -> dict[Element, int]:
@@ -47,18 +51,23 @@ def _sides(draft: Draft, least: int, most: int) -> tuple[int, int, int]:
         place = draft.choose.below(2)
         sides[place : place + 2] = draft.choose.shuffled(draft.type_of(earlier).shape)
     m, k, n = (min(size, most) for size in sides)
-    return m, max(k, least), n
+    while m * n > draft.theme.most_elements:
+        m, n = (m // 2, n) if m > n else (m, n // 2)
+    return m, max(min(k, _DEEPEST) if min(m, n) > _DEEPEST else k, least), n
 
 
 def add_dot(draft: Draft) -> None:
     choose, element = draft.choose, draft.theme.elements[0]
+    if sum(step.operation == "dot" for step in draft.scope.definitions.values()) >= _MOST_PRODUCTS:
+        return
     if choose.chance(15):
         _add_scaled(draft)
         return
     precisions = [None, *(each for each in Precision if each.exists_on(draft.target))]
     precision = choose.one_of(precisions) if element is Element.FP32 else None
     is_slow = element is Element.FP64 or precision not in (None, Precision.TF32)
-    m, k, n = _sides(draft, least_depth(element, draft.target), _MOST_WITHOUT_MMA if is_slow else 128)
+    most = _MOST_WITHOUT_MMA if is_slow else _MOST_IF_WIDE if element is Element.FP32 else max(draft.theme.sizes)
+    m, k, n = _sides(draft, least_depth(element, draft.target), most)
     batch = (2,) if max(m, k, n) <= 32 and choose.chance(12) else ()
     half = element is Element.FP16 and choose.chance(6)
     result = BlockType(Element.FP16 if half else sum_type(element), (*batch, m, n))
@@ -92,7 +101,7 @@ def _add_scaled(draft: Draft) -> None:
     choose = draft.choose
     narrow = [Element.U8, *(each for each in (Element.FP8E5, Element.FP8E4NV) if each in draft.target.fp8)]
     elements = choose.shuffled((choose.one_of(narrow), choose.one_of((*narrow, Element.BF16, Element.FP16))))
-    m, k, n = _sides(draft, SCALED_RUN, 128)
+    m, k, n = _sides(draft, SCALED_RUN, 128 if draft.target.has_tmem else _MOST_IF_WIDE)
     m, n = max(m, 16), max(n, 16)
     # The two scales may lie far apart, down to the least that there is, if their product is moderate.
     is_extreme = all(each.is_fp8 for each in elements) and choose.chance(50)

@@ -27,6 +27,7 @@ _ELEMENTS |= dict.fromkeys(
 )
 _GRIDS = {(1,): 13, (2,): 3, (3,): 2, (2, 2): 1, (1, 2, 2): 1}
 _REGISTERS = 16  # that a thread may need for one tensor, since compile time follows them
+_PRODUCT_REGISTERS = 128
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,8 @@ def _draw_theme(
             choose.weighted(factor_weights(target)),
             tuple(choose.weighted(_PRODUCT_SIZES) for _ in range(2)),
         )
-        return Theme(operations, sizes, (factor, sum_type(factor)), (2,), 128 * 128, grid[:1], 2, has_edges=False)
+        most = min(target.lanes * num_warps * _PRODUCT_REGISTERS, target.shared_bytes // 8)
+        return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, has_edges=False)
     sizes, elements = (
         tuple(choose.weighted(_SIZES) for _ in range(3)),
         (choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)),
