@@ -12,7 +12,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist wo
 # The tests start hundreds of processes, and without cached bytecode each would compile the package anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-slow test-sweep smoke bench mutation findings lint clean
+.PHONY: run test test-slow test-sweep smoke bench mutation real-kernels findings lint clean
 
 run: $(READY)  ## fuzz for a minute; choose with TARGET=sm80 ARGS="--time 5m"
 	$(BIN)/layoutfuzz run --target $(TARGET) --corpus out/corpus $(ARGS)
@@ -37,6 +37,11 @@ bench: $(VENV)/extras-ready  ## the figures of docs/evaluation.md; choose with A
 
 mutation: $(READY)  ## the figures of docs/evaluation.md; list survivors with ARGS="--show missed"
 	$(BIN)/python -m benchmarks.mutation $(ARGS)
+
+real-kernels: $(VENV)/extras-ready  ## other people's kernels on the emulator; needs CHECKOUT=path/to/triton
+	$(if $(CHECKOUT),,$(error Name Triton's source: make real-kernels CHECKOUT=path/to/triton))
+	$(PIP) --no-deps --upgrade --target out/real-kernels/packages --requirement benchmarks/real_kernels/requirements.txt
+	$(BIN)/python -m benchmarks.real_kernels "$(CHECKOUT)" --packages out/real-kernels/packages $(ARGS)
 
 findings: $(READY)  ## writes the tables of docs/findings.md anew, from the corpus
 	sed -i '/^Causes: /,$$d' docs/findings.md
