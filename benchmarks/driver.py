@@ -58,7 +58,7 @@ def figures(setting: Setting) -> Iterator[tuple[str, str]]:
         pool.wait_for_first()
         pool.batch = MAX_BATCH
         causes = Causes(setup, Path(cluster.enter_context(tempfile.TemporaryDirectory())), [], [])
-        plan = Plan(setup, None, Recipe(target, choose_operations(None, target)), seed=1)
+        plan = Plan(setup, (), Recipe(target, choose_operations(None, target)), seed=1)
         campaign = Campaign(plan, Budget(None, CASES), pool, causes)
         campaign.run(lambda: None)
     driver, worker = campaign.driver_seconds / CASES, pool.spent[ALL] / REAL_CASES

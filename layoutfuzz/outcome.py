@@ -13,6 +13,14 @@ class Verdict(StrEnum):
     UNSUPPORTED = "unsupported"
     FAILED = "failed"
 
+    @property
+    def is_pass(self) -> bool:
+        return self in (Verdict.PASSED, Verdict.COMPILED)
+
+    @property
+    def is_unchecked(self) -> bool:
+        return self in (Verdict.REJECTED, Verdict.UNSUPPORTED)
+
 
 class Kind(StrEnum):
     WRONG_RESULT = "wrong-result"
@@ -40,6 +48,9 @@ class Failure:
     round: int = 0  # which of the case's inputs showed it
     assembled: bool = False  # whether it takes the assembler to show it
     in_shared: bool = False  # whether only the bytes of shared memory show it
+
+    def is_like(self, other: "Failure | None") -> bool:
+        return other is not None and (self.kind, self.symptom) == (other.kind, other.symptom)
 
     @property
     def needs_emulator(self) -> bool:

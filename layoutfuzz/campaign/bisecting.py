@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from packaging.version import Version
 
 from layoutfuzz.campaign.replaying import Replayed, replay_on, with_records
+from layoutfuzz.outcome import GPU, Kind
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
-from layoutfuzz.store.entry import Entry
+from layoutfuzz.store.entry import Entry, Record
 from layoutfuzz.targets import Target
 from layoutfuzz.workers.servers import Servers
 
@@ -46,8 +47,23 @@ def with_range(entry: Entry, results: Sequence[Replayed]) -> Entry:
     for record in (each for each in kept if each.build not in tried):
         later = (at for at, each in enumerate(records) if Version(each.build) > Version(record.build))
         records.insert(next(later, len(records)), record)
-    kinds = [record.kind for record in records if record.kind]
-    kind = entry.finding.kind if entry.finding else next(iter(kinds), None)
-    bad = [index for index, record in enumerate(records) if record.kind and record.kind is kind]
+    sought = _sought(entry, records)
+    bad = [index for index, record in enumerate(records) if record.kind and (record.kind, record.symptom) in sought]
     good = [record.build for record in records[bad[-1] + 1 :] if not record.kind] if bad else []
     return replace(entry, first_bad=records[bad[0]].build if bad else None, first_fixed=next(iter(good), None))
+
+
+def _sought(entry: Entry, records: Sequence[Record]) -> set[tuple[Kind | None, str]]:
+    """The entry's own failure. A build that fails its case in another way says nothing about that."""
+    finding, failed = entry.finding, [record for record in records if record.kind]
+    if not finding:
+        return {(record.kind, record.symptom) for record in failed[:1]}
+    alike = [record for record in failed if record.kind is finding.kind]
+    if finding.target == records[0].target and finding.engines != (GPU,):
+        symptoms = {finding.symptom, *finding.other_symptoms, ""}
+    else:
+        # Another target, or another engine, may have other words for it.
+        symptoms = {
+            each.symptom for each in [record for record in alike if record.build == finding.build] or alike[-1:]
+        }
+    return {(finding.kind, symptom) for symptom in symptoms}

@@ -4,16 +4,17 @@ import math
 import signal
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import current_thread, main_thread
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from layoutfuzz.campaign.tally import Tally
-from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
-from layoutfuzz.triage.causes import Cause, Causes, Job
+from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases, TryOperation
+from layoutfuzz.outcome import Outcome, Verdict
+from layoutfuzz.triage.cause import Cause
+from layoutfuzz.triage.causes import Causes, Job
 from layoutfuzz.workers.pool import Pool
 
 TICK_SECONDS = 0.2
@@ -21,6 +22,10 @@ SAMPLE_SHARE = 0.15  # of the workers' time, at most, for shrinking failures tha
 WRAP_UP_SHARE = 0.04  # of a time budget, kept for shrinking what the last cases found
 MAX_WRAP_UP_SECONDS = 10.0
 _RETURN_SECONDS = 0.7  # for a shrink that is out of time to hand in its best
+# When time is up, what the exit status still depends on gets this long in all. No sound case takes that.
+PATIENCE_SECONDS = 45.0
+
+Work = TryCases | TryOperation | Shrink
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Budget:
 
 
 class NewlyRejected(NamedTuple):
-    """A case that the baseline passes."""
+    """A case that a reference build passes."""
 
     number: int
     case: str
@@ -52,8 +57,8 @@ class Campaign:
         self.budget = budget
         self.causes = causes
         self.tally = Tally()
-        self.old: Counter[tuple[str, str]] = Counter()  # failures that the baseline shares, by kind and operation
         self.newly_rejected: list[NewlyRejected] = []
+        self.unsettled: list[str] = []  # a line for each case that was started and got no verdict
         self.interrupted = False
         self.driver_seconds = 0.0  # of this process's CPU
         self.first_checked: float | None = None  # by the wall clock
@@ -63,6 +68,8 @@ class Campaign:
         self._deadline = self.started + (budget.seconds or math.inf)
         self._undrawn = budget.indices
         self._sampling_seconds = 0.0
+        self._retried: set[str] = set()  # operations
+        self._trying: dict[int, tuple[TryCases | TryOperation, float]] = {}  # with the time it was handed out
         self._shrinking: dict[int, tuple[Job, list[Cause], float]] = {}  # by the identity of the task
 
     @property
@@ -76,19 +83,16 @@ class Campaign:
     def run(self, on_tick: Callable[[], None]) -> None:
         next_tick, cpu = 0.0, time.process_time()
         with self._stopping_on_signals():
-            while not self.interrupted and (left := self._deadline - time.monotonic()) > 0:
+            while not self.interrupted:
                 while self.pool.has_room and (following := self._next_task()):
+                    if not isinstance(following, Shrink):
+                        self._trying[id(following)] = following, time.monotonic()
                     self.pool.submit(following)
-                if not self.pool.running:
+                if not self.pool.running or not self._is_worth_waiting():
+                    self._give_up_cases()
                     break
-                for task, result in self.pool.collect(min(TICK_SECONDS, left)):
-                    if isinstance(task, TryCases):
-                        for tried in result:
-                            self._file(tried)
-                    else:
-                        job, earlier, since = self._shrinking.pop(id(task))
-                        self._sampling_seconds += (time.monotonic() - since) * job.is_sample
-                        self.causes.settle(job, result, earlier)
+                for task, result in self.pool.collect(TICK_SECONDS):
+                    self._take(task, result)
                 if time.monotonic() >= next_tick:
                     next_tick = time.monotonic() + TICK_SECONDS
                     on_tick()
@@ -97,6 +101,40 @@ class Campaign:
             self.pool.close()
             self._shrinking.clear()
             self.causes.restore()
+
+    def _is_worth_waiting(self) -> bool:
+        now = time.monotonic()
+        if now < self._deadline:
+            return True
+        if any(now - since < PATIENCE_SECONDS for _, since in self._trying.values()):
+            return True
+        deciding = (self.causes.decides_the_run(job) for job, _, _ in self._shrinking.values())
+        return now < self._deadline + PATIENCE_SECONDS and any(deciding)
+
+    def _give_up_cases(self) -> None:
+        for task, since in self._trying.values():
+            late = f"still running after {time.monotonic() - since:.0f} s, when the run ended"
+            if isinstance(task, TryOperation):
+                self.unsettled.append(f"a case with only {task.operation} was {late}")
+                continue
+            for index in task.indices:
+                case = task.draw(index)
+                outcome = Outcome(Verdict.UNSUPPORTED, "still running when the run ended")
+                self.tally.add(outcome, case.operations, len(case.tested_steps))
+                self.unsettled.append(f"{task.name(index)} was {late}; with --cases and no --time it gets a verdict")
+
+    def _take(self, task: object, result: Any) -> None:
+        if isinstance(task, Shrink):
+            job, earlier, since = self._shrinking.pop(id(task))
+            self._sampling_seconds += (time.monotonic() - since) * job.is_sample
+            self.causes.settle(job, result, earlier)
+            return
+        del self._trying[id(task)]
+        for tried in result:
+            if isinstance(task, TryOperation):
+                self._file_retry(tried, task.operation)
+            else:
+                self._file(tried)
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:
@@ -114,7 +152,7 @@ class Campaign:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
-    def _next_task(self) -> TryCases | Shrink | None:
+    def _next_task(self) -> Work | None:
         left, causes = self._deadline - time.monotonic(), self.causes
         wrap_up = min(WRAP_UP_SHARE * (self.budget.seconds or 0), MAX_WRAP_UP_SECONDS)
         # Unshrunk, a known bug can pass for a new one.
@@ -122,8 +160,13 @@ class Campaign:
         if left > _RETURN_SECONDS:
             if causes.urgent and (not may_draw or self.shrinking < math.ceil(self.pool.size / 2)):
                 return self._shrink(causes.urgent.popleft())
-            if causes.samples and (not may_draw or self._may_sample(causes.samples[0])):
-                return self._shrink(causes.samples.popleft())
+        elif left > -PATIENCE_SECONDS and (job := next(filter(causes.decides_the_run, causes.urgent), None)):
+            causes.urgent.remove(job)
+            return self._shrink(job)
+        if not may_draw and left > -PATIENCE_SECONDS and (retry := self._retry()):
+            return retry
+        if left > _RETURN_SECONDS and causes.samples and (not may_draw or self._may_sample(causes.samples[0])):
+            return self._shrink(causes.samples.popleft())
         if not may_draw:
             return None
         # Batches shrink towards the end, so that no worker is left with a long one.
@@ -131,15 +174,26 @@ class Campaign:
         indices, self._undrawn = self._undrawn[:count], self._undrawn[count:]
         return TryCases(self.plan, indices, causes.met, left - wrap_up)
 
+    def _retry(self) -> TryOperation | None:
+        """A short run has few cases with an operation, and those may have gone unchecked for another's sake."""
+        recipe = self.plan.recipe
+        for name in self.tally.never_checked:
+            if recipe and not recipe.near and name in recipe.operations and name not in self._retried:
+                self._retried.add(name)
+                return TryOperation(self.plan, name)
+        return None
+
     def _may_sample(self, job: Job) -> bool:
         within_share = self._sampling_seconds <= SAMPLE_SHARE * self.seconds * self.pool.size
         return self.shrinking < math.ceil(self.pool.size / 2) and (within_share or job.cause.example is job.failing)
 
     def _shrink(self, job: Job) -> Shrink:
         earlier = self.causes.earlier_like(job.failing)
-        saved = tuple(cause.saved.entry.case for cause in earlier)
-        goal = job.cause.form_of(job.failing.signature) if job.is_sample else None
-        task = Shrink(self.plan, job.failing, self._deadline - time.monotonic() - _RETURN_SECONDS, saved, goal)
+        saved = tuple((cause.saved.entry.case, cause.signature) for cause in earlier)
+        deadline = self._deadline + PATIENCE_SECONDS * self.causes.decides_the_run(job)
+        task = Shrink(
+            self.plan, job.failing, deadline - time.monotonic() - _RETURN_SECONDS, saved, self.causes.goals(job)
+        )
         self._shrinking[id(task)] = job, earlier, time.monotonic()
         return task
 
@@ -152,7 +206,18 @@ class Campaign:
         self.tally.follow_ups.update(tried.follow_ups)
         if tried.newly_rejected:
             self.newly_rejected.append(NewlyRejected(tried.index, tried.newly_rejected, tried.outcome.message))
-        if failing and tried.old:
-            self.old[failing.failure.kind, failing.op] += 1
-        elif failing:
-            self.causes.file(failing.stamped(self.seconds))
+        self._follow_up(tried, tried.operations if len(tried.operations) == 1 else ())
+
+    def _file_retry(self, tried: Tried, operation: str) -> None:
+        """It is none of the cases that were asked for, so it is not counted."""
+        own = (operation,) * (operation in tried.operations)
+        self.tally.note_reach(tried.outcome, own)
+        self._follow_up(tried, own)
+
+    def _follow_up(self, tried: Tried, speaks_for: tuple[str, ...]) -> None:
+        if tried.lacked:
+            self.tally.lacked.update(speaks_for)
+        if tried.unsettled:
+            self.unsettled.append(tried.unsettled)
+        if tried.failing:
+            self.causes.file(tried.failing.stamped(self.seconds))

@@ -4,19 +4,18 @@ Only a case's own compile is observed. Isolating and shrinking go to a plain com
 """
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from typing import Self
 
-from layoutfuzz.campaign.fuzzing import Budget, Campaign
+from layoutfuzz.campaign.fuzzing import Budget, Campaign, Work
 from layoutfuzz.campaign.guide import Guide, Trace
-from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases
+from layoutfuzz.campaign.tasks import Plan, Tried, TryCases
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.client import request_for
 from layoutfuzz.compiler.messages import Stage
 from layoutfuzz.coverage.observer import ObservedCompiler
 from layoutfuzz.coverage.tracer import Probes
-from layoutfuzz.outcome import Verdict
 from layoutfuzz.strategies.variations import Choices, VaryingSource
 from layoutfuzz.triage.causes import Causes
 from layoutfuzz.workers.pool import Pool
@@ -37,14 +36,19 @@ class ObserveCases(TryCases):
     with_choices: bool = False
     parent: Choices | None = None  # the case to vary
 
-    def _try(self, index: int) -> Tried:
+    @property
+    def _source(self) -> VaryingSource:
         assert self.plan.recipe
-        source, compiler = _source(self.plan.recipe, self.plan.seed), _compiler(self.plan.setup, self.probes)
-        draw = partial(source.variation, index, self.parent) if self.parent else partial(source.case, index)
-        tried = self._try_drawn(index, draw, self.plan.checkers[0].with_compiler(compiler))
-        return replace(
-            tried, trace=Trace(*compiler.take(), source.choices if self.with_choices else (), bool(self.parent))
-        )
+        return _source(self.plan.recipe, self.plan.seed)
+
+    def draw(self, index: int) -> Case:
+        return self._source.variation(index, self.parent) if self.parent else self._source.case(index)
+
+    def _try(self, index: int, deadline: float) -> Tried:
+        compiler = _compiler(self.plan.setup, self.probes)
+        tried = self._try_with(self.plan.checkers.own.with_compiler(compiler), index, deadline)
+        choices = self._source.choices if self.with_choices else ()
+        return replace(tried, trace=Trace(*compiler.take(), choices, bool(self.parent)))
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ class ObservedCampaign(Campaign):
         self._probes = probes
         self._steered = steered
 
-    def _next_task(self) -> TryCases | Shrink | None:
+    def _next_task(self) -> Work | None:
         if not isinstance(task := super()._next_task(), TryCases):
             return task
         parent = self.guide.choose() if self._steered else None
@@ -80,4 +84,4 @@ class ObservedCampaign(Campaign):
     def _file(self, tried: Tried) -> None:
         super()._file(tried)
         assert tried.trace
-        self.guide.learn(tried.trace, tried.steps, tried.outcome.verdict in (Verdict.PASSED, Verdict.COMPILED))
+        self.guide.learn(tried.trace, tried.steps, tried.outcome.verdict.is_pass)

@@ -10,7 +10,7 @@ from layoutfuzz.campaign.listener import QUIET, Listener
 from layoutfuzz.campaign.settings import ReplaySettings, default_jobs
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import Invalid
-from layoutfuzz.outcome import COMPILER, EMULATOR, GPU, Kind, Outcome, Verdict
+from layoutfuzz.outcome import COMPILER, EMULATOR, GPU, Failure, Kind, Outcome, Verdict
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Record, Status
@@ -110,12 +110,19 @@ def _can_show(engines: tuple[str, ...], kind: Kind, entry: Entry) -> bool:
     return engines != (COMPILER,)
 
 
+def _is_as_recorded(entry: Entry, expected: Record, failure: Failure) -> bool:
+    """A GPU and the emulator have different words for one fault, so only like is compared with like."""
+    by_gpu_alone = expected.on_gpu and entry.finding is not None and entry.finding.engines == (GPU,)
+    comparable = expected.symptom and (failure.engines == (GPU,)) == by_gpu_alone
+    return not comparable or failure.symptom == expected.symptom
+
+
 def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: tuple[str, ...]) -> Change:
     failed_with = expected.kind if expected else None
     if outcome.verdict is Verdict.UNSUPPORTED:
         return Change.NOT_CHECKED
-    if outcome.failure and outcome.failure.kind is failed_with:
-        return Change.STILL_FAILING
+    if expected and outcome.failure and outcome.failure.kind is failed_with:
+        return Change.STILL_FAILING if _is_as_recorded(entry, expected, outcome.failure) else Change.NEWLY_FAILING
     if outcome.verdict is Verdict.REJECTED:
         if failed_with is Kind.CRASH:
             return Change.FIXED

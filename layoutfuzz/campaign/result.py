@@ -9,7 +9,8 @@ from layoutfuzz.check.mode import Mode
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.coverage.focus import Focus
 from layoutfuzz.coverage.table import Table
-from layoutfuzz.triage.causes import Cause
+from layoutfuzz.program.features import Features
+from layoutfuzz.triage.cause import Cause
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Baseline:
     setup: Setup
     old: Counter[tuple[str, str]]  # failures that both have, by kind and operation
     newly_rejected: list[NewlyRejected]
+    newly_lacking: Features  # that only the baseline has, and that no release is known to have dropped
 
 
 @dataclass(frozen=True)
@@ -69,9 +71,17 @@ class Result:
     baseline: Baseline | None
     steering: Steering
     interrupted: bool
+    unsettled: list[str]  # a line for each case that was started and got no verdict
     damaged: list[str]  # a line for each file that could not be read
     error: str | None  # why it could not do its job; a result with no findings is a pass only without this
 
     @property
     def new_findings(self) -> list[Cause]:
-        return [cause for cause in self.findings if not cause.known]
+        return [cause for cause in self.findings if cause.is_open]
+
+    @property
+    def has_new_failure(self) -> bool:
+        """To refuse what the baseline passes is one too."""
+        return bool(
+            self.new_findings or (self.baseline and (self.baseline.newly_rejected or self.baseline.newly_lacking))
+        )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from layoutfuzz.campaign import tasks
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
 from layoutfuzz.campaign.listener import QUIET, Listener
+from layoutfuzz.campaign.references import confirming_setups, newly_lacking, why_unconfirmed
 from layoutfuzz.campaign.result import Baseline, Effort, Result, Steering
 from layoutfuzz.campaign.settings import DEFAULT_SECONDS, Settings, default_jobs
 from layoutfuzz.check.modes import mode_named
@@ -23,12 +24,15 @@ from layoutfuzz.store.corpus import Saved
 from layoutfuzz.strategies.mix import choose_mix
 from layoutfuzz.strategies.seeded import Recipe
 from layoutfuzz.targets import Target, find_target
-from layoutfuzz.triage.causes import Causes, causes_in
+from layoutfuzz.triage.cause import causes_in
+from layoutfuzz.triage.causes import Causes
 from layoutfuzz.workers.pool import Pool
 from layoutfuzz.workers.servers import Servers
 
 if TYPE_CHECKING:
     from layoutfuzz.campaign.survey import Survey
+
+Start = Callable[[str | None], Setup]  # takes a build as `--triton` does
 
 
 def run_campaign(settings: Settings, listener: Listener = QUIET) -> Result:
@@ -86,11 +90,13 @@ def run_surveyed(settings: Settings, listener: Listener, survey: "Survey | None"
     corpus.make_folder(settings.corpus)
     listener.say(f"Seed {seed}, target {recipe.target.name}" + (", shard {} of {}".format(*shard) if shard else ""))
     with ExitStack() as stack:
-        (setup, *baselines), pool = _workers(stack, settings, recipe.target, listener.say)
-        plan = tasks.Plan(setup, next(iter(baselines), None), replace(recipe, near=seeds.cases), seed)
+        start, open_pool = _workers(stack, settings, recipe.target, listener.say)
+        setup, baseline = start(settings.triton), None if settings.baseline is None else start(settings.baseline)
         own = corpus.load([settings.corpus])
         listener.complain(*own.problems)
-        causes = _causes(settings, setup, own.entries)
+        causes, references = _causes(settings, setup, baseline, own.entries, start)
+        plan = tasks.Plan(setup, references, replace(recipe, near=seeds.cases), seed)
+        pool = open_pool([setup, *references])
         campaign, error = (survey.campaign if survey else Campaign)(plan, budget, pool, causes), None
         try:
             with listener.watching(campaign) as on_tick:
@@ -98,7 +104,10 @@ def run_surveyed(settings: Settings, listener: Listener, survey: "Survey | None"
         except ToolError as stopped:
             error = str(stopped)
     if not error and not campaign.interrupted:
-        error = campaign.tally.blindness(() if settings.ops is None else recipe.operations)
+        error = _why_incomplete(campaign, () if settings.ops is None else recipe.operations)
+    against = None
+    if baseline:
+        against = Baseline(baseline, causes.old, sorted(campaign.newly_rejected), newly_lacking(setup, baseline))
     return Result(
         setup=setup,
         mode=mode_named(settings.sanitizer),
@@ -108,12 +117,24 @@ def run_surveyed(settings: Settings, listener: Listener, survey: "Survey | None"
         tally=campaign.tally,
         findings=causes.findings,
         effort=Effort(pool.size, pool.lost, dict(pool.spent), campaign.driver_seconds, campaign.first_checked),
-        baseline=Baseline(plan.baseline, campaign.old, sorted(campaign.newly_rejected)) if plan.baseline else None,
+        baseline=against,
         steering=Steering(),
         interrupted=campaign.interrupted,
+        unsettled=campaign.unsettled,
         damaged=seeds.problems + own.problems,
         error=error,
     )
+
+
+def _why_incomplete(campaign: Campaign, named_operations: tuple[str, ...]) -> str | None:
+    if unsettled := campaign.unsettled:
+        return unsettled[0] + f" (and {len(unsettled) - 1} more, which --json lists)" * (len(unsettled) > 1)
+    if problem := campaign.tally.blindness(named_operations) or why_unconfirmed(campaign.causes.findings):
+        return problem
+    for reference in campaign.plan.references:
+        if lost := newly_lacking(campaign.plan.setup, reference):
+            return f"no case had {min(lost)}, which this build refuses and Triton {reference.build.name} has"
+    return None
 
 
 def _seeds(settings: Settings, target: Target, listener: Listener) -> Seeds:
@@ -126,22 +147,26 @@ def _seeds(settings: Settings, target: Target, listener: Listener) -> Seeds:
     return seeds
 
 
-def _causes(settings: Settings, setup: Setup, own: list[Saved]) -> Causes:
-    ignore_records = settings.ignore_known or settings.baseline is not None
+def _causes(
+    settings: Settings, setup: Setup, baseline: Setup | None, own: list[Saved], start: Start
+) -> tuple[Causes, tuple[Setup, ...]]:
+    """With the builds that say which failures are old."""
+    ignore_records = settings.ignore_known or baseline is not None
     entries = own if ignore_records else corpus.with_shipped(own)
     taken = [*(saved.entry.id for saved in entries), *corpus.ids_in_names(settings.corpus)]
-    return Causes(setup, settings.corpus, causes_in(entries, setup, ignore_records), taken)
+    earlier = causes_in(entries, setup, ignore_records)
+    references = (baseline,) if baseline else confirming_setups(earlier, start)
+    return Causes(setup, settings.corpus, earlier, taken, baseline.build.name if baseline else None), references
 
 
 def _workers(
     stack: ExitStack, settings: Settings, target: Target, say: Callable[[str], None]
-) -> tuple[list[Setup], Pool]:
-    """A set-up for the build and one for any baseline, and the pool: on this machine, or on a Ray cluster."""
-    builds = [settings.triton] if settings.baseline is None else [settings.triton, settings.baseline]
+) -> tuple[Start, Callable[[list[Setup]], Pool]]:
+    """How to start a build, and then the pool for all the builds: on this machine, or on a Ray cluster."""
     engine, jobs, address = settings.engine, settings.jobs, settings.ray
     if address is None:
         servers = stack.enter_context(Servers(engine, jobs or default_jobs(), say, tasks.start))
-        return [servers.setup(build, target) for build in builds], servers.pool
+        return lambda build: servers.setup(build, target), lambda _: servers.pool
     if not find_spec("ray"):
         raise ToolError("--ray needs Ray, which comes with layoutfuzz[ray]")
     from layoutfuzz.workers.cluster.pool import ClusterPool
@@ -149,9 +174,12 @@ def _workers(
 
     cluster = stack.enter_context(connected(address, say))
     servers = stack.enter_context(Servers(COMPILER if engine == COMPILER else EMULATOR, 0, say))
-    first = cluster.with_gpus(servers.setup(builds[0], target), engine)
-    setups = [replace(servers.setup(build, target), engines=first.engines, gpus=first.gpus) for build in builds]
-    pool = stack.enter_context(closing(ClusterPool(setups, max(1, jobs or cluster.cores))))
-    pool.wait_for_first()
-    say(f"Ray cluster at {address}: {pool.size} workers")
-    return setups, pool
+    first = cluster.with_gpus(servers.setup(settings.triton, target), engine)
+
+    def open_pool(setups: list[Setup]) -> Pool:
+        pool = stack.enter_context(closing(ClusterPool(setups, max(1, jobs or cluster.cores))))
+        pool.wait_for_first()
+        say(f"Ray cluster at {address}: {pool.size} workers")
+        return pool
+
+    return lambda build: replace(servers.setup(build, target), engines=first.engines, gpus=first.gpus), open_pool

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from layoutfuzz.campaign.listener import Listener
+from layoutfuzz.campaign.references import confirming_setups
 from layoutfuzz.campaign.tasks import Plan, Shrink
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import Invalid
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.targets import Target, find_target
-from layoutfuzz.triage.causes import Cause, causes_in
+from layoutfuzz.triage.cause import Cause, candidates, causes_in
+from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.saving import entry_files
-from layoutfuzz.triage.shrinking import FailingCase
 from layoutfuzz.workers.servers import Servers
 from layoutfuzz.workers.tasks import CheckCase
 
@@ -40,7 +41,7 @@ def shrink_entries(
             listener.complain(f"{saved.path} is {now} on Triton {setup.build.name}, so it cannot be shrunk{was}")
     for (saved, task), result in zip(tasks, servers.pool.map(task for _, task in tasks), strict=True):
         old = saved.entry
-        entry, repro, ttgir = entry_files(old.id, result.failing, task.plan.setup, shrunk=True)
+        entry, repro, ttgir = entry_files(old.id, result.failing, task.plan.setup, shrunk=result.finished)
         if entry.case == old.case:
             entry = replace(old, finding=entry.finding).with_record(entry.verdicts[0])
         elif len(old.verdicts) > 1:
@@ -50,16 +51,14 @@ def shrink_entries(
 
 
 def possible_causes(own: list[Saved], setup: Setup, failing: FailingCase, ignore_known: bool) -> list[Cause]:
-    """The entries that might explain a failure. Open ones come first, since one that is met must fail the check."""
-    causes = causes_in(own if ignore_known else corpus.with_shipped(own), setup, ignore_known)
-    alike = (cause for cause in causes if cause.signature.kind is failing.failure.kind)
-    return sorted(alike, key=lambda cause: (cause.known, -len(cause.signature.traits)))
+    return candidates(causes_in(own if ignore_known else corpus.with_shipped(own), setup, ignore_known), failing)
 
 
 def shrink_and_match(
     servers: Servers, setup: Setup, failing: FailingCase, causes: list[Cause]
 ) -> tuple[FailingCase, Cause | None]:
-    """As in a campaign, a cause explains a failure only once that is shrunk."""
-    task = Shrink(Plan(setup), failing, saved=tuple(cause.saved.entry.case for cause in causes))
-    (shrunk,) = servers.pool.map([task])
-    return shrunk.failing, None if shrunk.same_as is None else causes[shrunk.same_as]
+    """As in a campaign, a cause explains a failure only once that is shrunk, and confirmed."""
+    plan = Plan(setup, confirming_setups(causes, lambda release: servers.setup(release, setup.target)))
+    saved = tuple((cause.saved.entry.case, cause.signature) for cause in causes)
+    (shrunk,) = servers.pool.map([Shrink(plan, failing, saved=saved)])
+    return shrunk.failing, shrunk.saved_cause(causes)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from layoutfuzz.outcome import Outcome, Verdict
 
 BLIND_PERCENT = 20
-_UNCHECKED = (Verdict.REJECTED, Verdict.UNSUPPORTED)
 
 
 @dataclass
@@ -19,6 +18,9 @@ class Tally:
     comparisons: Counter[str] = field(default_factory=Counter)  # of the emulator's verdict with the GPU's
     follow_ups: Counter[str] = field(default_factory=Counter)  # the mode's further cases, by what became of them
     pairs: Counter[tuple[str, str, str]] = field(default_factory=Counter)  # of layout families, in cases checked
+    checked: set[str] = field(default_factory=set)  # operations of which some case got a verdict
+    unchecked: dict[str, str] = field(default_factory=dict)  # why an operation's last unchecked case got none
+    lacked: set[str] = field(default_factory=set)  # operations that a supported release lacks too
     operations: int = 0  # in cases that passed
     steps: int = 0  # operations in all cases
 
@@ -27,15 +29,27 @@ class Tally:
         self.counts[outcome.verdict] += 1
         for name in [blamed] if blamed else operations:
             self.by_operation[name][outcome.verdict] += 1
-        if outcome.verdict in _UNCHECKED:
+        if outcome.verdict.is_unchecked:
             self.messages[f"{outcome.verdict}: {outcome.message}"] += 1
+        self.note_reach(outcome, [blamed] if blamed else operations)
         if outcome.comparison:
             self.comparisons[outcome.comparison] += 1
         self.steps += steps
         self.operations += steps * (outcome.verdict is Verdict.PASSED)
 
+    def note_reach(self, outcome: Outcome, operations: Iterable[str]) -> None:
+        if outcome.verdict.is_unchecked:
+            self.unchecked |= dict.fromkeys(operations, f"{outcome.verdict}: {outcome.message}")
+        else:
+            self.checked.update(operations)
+
+    @property
+    def never_checked(self) -> list[str]:
+        """The operations that were in some case, but in none that got a verdict."""
+        return sorted(self.unchecked.keys() - self.checked)
+
     def add_pairs(self, outcome: Outcome, pairs: Iterable[tuple[str, str, str]]) -> None:
-        if outcome.verdict not in _UNCHECKED:
+        if not outcome.verdict.is_unchecked:
             self.pairs.update(pairs)
 
     @property
@@ -47,12 +61,12 @@ class Tally:
         return "".join(f"; the commonest message is {text}" for text, _ in self.messages.most_common(1))
 
     def blindness(self, named_operations: tuple[str, ...]) -> str | None:
-        unchecked = sum(self.counts[verdict] for verdict in _UNCHECKED)
+        unchecked = sum(count for verdict, count in self.counts.items() if verdict.is_unchecked)
         if unchecked == self.total:
             return f"nothing was checked{self.commonest_message}"
         if 100 * unchecked > BLIND_PERCENT * self.total:
             return f"{unchecked} of {self.total} cases were rejected or unsupported{self.commonest_message}"
-        for name in named_operations:
-            if (counts := self.by_operation.get(name)) and set(counts) <= set(_UNCHECKED):
-                return f"every case with {name} was rejected or unsupported{self.commonest_message}"
+        for name in self.never_checked:
+            if name in named_operations or name not in self.lacked:
+                return f"every case with {name} was rejected or unsupported; the last was {self.unchecked[name]}"
         return None

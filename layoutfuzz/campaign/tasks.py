@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -15,27 +15,21 @@ from layoutfuzz.check.checker import Checker
 from layoutfuzz.check.fitting import within_features
 from layoutfuzz.check.modes import mode_of
 from layoutfuzz.check.setup import Setup
-from layoutfuzz.errors import Invalid, ToolError
+from layoutfuzz.compiler.builds import RELEASES
+from layoutfuzz.errors import Invalid, Killed, ToolError
 from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.processes import Handler
 from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
-from layoutfuzz.triage.shrinking import (
-    FailingCase,
-    fails_alike,
-    first_match,
-    isolate,
-    plainest_crash,
-    presumed_cause,
-    shrink_failing,
-    stray_access_behind,
-)
+from layoutfuzz.triage.failing import FailingCase
+from layoutfuzz.triage.needs import forms_of, saved_matches
+from layoutfuzz.triage.shrinking import Checkers, compared, isolate, presumed_cause, shrink_failing
 from layoutfuzz.triage.signatures import Signature
 from layoutfuzz.workers.tasks import Relocate, checker_for, perform
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
-_ACCEPTED = (Verdict.PASSED, Verdict.COMPILED)
+OPERATION_TRIES = 8
 
 
 def is_assembled(index: int) -> bool:
@@ -54,7 +48,7 @@ _source = cache(CaseSource)
 @dataclass(frozen=True)
 class Plan:
     setup: Setup
-    baseline: Setup | None = None
+    references: tuple[Setup, ...] = ()  # a baseline, or the releases that known entries were recorded on
     recipe: Recipe | None = None
     seed: int = 0
 
@@ -64,11 +58,11 @@ class Plan:
         return _source(self.recipe, self.seed)
 
     @property
-    def checkers(self) -> tuple[Checker, Checker | None]:
-        return checker_for(self.setup), checker_for(self.baseline) if self.baseline else None
+    def checkers(self) -> Checkers:
+        return Checkers(checker_for(self.setup), tuple(map(checker_for, self.references)))
 
     def moved(self, here: Relocate) -> Self:
-        return replace(self, setup=here(self.setup), baseline=self.baseline and here(self.baseline))
+        return replace(self, setup=here(self.setup), references=tuple(map(here, self.references)))
 
 
 @dataclass(frozen=True)
@@ -81,8 +75,9 @@ class Tried:
     pairs: tuple[tuple[str, str, str], ...]
     follow_ups: tuple[str, ...] = ()  # what became of each further case that the mode made from it
     failing: FailingCase | None = None
-    old: bool = False  # the baseline fails it with the same kind
-    newly_rejected: str | None = None  # what the case is, if the baseline passes it
+    newly_rejected: str | None = None  # what the case is, if a reference build passes it
+    lacked: bool = False  # it went unchecked for want of something that a supported release lacks too
+    unsettled: str | None = None  # what the case is and why it has no verdict, if the machine was in the way
     trace: Trace | None = None
 
 
@@ -91,7 +86,7 @@ class TryCases:
     plan: Plan
     indices: range
     met: tuple[Signature, ...] = ()  # the causes that this run has met and shrunk
-    seconds: float = math.inf  # after which it starts no further case
+    seconds: float = math.inf  # after which it starts no further case, and isolates no further
 
     def moved(self, here: Relocate) -> Self:
         return replace(self, plan=self.plan.moved(here))
@@ -99,51 +94,91 @@ class TryCases:
     def perform(self) -> list[Tried]:
         deadline, results = time.monotonic() + self.seconds, []
         for index in self.indices:
-            results.append(self._try(index))
+            results.append(self._try(index, deadline))
             if time.monotonic() > deadline:
                 break
         return results
 
-    def _try(self, index: int) -> Tried:
-        return self._try_drawn(index, lambda: self.plan.source.case(index), self.plan.checkers[0])
+    def draw(self, index: int) -> Case:
+        return self.plan.source.case(index)
 
-    def _try_drawn(self, index: int, draw: Callable[[], Case], first: Checker) -> Tried:
+    def name(self, index: int) -> str:
+        return f"case {index} of seed {self.plan.seed} ({describe(self.draw(index))})"
+
+    def _try(self, index: int, deadline: float) -> Tried:
+        return self._try_with(self.plan.checkers.own, index, deadline)
+
+    def _try_with(self, first: Checker, index: int, deadline: float) -> Tried:
         """`first` checks the case itself, and the plan's checkers all that follows from it."""
-        checker, baseline = self.plan.checkers
         try:
-            case, skipped = within_features(draw(), self.plan.setup.features)
+            case, skipped = within_features(self.draw(index), self.plan.setup.features)
             case.rounds  # noqa: B018
         except Invalid as error:
             raise ToolError(
                 f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
             ) from None
-        outcome = first.check(case, assemble=is_assembled(index))
-        tried = Tried(index, outcome, case.operations, len(case.tested_steps), skipped, tuple(layout_pairs(case)))
-        if outcome.failure:
-            return self._triaged(tried, FailingCase(case, outcome.failure, index=index))
-        if outcome.verdict is Verdict.PASSED:
-            follow_ups = mode_of(case).follow_up(checker, case)
-            tried = replace(tried, follow_ups=follow_ups.results)
-            if follow_ups.failed:
-                case, outcome = follow_ups.failed
-                assert outcome.failure
-                return self._triaged(replace(tried, outcome=outcome), FailingCase(case, outcome.failure))
-        if baseline and outcome.verdict is Verdict.REJECTED and baseline.check(case).verdict in _ACCEPTED:
-            return replace(tried, newly_rejected=describe(case))
+        facts = case.operations, len(case.tested_steps), skipped, tuple(layout_pairs(case))
+        try:
+            tried = Tried(index, first.check(case, assemble=is_assembled(index)), *facts)
+            return self._followed_up(tried, case, deadline)
+        except Killed as error:
+            said = f"{self.name(index)} was not checked: {error}"
+            return Tried(index, Outcome(Verdict.UNSUPPORTED, str(error)), *facts, unsettled=said)
+
+    def _followed_up(self, tried: Tried, case: Case, deadline: float) -> Tried:
+        if tried.outcome.verdict.is_unchecked:
+            return self._explained(tried, case)
+        if tried.outcome.verdict is Verdict.PASSED:
+            follow_ups = mode_of(case).follow_up(self.plan.checkers.own, case)
+            case, outcome = follow_ups.failed or (case, tried.outcome)
+            tried = replace(tried, outcome=outcome, follow_ups=follow_ups.results)
+        if failure := tried.outcome.failure:
+            return replace(tried, failing=self._triaged(FailingCase(case, failure), deadline))
         return tried
 
-    def _triaged(self, tried: Tried, whole: FailingCase) -> Tried:
-        checker, baseline = self.plan.checkers
-        old = baseline is not None and fails_alike(baseline, whole.case, whole.failure)
-        if not old and (cause := presumed_cause(whole, self.met)):
-            return replace(tried, failing=replace(whole, presumed=cause))
-        failing = isolate(checker, None if old else baseline, whole)
-        # An old bug elsewhere in the program must not pass a new one off as old.
-        if old and baseline and (failing is whole or fails_alike(baseline, failing.case, failing.failure)):
-            return replace(tried, failing=failing, old=True)
-        if not any(failing.signature.matches(cause) for cause in self.met):
-            failing = replace(failing, ttgir=checker.ttgir(failing.case))
-        return replace(tried, failing=failing)
+    def _explained(self, tried: Tried, case: Case) -> Tried:
+        """Of a case that went unchecked: whether the other builds can do better."""
+        checkers = self.plan.checkers
+        if tried.outcome.verdict is not Verdict.REJECTED and case.needs <= self.plan.setup.features:
+            return tried
+        verdicts = {each.setup.build.name: each.check(case).verdict for each in checkers.references}
+        if tried.outcome.verdict is Verdict.REJECTED and any(verdict.is_pass for verdict in verdicts.values()):
+            return replace(tried, newly_rejected=describe(case))
+        verdicts[self.plan.setup.build.name] = tried.outcome.verdict
+        return replace(tried, lacked=any(verdicts[name].is_unchecked for name in verdicts.keys() & RELEASES))
+
+    def _triaged(self, failing: FailingCase, deadline: float) -> FailingCase:
+        checkers = self.plan.checkers
+        with suppress(Killed):  # the failure stands, with as much as has been found out
+            failing = compared(checkers, failing)
+            if cause := presumed_cause(failing, self.met):
+                return replace(failing, presumed=cause)
+            # Even if it is old: an old bug elsewhere in the program must not pass a new one off as old.
+            failing = isolate(checkers, failing, deadline)
+            if not any(map(failing.signature.matches, self.met)):
+                failing = replace(failing, ttgir=checkers.own.ttgir(failing.case))
+        return failing
+
+
+@dataclass(frozen=True)
+class TryOperation:
+    """Whether an operation can be checked at all, where none of a run's few cases with it could."""
+
+    plan: Plan
+    operation: str
+
+    def moved(self, here: Relocate) -> Self:
+        return replace(self, plan=self.plan.moved(here))
+
+    def perform(self) -> list[Tried]:
+        """Cases with just this operation, until one gets a verdict."""
+        assert self.plan.recipe
+        plan, results = replace(self.plan, recipe=replace(self.plan.recipe, operations=(self.operation,))), []
+        for index in range(OPERATION_TRIES):
+            results += TryCases(plan, range(index, index + 1)).perform()
+            if self.operation in results[-1].operations and not results[-1].outcome.verdict.is_unchecked:
+                break
+        return results
 
 
 @dataclass(frozen=True)
@@ -151,21 +186,21 @@ class Shrink:
     plan: Plan
     failing: FailingCase
     seconds: float = math.inf
-    saved: tuple[Case, ...] = ()
-    goal: Signature | None = None
+    saved: tuple[tuple[Case, Signature], ...] = ()  # the entries that might have its cause
+    goals: tuple[Signature, ...] = ()
 
     def moved(self, here: Relocate) -> Self:
         return replace(self, plan=self.plan.moved(here))
 
     def perform(self) -> Shrunk:
-        (checker, baseline), index = self.plan.checkers, self.failing.index
-        deadline = time.monotonic() + self.seconds
-        start = isolate(checker, baseline, self.failing) if self.failing.presumed else self.failing
-        failing, finished = shrink_failing(checker, baseline, start, deadline, self.goal)
-        form = failing.signature
-        if finished and not (self.goal and form.matches(self.goal)):
-            failing = plainest_crash(checker, baseline, failing, deadline)
-            # A saved entry, which has no index, keeps its kind.
-            if index is not None and (stray := stray_access_behind(checker, baseline, failing, deadline)) != failing:
-                failing, form = stray, stray.signature
-        return Shrunk(failing, finished, first_match(checker, failing, self.saved), form)
+        checkers, failing, deadline = self.plan.checkers, self.failing, time.monotonic() + self.seconds
+        try:
+            if len(failing.elsewhere) < len(checkers.references):
+                failing = compared(checkers, failing)
+            failing = isolate(checkers, failing, deadline) if failing.presumed else failing
+            failing, finished = shrink_failing(checkers, failing, deadline, self.goals)
+            forms = forms_of(checkers.own, failing) if finished else (failing.signature,)
+            same_as = saved_matches(checkers.own, failing, forms, self.saved)
+        except Killed:
+            return Shrunk(failing, False, (failing.signature,))
+        return Shrunk(failing, finished, forms, same_as)

@@ -49,15 +49,15 @@ def check(
         --dst '#ttg.swizzled_shared<{vec = 8, perPhase = 1, maxPhase = 8, order = [1, 0]}>'
     """
     require_linux()
+    from layoutfuzz.campaign.references import why_unconfirmed
     from layoutfuzz.campaign.shrinking import possible_causes, shrink_and_match
-    from layoutfuzz.outcome import Verdict
     from layoutfuzz.report.summary import shown_path
     from layoutfuzz.report.terminal import Terminal
     from layoutfuzz.store.corpus import REPRO_FILE
     from layoutfuzz.store.report import describe
     from layoutfuzz.targets import find_target
+    from layoutfuzz.triage.failing import FailingCase
     from layoutfuzz.triage.saving import save_shrunk
-    from layoutfuzz.triage.shrinking import FailingCase
     from layoutfuzz.workers.servers import Servers
     from layoutfuzz.workers.tasks import CheckCase
 
@@ -70,7 +70,7 @@ def check(
         (outcome,) = servers.pool.map([CheckCase(setup, case)])
         terminal.checked(case, outcome, setup)
         if not outcome.failure:
-            unchecked = outcome.verdict in (Verdict.REJECTED, Verdict.UNSUPPORTED)
+            unchecked = outcome.verdict.is_unchecked
             complain(f"nothing was checked: {outcome.message}" if unchecked else None)
             return ExitStatus.first_of(bad=own.problems, error=unchecked)
         failing, cause = FailingCase(case, outcome.failure), None
@@ -79,6 +79,9 @@ def check(
             terminal.say("Shrinking it, to find its cause...", "dim")
             failing, cause = shrink_and_match(servers, setup, failing, causes)
             terminal.say(f"  {describe(failing.case)}: {failing.failure.detail}")
+    if cause and cause.unconfirmable:
+        complain(why_unconfirmed([cause]))
+        return ExitStatus.first_of(bad=own.problems, error=True)
     if cause:
         terminal.say(f"{'A known bug' if cause.known else 'Already saved'}: {shown_path(cause.saved.path)}")
     elif folder:

@@ -92,7 +92,7 @@ def prune(paths: tuple[Path, ...], fixed: bool, dry_run: bool) -> ExitStatus:
 
     loaded, terminal = load_entries(paths), Terminal()
     going = [(saved, "fixed") for saved in loaded.entries if fixed and thinning.is_fixed(saved.entry)]
-    left = [saved for saved in loaded.entries if (saved, "fixed") not in going]
+    left = [saved for saved in loaded.entries if not (fixed and thinning.is_fixed(saved.entry))]
     going += [(saved, f"the cause of {shown_path(home.path)}") for saved, home in thinning.repeats(left)]
     for saved, why in going:
         if not dry_run:

@@ -72,7 +72,7 @@ def coverage(
         complain(measured.error)
     return ExitStatus.first_of(
         interrupted=any(each.interrupted for each in measured.runs),
-        new=any(each.new_findings for each in measured.runs),
+        new=any(each.has_new_failure for each in measured.runs),
         bad=loaded.problems or any(each.damaged for each in measured.runs),
         error=measured.error or reports.failed or any(each.error for each in measured.runs),
     )

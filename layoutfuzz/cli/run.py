@@ -121,7 +121,7 @@ def run(json_file: Path | None, junit_file: Path | None, html_file: Path | None,
     reports.write(html_file, lambda: page_text(summary, settings.triton))
     return ExitStatus.first_of(
         interrupted=result.interrupted,
-        new=result.new_findings,
+        new=result.has_new_failure,
         bad=result.damaged,
         error=result.error or reports.failed,
     )

@@ -2,7 +2,7 @@
 
 from xml.etree import ElementTree
 
-from layoutfuzz.report.summary import Summary
+from layoutfuzz.report.summary import Summary, refusals
 from layoutfuzz.text import one_line, printable
 
 
@@ -27,6 +27,8 @@ def junit_text(summary: Summary) -> str:
             message = f"{'known: ' * finding['known']}{finding['detail']}\n{finding['case']}\n{finding['path']}"
             name = f"{finding['kind']} in {finding['op']} ({finding['id']})"
             add(summary["target"], name, "skipped" if finding["known"] else "failure", message)
+    if refused := refusals(summary):
+        add(summary["target"], "what the baseline passes is not refused", "failure", "\n".join(refused))
     for problem in summary["damaged"]:
         add("corpus", problem.partition(": ")[0], "error", problem)
     if summary["error"]:

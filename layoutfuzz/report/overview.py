@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from layoutfuzz.report.summary import Summary, shown_path
+from layoutfuzz.report.summary import Summary, refusals, shown_path
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
 from layoutfuzz.store.report import describe
@@ -44,6 +44,7 @@ def of_summary(summary: Summary) -> Overview:
     items = [Item(**{key: each[key] for key in Item.__annotations__}) for each in summary["findings"]]
     entries, baseline = summary.get("entries") or [], summary.get("baseline") or {}
     new = sum(entry["alarm"] for entry in entries) or sum(not item.known for item in items)
+    new += len(refusals(summary))
     trouble = [
         *["The run was interrupted."] * bool(summary.get("interrupted")),
         *filter(None, [summary.get("error")]),

@@ -25,7 +25,10 @@ def _status(campaign: Campaign) -> str:
     findings = causes.findings
     known = sum(cause.known for cause in findings)
     parts = [f"{seconds} s", f"{cases} cases ({tally.total / max(campaign.seconds, 0.1):.1f}/s)"]
-    parts += [f"{tally.counts[Verdict.FAILED]} failed", f"findings: {len(findings) - known} new, {known} known"]
+    parts += [
+        f"{tally.counts[Verdict.FAILED]} failed",
+        f"findings: {sum(cause.is_open for cause in findings)} new, {known} known",
+    ]
     parts += [f"last new one {time.monotonic() - causes.last_new:.0f} s ago"] if causes.last_new else []
     return ", ".join(parts + [f"shrinking {campaign.shrinking}"] * bool(campaign.shrinking))
 
@@ -50,7 +53,7 @@ def watching(terminal: Terminal, campaign: Campaign) -> Iterator[Callable[[], No
     def tick() -> None:
         nonlocal last
         for cause in campaign.causes.findings:
-            if cause.example and not cause.pending and not cause.known and cause.saved.entry.id not in announced:
+            if cause.example and not cause.pending and cause.is_open and cause.saved.entry.id not in announced:
                 announced.add(cause.saved.entry.id)
                 said = f"{cause.signature.kind} in {cause.example.op}"
                 terminal.say(f"{campaign.seconds:.0f} s, found {said}: {shown_path(cause.saved.path)}", "red")

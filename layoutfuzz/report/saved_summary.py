@@ -16,6 +16,7 @@ _BASELINE = {
     "old": [{"kind": str, "op": str, "cases": int}],
     "newly_rejected": [{"message": str}],
     "lost_features": [str],
+    "newly_lacking?": [str],
 }
 _SUMMARY = {
     "triton?": str,

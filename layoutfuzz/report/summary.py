@@ -18,7 +18,7 @@ from layoutfuzz.outcome import Failure, Verdict
 from layoutfuzz.program.features import CHECKING_AIDS
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.report import describe
-from layoutfuzz.triage.causes import Cause
+from layoutfuzz.triage.cause import Cause
 from layoutfuzz.triage.signatures import blamed_operation
 from layoutfuzz.version import __version__
 
@@ -83,6 +83,7 @@ def of_cause(cause: Cause, target: str) -> Summary:
     )
     return found | {
         "engines": engines,
+        "unconfirmed": bool(cause.unconfirmable),
         "found_at": round(cause.found_at, 1) if math.isfinite(cause.found_at) else None,
         "op": cause.saved.entry.finding.op if cause.saved.entry.finding else found["op"],
     }
@@ -92,6 +93,7 @@ def of_run(result: Result) -> Summary:
     setup, effort = result.setup, result.effort
     summary = _common([setup], result.tally, result.seed, result.seconds)
     summary["interrupted"] = result.interrupted
+    summary["unsettled"] = result.unsettled
     summary["shard"] = "{}/{}".format(*result.budget.shard)
     summary["jobs"] = effort.jobs
     summary["lost_workers"] = effort.lost_workers
@@ -105,11 +107,19 @@ def of_run(result: Result) -> Summary:
             "triton": baseline.setup.build.name,
             "old": [{"kind": kind, "op": op, "cases": cases} for (kind, op), cases in baseline.old.most_common()],
             "lost_features": sorted(baseline.setup.features - setup.features - CHECKING_AIDS),
+            "newly_lacking": sorted(baseline.newly_lacking),
             "newly_rejected": [
                 {"index": each.number, "case": each.case, "message": each.message} for each in baseline.newly_rejected
             ],
         }
     return summary | {"damaged": result.damaged, "error": result.error} | of_steering(result.steering)
+
+
+def refusals(summary: Summary) -> list[str]:
+    """Each different way in which the build refuses what its baseline passes. They are new failures."""
+    baseline = summary.get("baseline") or {}
+    messages = (each["message"] for each in baseline.get("newly_rejected", []))
+    return [*dict.fromkeys(messages), *(baseline.get("newly_lacking") or [])]
 
 
 def of_steering(steering: Steering) -> Summary:

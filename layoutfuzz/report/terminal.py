@@ -41,7 +41,7 @@ class Terminal:
 
     def finding(self, finding: Summary, build: str) -> None:
         notes = [f"{finding['cases']} cases"] * (finding["cases"] > 1) + ["known"] * finding["known"]
-        notes += ["not shrunk yet"] * (not finding["shrunk"])
+        notes += ["unconfirmed"] * finding["unconfirmed"] + ["not shrunk yet"] * (not finding["shrunk"])
         head = [finding["kind"], finding["op"], finding["target"], f"Triton {build}"]
         self.say(
             "  ".join([*head, f"({', '.join(finding['engines'])})", *notes]),
@@ -82,7 +82,7 @@ class Terminal:
             f"{found} Triton {summary['triton']}, {summary['target']}, seed {summary['seed']}.",
             "bold red" if new else "bold",
         )
-        if new:
+        if result.new_findings:
             self.say("An open finding fails every run that meets it, until `layoutfuzz accept PATH` marks it known.")
 
     def entry(self, entry: Summary) -> None:

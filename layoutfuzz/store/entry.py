@@ -71,6 +71,7 @@ class Finding:
     shrunk: bool = True
     needs_emulator: bool = False  # a GPU may well overlook it
     needs_gpu: bool = False  # the emulator ran it too, and saw nothing wrong
+    other_symptoms: tuple[str, ...] = ()  # of cases that differ from this one only in size or layout
 
 
 @dataclass(frozen=True)

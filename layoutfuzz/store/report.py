@@ -48,6 +48,8 @@ def report_text(entry: Entry, repro: str) -> str:
     ]
     if finding and not finding.shrunk:
         parts.append("The run ended before this case was shrunk; `layoutfuzz shrink` on its folder finishes the job.")
+    if finding and finding.other_symptoms:
+        parts += ["With other sizes or layouts, it shows as:", _fenced("\n".join(finding.other_symptoms))]
     if said := "\n".join(filter(None, (entry.cause and f"{entry.cause}.", entry.notes))):
         parts.append(_fenced(said))
     if len(repro) <= _MAX_INLINE_SCRIPT:

@@ -1,15 +1,16 @@
 """From a failing case to the files of a corpus entry."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from layoutfuzz.check.setup import Setup
-from layoutfuzz.outcome import EMULATOR, GPU, Outcome
+from layoutfuzz.outcome import EMULATOR, GPU, Outcome, Verdict
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
 from layoutfuzz.store.repro import repro_text
-from layoutfuzz.triage.shrinking import FailingCase
+from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.version import __version__
 
 
@@ -28,10 +29,15 @@ def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: 
         shrunk=shrunk,
         needs_emulator=failure.needs_emulator,
         needs_gpu=failure.engines == (GPU,) and EMULATOR in setup.engines,
+        other_symptoms=failing.other_symptoms,
     )
     entry = Entry(
         identifier, Status.OPEN, failing.case, finding, (Record.of(build, target.name, Outcome.failed(failure)),)
     )
+    for record in (
+        each for each in failing.elsewhere if each.build != build and each.verdict is not Verdict.UNSUPPORTED
+    ):
+        entry = entry.with_record(replace(record, verdict=Verdict.PASSED) if record.verdict.is_pass else record)
     return entry, repro_text(failing.case, failure, finding, target, setup.features), failing.ttgir
 
 

@@ -1,114 +1,89 @@
-"""What a worker does with a failure: isolate the steps that cause it, and shrink it."""
+"""What a worker does with a failure: ask other builds about it, isolate the steps that cause it, and shrink it."""
 
 import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import partial
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
-from layoutfuzz.errors import OUT_OF_BOUNDS
-from layoutfuzz.outcome import EMULATOR, GPU, SANITIZER_KINDS, Failure, Kind
-from layoutfuzz.reduce.layouts import use_plain_shared_layouts
-from layoutfuzz.reduce.reducer import EVERYTHING, STRUCTURE, SYNCHRONISATION, OutOfBudget, Reducer
+from layoutfuzz.check.modes import mode_behind
+from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
+from layoutfuzz.reduce.reducer import STRUCTURE, OutOfBudget, Reducer
 from layoutfuzz.reduce.steps import keep_only
-from layoutfuzz.triage.signatures import Signature, blamed_operation
+from layoutfuzz.store.entry import Record
+from layoutfuzz.triage.failing import FailingCase, look_for
+from layoutfuzz.triage.signatures import Signature
 
 ISOLATION_COMPILES = 80
 SHRINK_COMPILES = 600
 
 
 @dataclass(frozen=True)
-class FailingCase:
-    """A case that fails."""
-
-    case: Case
-    failure: Failure
-    ttgir: str = ""
-    index: int | None = None  # of the generated case that it came from
-    presumed: Signature | None = None  # the cause that it is counted under without having been isolated
-    found_at: float = math.inf  # seconds into the run
-
-    @cached_property
-    def signature(self) -> Signature:
-        return self.presumed or Signature.of(self.case, self.failure.kind, self.failure.symptom)
-
-    @cached_property
-    def op(self) -> str:
-        among = self.presumed.operations if self.presumed else None
-        return blamed_operation(self.case, self.failure.steps, among)
-
-    def stamped(self, seconds: float) -> "FailingCase":
-        """Unlike `replace`, this keeps what has been worked out."""
-        stamped = copy(self)
-        object.__setattr__(stamped, "found_at", seconds)
-        return stamped
-
-    def __getstate__(self) -> dict[str, object]:
-        # Worked out before it is sent, since one process files the failures of all.
-        return self.__dict__ | {"signature": self.signature, "op": self.op}
+class Checkers:
+    own: Checker  # of the build under test
+    references: tuple[Checker, ...] = ()  # of a baseline, or of the releases that known entries were recorded on
 
 
-@dataclass
+def compared(checkers: Checkers, failing: FailingCase) -> FailingCase:
+    """Whether a failure is old has an exact answer: what the reference builds do with that very case."""
+    records = (
+        Record.of(each.setup.build.name, each.setup.target.name, look_for(failing.failure, each, failing.case))
+        for each in checkers.references
+    )
+    return replace(failing, elsewhere=tuple(records))
+
+
 class SameFailure:
-    """The default predicate: the kind and the symptom stay, and a baseline, if there is one, does not share them.
+    """The shrinker's predicate: the kind and the symptom stay, and a build that passed the case still does.
 
-    Once `traits` is set, a candidate may have no others. That keeps a rare bug from being shrunk into a common one.
+    So a regression is never shrunk into an old bug that looks like it. With `no_new_traits`, neither is a rare bug
+    shrunk into a common one.
     """
 
-    checker: Checker
-    baseline: Checker | None
-    original: Failure
-    compiles: int
-    deadline: float = math.inf
-    traits: frozenset[str] | None = None
-    failures: dict[Case, Failure] = field(default_factory=dict)
-    exact: bool = True  # whether the symptom must stay
+    def __init__(
+        self, checkers: Checkers, start: FailingCase, compiles: int, deadline: float, *, no_new_traits: bool = True
+    ) -> None:
+        self._checker = checkers.own
+        self._passing = [each for each in checkers.references if each.setup.build.name in start.passed_by]
+        self._original = start.failure
+        self._compiles = compiles
+        self._deadline = deadline
+        self._traits = start.case.traits if no_new_traits else None
+        self.failures = {start.case: start.failure}  # of every case that was tried, with whatever symptom
 
     def __call__(self, case: Case) -> bool:
-        if self.traits is not None and not case.traits <= self.traits:
+        if self._traits is not None and not case.traits <= self._traits:
             return False
-        self.compiles -= 1
-        if self.compiles < 0 or time.monotonic() > self.deadline:
+        self._compiles -= 1
+        if self._compiles < 0 or time.monotonic() > self._deadline:
             raise OutOfBudget
-        # A fault costs a GPU its process, so the emulator stands in wherever it shows the failure too.
-        assembled = self.original.assembled
-        failure = self.checker.check(case, assemble=assembled, spare_gpu=not assembled).failure
-        if not failure or failure.kind is not self.original.kind:
-            return False
-        if self.exact and failure.symptom != self.original.symptom:
-            return False
-        if self.baseline and fails_alike(self.baseline, case, failure):
+        failure = look_for(self._original, self._checker, case).failure
+        if not failure or not all(look_for(self._original, each, case).verdict.is_pass for each in self._passing):
             return False
         self.failures[case] = failure
-        self.traits = self.traits and case.traits
+        if not failure.is_like(self._original):
+            return False
+        self._traits = self._traits and case.traits
         return True
 
 
-def fails_alike(baseline: Checker, case: Case, failure: Failure) -> bool:
-    there = baseline.check(case, assemble=failure.assembled, spare_gpu=not failure.assembled).failure
-    return there is not None and there.kind is failure.kind
-
-
 def presumed_cause(failing: FailingCase, met: Sequence[Signature]) -> Signature | None:
-    """A crash names its place in the compiler, so one in a program that has all of a cause needs no isolating."""
-    case, failure = failing.case, failing.failure
-    if failure.kind is not Kind.CRASH or len(case.operations) == 1:
+    """An assertion names its place in the compiler, so a program with all of its cause needs no isolating."""
+    if failing.failure.kind is not Kind.CRASH or len(failing.case.operations) == 1:
         return None
-    whole = Signature(failure.kind, failure.symptom, frozenset(case.operations), case.traits)
-    return next((cause for cause in met if whole.has_all_of(cause) and whole.operations >= cause.operations), None)
+    return next(filter(failing.signature.may_be, met), None)
 
 
-def isolate(checker: Checker, baseline: Checker | None, failing: FailingCase) -> FailingCase:
+def isolate(checkers: Checkers, failing: FailingCase, deadline: float = math.inf) -> FailingCase:
     """Drops the steps that play no part, so that failures in long programs can be grouped."""
     failing = replace(failing, presumed=None) if failing.presumed else failing
     case, failure = failing.case, failing.failure
     if len(case.tested_steps) <= 1 or failure.kind is Kind.HANG:
         return failing
-    same = SameFailure(checker, baseline, failure, ISOLATION_COMPILES)
+    same = SameFailure(checkers, failing, ISOLATION_COMPILES, deadline, no_new_traits=False)
     reducer = Reducer(case, same)
     with suppress(OutOfBudget):
         if failure.steps:
@@ -117,77 +92,49 @@ def isolate(checker: Checker, baseline: Checker | None, failing: FailingCase) ->
             reducer.run(STRUCTURE[:-1])
     if reducer.best is case:
         return failing
-    return replace(failing, case=reducer.best, failure=same.failures[reducer.best])
+    return compared(checkers, replace(failing, case=reducer.best, failure=same.failures[reducer.best]))
 
 
 def shrink_failing(
-    checker: Checker,
-    baseline: Checker | None,
-    failing: FailingCase,
-    deadline: float = math.inf,
-    goal: Signature | None = None,
+    checkers: Checkers, failing: FailingCase, deadline: float = math.inf, goals: Sequence[Signature] = ()
 ) -> tuple[FailingCase, bool]:
-    """Also says whether it finished in time. It stops early on reaching `goal`, a cause that is already saved."""
-    failure = failing.failure
-    same = SameFailure(
-        checker, baseline, failure, SHRINK_COMPILES, deadline, failing.case.traits, {failing.case: failure}
-    )
+    """Also says whether it finished in time. It stops early on reaching one of `goals`, the causes that are saved."""
+    failure, checker = failing.failure, checkers.own
+    same = SameFailure(checkers, failing, SHRINK_COMPILES, deadline)
 
     def predicate(case: Case) -> bool:
-        if goal and Signature.of(reducer.best, failure.kind, failure.symptom).matches(goal):
+        reached = Signature.of(reducer.best, failure.kind, failure.symptom)
+        if any(_is_there(reached, goal) for goal in goals):
             raise OutOfBudget
         return same(case)
 
     reducer = Reducer(failing.case, predicate)
     with suppress(OutOfBudget):
-        reducer.run(SYNCHRONISATION if failure.kind in SANITIZER_KINDS else EVERYTHING)
+        reducer.run(mode_behind(failure.kind).passes)
     best, finished = reducer.best, time.monotonic() <= deadline
     failure = same.failures[best]
     if GPU in checker.setup.engines and not failure.assembled:
         confirmed = checker.check(best).failure
-        failure = confirmed if confirmed and confirmed.kind is failure.kind else failure
-    return replace(failing, case=best, failure=failure, ttgir=checker.ttgir(best)), finished
+        failure = confirmed if confirmed and confirmed.is_like(failure) else failure
+    others = _other_symptoms(best, same.failures)
+    shrunk = replace(failing, case=best, failure=failure, ttgir=checker.ttgir(best), other_symptoms=others)
+    return (shrunk if best is failing.case else compared(checkers, shrunk)), finished
 
 
-def plainest_crash(checker: Checker, baseline: Checker | None, failing: FailingCase, deadline: float) -> FailingCase:
-    """One mistake can trip another assertion for each family of layouts, so a shrunk crash tries the plainest."""
-    case = failing.case
-    if failing.failure.kind is not Kind.CRASH:
-        return failing
-    any_crash = SameFailure(checker, baseline, failing.failure, SHRINK_COMPILES, deadline, case.traits, exact=False)
-    reducer = Reducer(case, any_crash)
-    with suppress(OutOfBudget):
-        reducer.run([use_plain_shared_layouts])
-    if reducer.best is case:
-        return failing
-    plainer = replace(failing, case=reducer.best, failure=any_crash.failures[reducer.best])
-    return shrink_failing(checker, baseline, plainer, deadline)[0]
+def _is_there(reached: Signature, goal: Signature) -> bool:
+    """A kind of fault says less than an assertion does, so a case with one must first lose its further traits."""
+    is_assertion = reached.kind is Kind.CRASH and reached.names_a_check
+    return reached.has_all_of(goal) and (is_assertion or reached.needs_the_same_as(goal))
 
 
-def stray_access_behind(
-    checker: Checker, baseline: Checker | None, failing: FailingCase, deadline: float
-) -> FailingCase:
-    """An access that leaves its buffer gives a wrong result if other steps' memory lies there. Alone, it faults."""
-    case = failing.case
-    if failing.failure.kind is not Kind.WRONG_RESULT or len(case.tested_steps) <= 1:
-        return failing
-    stray = Failure(Kind.FAULT, OUT_OF_BOUNDS, "", (EMULATOR,))
-    strays = SameFailure(checker, baseline, stray, ISOLATION_COMPILES, deadline, case.traits)
-    reducer = Reducer(case, strays)
-    with suppress(OutOfBudget):
-        reducer.run(STRUCTURE)
-    if reducer.best is case:
-        return failing
-    alone = replace(failing, case=reducer.best, failure=strays.failures[reducer.best])
-    return shrink_failing(checker, baseline, alone, deadline)[0]
-
-
-def first_match(checker: Checker, failing: FailingCase, saved: Sequence[Case]) -> int | None:
-    """Which saved case has this cause. Each is run again, since one that now passes can explain nothing."""
-    kind, symptom, assembled = failing.failure.kind, failing.failure.symptom, failing.failure.assembled
-    for index, case in enumerate(saved):
-        if failing.signature.matches(Signature.of(case, kind, symptom)):
-            failure = checker.check(case, assemble=assembled, spare_gpu=not assembled).failure
-            if failure and (failure.kind, failure.symptom) == (kind, symptom):
-                return index
-    return None
+def _other_symptoms(best: Case, failures: dict[Case, Failure]) -> tuple[str, ...]:
+    """Of the cases tried that have just the traits of `best`, and that fail as early or as late as it does."""
+    own = failures[best]
+    signature, in_compiler = Signature.of(best, own.kind, own.symptom), own.engines == (COMPILER,)
+    symptoms = {
+        failure.symptom
+        for case, failure in failures.items()
+        if (failure.engines == (COMPILER,)) == in_compiler
+        and Signature.of(case, failure.kind, failure.symptom).needs_the_same_as(signature)
+    }
+    return tuple(sorted(symptoms - {own.symptom}))

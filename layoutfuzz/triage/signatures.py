@@ -1,6 +1,8 @@
-"""The key that failures are grouped by. It is computed from the case and the symptom, and never saved."""
+"""The evidence that failures are grouped by. A signature can say only that two failures look alike."""
 
+import re
 from dataclasses import dataclass
+from typing import Self
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.modes import mode_behind
@@ -8,12 +10,10 @@ from layoutfuzz.outcome import Kind
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.traits import INCIDENTAL
 
-# Where a failure needs one of these, it is to blame, whatever operations it holds or serves.
+# A finding is named after one of these if it needs one, whatever operations that holds or serves.
 _CONTEXTS = ("call", "loop", "view")
-_SCRATCH_USERS = {"convert", "shared", "view"}  # the shrinker's plainest ways to touch shared memory
 _BUFFER_USERS = {"mma", "async-copy", "tma", "tmem", "pipeline"}
-_NAMED_CHECKS = ("assertion `", "LLVM ERROR", "invalid IR", "device assertion")
-_INTERPLAY = "several operations"
+_WORDLESS = re.compile("killed by|exit status|out of memory")
 
 
 @dataclass(frozen=True)
@@ -21,53 +21,54 @@ class Signature:
     kind: Kind
     symptom: str
     operations: frozenset[str]
-    traits: frozenset[str]
+    traits: frozenset[str]  # of a shrunk case, what it cannot do without; its operations are among them
+    other_symptoms: frozenset[str] = frozenset()  # of cases that differ from it only in size or layout
 
     @classmethod
-    def of(cls, case: Case, kind: Kind, symptom: str) -> "Signature":
-        # AMD's assembler complains of a kernel as a whole, such as of how many arguments it has.
-        if symptom.startswith("assembler: "):
-            return cls(kind, symptom, frozenset({_INTERPLAY}), frozenset())
-        operations, traits = _own_operations(case), case.traits
-        contexts = operations.intersection(_CONTEXTS)
-        interplay = len(operations - {"view"}) > 1
-        if (telling := mode_behind(kind).telling_traits(case, kind)) is not None:
-            return cls(kind, symptom, frozenset(operations), telling)
-        # Between operations, and in races, what matters is how memory is shared: most layouts would do.
-        if interplay or kind is Kind.RACE:
-            views = {step.tag for step in case.all_steps if step.operation == "view"}
-            traits = traits & {"several CTAs"} | (views if not interplay else set())
-        if interplay:
-            # Around a call or a loop, or in a race with an asynchronous access, any use of shared memory would do.
-            racing = operations & _BUFFER_USERS if kind is Kind.RACE else set()
-            operations = contexts - {"view"} or racing or operations - _SCRATCH_USERS
-            operations.add(_INTERPLAY)
-        elif "view" in operations:
-            operations = {"view"}
-        return cls(kind, symptom, frozenset(operations), frozenset(traits))
+    def of(cls, case: Case, kind: Kind, symptom: str, other_symptoms: tuple[str, ...] = ()) -> Self:
+        telling = mode_behind(kind).telling_traits(case, kind)
+        traits = case.traits if telling is None else telling.union(case.operations)
+        return cls(kind, symptom, frozenset(case.operations), traits, frozenset(other_symptoms))
 
-    def has_all_of(self, other: "Signature") -> bool:
-        return (self.kind, self.symptom) == (other.kind, other.symptom) and self.traits >= other.traits
+    @property
+    def symptoms(self) -> frozenset[str]:
+        return self.other_symptoms | {self.symptom}
+
+    @property
+    def names_a_check(self) -> bool:
+        """An assertion or a kind of fault says what went wrong. A wrong value or a bare signal could be any bug."""
+        return self.kind in (Kind.CRASH, Kind.FAULT, Kind.RACE) and not _WORDLESS.search(self.symptom)
+
+    def has_all_of(self, cause: "Signature") -> bool:
+        return (self.kind, self.symptom) == (cause.kind, cause.symptom) and self.traits >= cause.traits
+
+    def needs_the_same_as(self, other: "Signature") -> bool:
+        """One bug has many smallest cases, so either may have kept further traits, if they are incidental."""
+        fewer, more = sorted((self.traits, other.traits), key=len)
+        return fewer <= more and more - fewer <= INCIDENTAL
+
+    def may_be(self, cause: "Signature") -> bool:
+        """For a case that is not shrunk: whether `cause` would explain it."""
+        return self.has_all_of(cause) and (self.names_a_check or self.operations == cause.operations)
 
     def matches(self, cause: "Signature") -> bool:
-        """For a shrunk case. One bug has many minima, so it may keep more traits, if they are incidental.
+        """For a shrunk case. Where the symptom names the check that failed, further traits only lead there."""
+        if self.names_a_check and self.has_all_of(cause):
+            return True
+        return self.symptom in cause.symptoms and self.needs_the_same_as(cause)
 
-        Any may be, where the symptom names the check that failed: other traits then only lead to it by another way.
-        """
-        alike = self.has_all_of(cause) and self.operations == cause.operations
-        return alike and (self.symptom.startswith(_NAMED_CHECKS) or self.traits - cause.traits <= INCIDENTAL)
-
-
-def _own_operations(case: Case) -> set[str]:
-    """An operation that works on buffers cannot do without the steps that make, fill and read them."""
-    operations = set(case.operations)
-    if operations & {"mma", "pipeline"}:
-        operations.discard("tmem")
-    return operations - {"shared", "view"} if operations & _BUFFER_USERS else operations
+    def is_kin_of(self, other: "Signature") -> bool:
+        """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns."""
+        return not self.symptoms.isdisjoint(other.symptoms) and self.needs_the_same_as(other)
 
 
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:
-    suspects = among or _own_operations(case)
+    """What a finding is named after. An operation on buffers comes before the steps that make, fill and read them."""
+    suspects = set(case.operations).intersection(among or ()) or set(case.operations)
+    if suspects & {"mma", "pipeline"}:
+        suspects.discard("tmem")
+    if suspects & _BUFFER_USERS:
+        suspects -= {"shared", "view"}
     return next(
         name for name in (*_CONTEXTS, *(step.operation for step in steps), *case.operations) if name in suspects
     )

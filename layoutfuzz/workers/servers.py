@@ -49,7 +49,8 @@ class Servers(ExitStack):
                 self._gpu_address = self.enter_context(gpu.start_server()).address
             build, address = self.build(triton)
             engines, devices = self._engines(target)
-            with closing(client.Compiler(address)) as compiler:
+            # A probe that hangs counts as had, and its hang is left for a case to find.
+            with closing(client.Compiler(address, (client.SLOW_SECONDS,))) as compiler:
                 features = probe_features(compiler, target)
             gpus = gpu.LocalGpus(self._gpu_address, devices) if self._gpu_address and devices else None
             # Another machine's worker has another working folder.

@@ -37,3 +37,12 @@ def test_outcomes(before, now, engines, change):
     failure = Failure(now, "", "", COMPILE if now is CRASH else engines) if isinstance(now, Kind) else None
     outcome = Outcome.failed(failure) if failure else Outcome(now)
     assert classify(entry(expected, kind=expected.kind or WRONG), expected, outcome, engines) == change
+
+
+@pytest.mark.parametrize(
+    ("symptom", "engines", "change"),
+    [("a", EMULATOR, "still-failing"), ("b", EMULATOR, "newly-failing"), ("b", GPU, "still-failing")],
+)
+def test_another_symptom_is_a_new_failure_unless_another_engine_words_it(symptom, engines, change):
+    expected, now = record("3.9.0", Kind.FAULT, symptom="a"), Failure(Kind.FAULT, symptom, "", engines)
+    assert classify(entry(expected, kind=Kind.FAULT), expected, Outcome.failed(now), engines) == change

@@ -21,6 +21,12 @@ def test_a_run_is_blind_above_a_fifth_unchecked():
     assert "nothing was checked" in tally(0, 0).blindness(())
 
 
-def test_a_run_is_blind_if_all_of_a_named_operation_is_unchecked():
-    assert tally(99, 1, "scan").blindness(()) is None
-    assert "every case with scan" in tally(99, 1, "scan").blindness(("convert", "scan"))
+def test_a_run_is_blind_if_all_of_an_operation_is_unchecked():
+    assert "every case with scan" in tally(99, 1, "scan").blindness(())
+
+
+def test_a_release_may_lack_an_operation_that_was_not_asked_for():
+    counts = tally(99, 1, "scan")
+    counts.lacked.add("scan")
+    assert counts.blindness(()) is None
+    assert "every case with scan" in counts.blindness(("convert", "scan"))

@@ -8,8 +8,8 @@ from layoutfuzz.engines.runs import Run
 from layoutfuzz.ops import Pairing
 from layoutfuzz.outcome import Verdict
 from layoutfuzz.program.flaws import Flaw, Sanitizer
+from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.saving import entry_files
-from layoutfuzz.triage.shrinking import FailingCase
 from tests.support.asynchronous import copies, pipeline, tma_load
 from tests.support.command import layoutfuzz, script
 

@@ -8,8 +8,8 @@ from layoutfuzz.ops import Load, Reduce, Store
 from layoutfuzz.outcome import EMULATOR, Failure, Kind
 from layoutfuzz.store.report import report_text
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.saving import entry_files
-from layoutfuzz.triage.shrinking import FailingCase
 from tests.support.cases import case
 from tests.support.command import layoutfuzz, script
 from tests.support.sweeps import sampled

@@ -74,7 +74,9 @@ def test_a_known_bug_hides_no_other_of_its_kind_in_its_operation(tmp_path, plant
 
 
 def test_a_run_gone_blind_says_why(tmp_path, planted):
-    done = layoutfuzz(tmp_path, *RUN, "--ops", "reduce", "--cases", "4", "--triton", planted, PLANTED="refusal")
+    done = layoutfuzz(
+        tmp_path, *RUN, "--ops", "reduce", "--cases", "4", "--triton", planted, "--ignore-known", PLANTED="refusal"
+    )
     done.assert_one_line(3, "shuffles are out of fashion")
 
 
@@ -95,7 +97,7 @@ def test_a_baseline_tells_new_failures_from_old(tmp_path, planted):
 
 
 def test_a_finding_is_saved_beside_a_damaged_entry_of_its_name(tmp_path, planted):
-    arguments = (*RUN, "--ops", "reduce", "--cases", "1", "--triton", planted)
+    arguments = (*RUN, "--ops", "reduce", "--cases", "1", "--triton", planted, "--ignore-known")
     first = tmp_path / layoutfuzz(tmp_path, *arguments, PLANTED="assertion").findings[0]["path"]
     (first / "case.json").write_text("{")
     second = tmp_path / layoutfuzz(tmp_path, *arguments, PLANTED="assertion").findings[0]["path"]

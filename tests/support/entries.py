@@ -18,13 +18,14 @@ MISALIGNED = case(
 )
 
 
-def record(build, kind=None, target="sm90", verdict=None):
-    return Record(build, target, verdict or (Verdict.FAILED if kind else Verdict.PASSED), kind)
+def record(build, kind=None, target="sm90", verdict=None, symptom=""):
+    return Record(build, target, verdict or (Verdict.FAILED if kind else Verdict.PASSED), kind, symptom)
 
 
 def entry(*verdicts, program=SUM, kind=Kind.WRONG_RESULT, status=Status.KNOWN, identifier="e1", **facts):
     facts = {"engines": ("compile",) if kind is Kind.CRASH else ("emulator",), "detail": "detail"} | facts
-    finding = Finding(kind, "reduce", "3.6.0", "sm90", symptom="symptom", layoutfuzz="0.1.0", **facts)
+    facts.setdefault("symptom", "wrong output" if kind is Kind.WRONG_RESULT else "symptom")
+    finding = Finding(kind, "reduce", "3.6.0", "sm90", layoutfuzz="0.1.0", **facts)
     return Entry(identifier, status, program, finding, verdicts)
 
 

@@ -9,11 +9,30 @@ def _plant():
     import os, re, resource, sys, time
     from triton.backends.nvidia.compiler import CUDABackend
 
-    real = CUDABackend.make_ptx
+    real, real_llir = CUDABackend.make_ptx, CUDABackend.make_llir
+
+    def make_llir(self, source, metadata, *rest):
+        metadata["ir"] = str(source)
+        if "reduction" in os.environ.get("PLANTED", "").split() and "tt.reduce" in metadata["ir"]:
+            print("python: /src/New.cpp:7: void lower(): Assertion `brand_new' failed.", file=sys.stderr)
+            raise RuntimeError("PassManager::run failed")
+        return real_llir(self, source, metadata, *rest)
 
     def make_ptx(self, source, metadata, *rest):
         ptx, planted = real(self, source, metadata, *rest), os.environ.get("PLANTED", "").split()
         shuffles = "shfl.sync.bfly" in ptx
+        ir = metadata.pop("ir")
+        if "padding" in planted and "padded_shared" in ir:  # each store to shared memory is one byte off
+            ptx = re.sub(r"(st\\.shared\\S*(?:16|32|64)\\s+\\[ ?%r\\d+)[^\\]]*\\]", r"\\1+1]", ptx)
+        if "killed-scan" in planted and "tt.scan" in ir:
+            os.kill(os.getpid(), 9)
+        if "endless-scan" in planted and "tt.scan" in ir:
+            time.sleep(600)
+        if "unmodelled-scan" in planted and "tt.scan" in ir:
+            ptx = ptx.replace("ret;", "pmevent 1; ret;")
+        if "refused-scan" in planted and "tt.scan" in ir:
+            print("kernel.py:9:4: error: scans are out of fashion", file=sys.stderr)
+            raise RuntimeError("PassManager::run failed")
         if "halves" in planted:  # 16-bit floats are subtracted, not added
             ptx = re.sub(r"add(\\.rn)?\\.f16", "sub.f16", ptx)
         if "maximum" in planted:
@@ -30,15 +49,13 @@ def _plant():
             raise RuntimeError("PassManager::run failed")
         if shuffles and "abort" in planted:
             os.abort()
-        if shuffles and "killed" in planted:
-            os.kill(os.getpid(), 9)
         if shuffles and "sleep" in planted:
             time.sleep(600)
         if shuffles and "memory" in planted:
             bytearray(resource.getrlimit(resource.RLIMIT_AS)[0])
         return ptx
 
-    CUDABackend.make_ptx = make_ptx
+    CUDABackend.make_ptx, CUDABackend.make_llir = make_ptx, make_llir
 
 
 _plant()

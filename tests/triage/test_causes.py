@@ -7,15 +7,19 @@ from layoutfuzz.compiler.builds import Build
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Blocked
 from layoutfuzz.ops import Convert, Reduce, Store
-from layoutfuzz.outcome import Failure, Kind
+from layoutfuzz.outcome import Failure, Kind, Verdict
 from layoutfuzz.store import corpus
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.triage.cause import causes_in
 from layoutfuzz.triage.causes import Causes, Shrunk
-from layoutfuzz.triage.shrinking import FailingCase, presumed_cause
+from layoutfuzz.triage.failing import FailingCase
+from layoutfuzz.triage.shrinking import presumed_cause
 from tests.support.cases import case, load
+from tests.support.entries import entry, record
 
 SETUP = Setup(Build("3.9.0", ""), TARGETS["sm90"], frozenset(), ("emulator",), b"")
 WRONG = Failure(Kind.WRONG_RESULT, "wrong output", "", ("emulator",))
+CRASH = Failure(Kind.CRASH, "assertion", "", ("compile",))
 
 
 def failing(size=64, element=Element.I32, failure=WRONG, *more):
@@ -32,7 +36,7 @@ def on_disk(folder):
 
 
 def shrink_next(causes, queue, result, finished=True):
-    causes.settle(queue.popleft(), Shrunk(result, finished, None, result.signature), [])
+    causes.settle(queue.popleft(), Shrunk(result, finished, (result.signature,)), [])
 
 
 def test_a_finding_is_saved_before_it_is_shrunk_and_keeps_its_id(causes, tmp_path):
@@ -63,10 +67,9 @@ def test_a_sample_that_needs_another_trait_gets_its_own_entry(causes, tmp_path):
 
 
 def test_an_entry_that_was_only_shrunk_less_far_gives_way(causes, tmp_path):
-    causes.file(failing(4))
-    shrink_next(causes, causes.urgent, failing(4))
-    causes.file(failing(64))
-    shrink_next(causes, causes.urgent, failing(32))
+    for element in (Element.I8, Element.I32):
+        causes.file(failing(64, element, CRASH))
+        shrink_next(causes, causes.urgent, failing(32, element, CRASH))
     assert [cause.cases for cause in causes.findings] == [2]
     assert [entry.case for entry in on_disk(tmp_path)] == [failing(32).case]
 
@@ -78,17 +81,40 @@ def test_a_shrink_that_runs_out_of_time_loses_no_finding(causes, tmp_path):
     assert len(on_disk(tmp_path)) == 1
 
 
-def test_a_crash_that_shrank_to_another_symptom_still_explains_its_first(causes):
-    first, plainest = (replace(WRONG, kind=Kind.CRASH, symptom=symptom) for symptom in "ab")
-    causes.file(failing(failure=first))
-    shrunk = Shrunk(failing(32, failure=plainest), True, None, failing(32, failure=first).signature)
-    causes.settle(causes.urgent.popleft(), shrunk, [])
-    causes.file(failing(failure=first))
-    assert ([cause.cases for cause in causes.findings], len(causes.urgent)) == ([2], 0)
+@pytest.mark.parametrize(("met_beside_b", "symptoms"), [(("a",), [("a", ("b",))]), ((), [("a", ()), ("b", ())])])
+def test_two_assertions_share_an_entry_only_if_shrinking_met_both(causes, tmp_path, met_beside_b, symptoms):
+    for symptom, others in (("a", ()), ("b", met_beside_b)):
+        crash = replace(CRASH, symptom=symptom)
+        causes.file(failing(failure=crash))
+        shrink_next(causes, causes.urgent, replace(failing(32, failure=crash), other_symptoms=others))
+    assert sorted((each.finding.symptom, each.finding.other_symptoms) for each in on_disk(tmp_path)) == symptoms
+
+
+SHARED = record("3.9.0", Kind.WRONG_RESULT, symptom=WRONG.symptom)
+OTHER_WAY, PASSED = replace(SHARED, symptom="misplaced bytes"), record("3.9.0")
+REFUSED = record("3.9.0", verdict=Verdict.REJECTED)
+CHECKOUT = replace(SETUP, build=Build("3.9.0+abc", ""))
+
+
+@pytest.mark.parametrize(("there", "known"), [(SHARED, True), (OTHER_WAY, False), (PASSED, False), (REFUSED, False)])
+def test_on_another_build_a_failure_is_known_only_if_the_release_fails_it_alike(tmp_path, there, known):
+    saved = corpus.add(tmp_path, entry(SHARED, program=failing().case))
+    causes = Causes(CHECKOUT, tmp_path, causes_in([saved], CHECKOUT, ignore_known=False), [])
+    causes.file(replace(failing(), elsewhere=(there,)))
+    assert [cause.known for cause in causes.findings] == [known]
+
+
+@pytest.mark.parametrize(("once_shrunk", "old"), [(SHARED, 1), (PASSED, 0), (OTHER_WAY, 0)])
+def test_a_baseline_that_refuses_a_case_is_asked_again_once_it_is_shrunk(tmp_path, once_shrunk, old):
+    causes = Causes(CHECKOUT, tmp_path, [], [], baseline="3.9.0")
+    causes.file(replace(failing(), elsewhere=(REFUSED,)))
+    assert causes.decides_the_run(causes.urgent[0])
+    shrink_next(causes, causes.urgent, replace(failing(32), elsewhere=(once_shrunk,)))
+    assert (causes.old.total(), len(causes.findings), len(on_disk(tmp_path))) == (old, 1 - old, 1 - old)
 
 
 def test_only_a_crash_with_the_same_symptom_goes_unisolated():
-    crash = replace(WRONG, kind=Kind.CRASH, symptom="assertion")
+    crash = CRASH
     longer = (Convert("x2", "x0", Blocked((2,), (32,), (1,), (0,))), Store("x2"))
     met = [failing(failure=each).signature for each in (WRONG, crash)]
     assert presumed_cause(failing(64, Element.I32, crash, *longer), met) == met[1]

@@ -1,34 +1,40 @@
-import math
+"""Shrinking against stand-ins for compilers, each a function from a case to its failure."""
+
 from types import SimpleNamespace
 
-import pytest
-
-from layoutfuzz.errors import OUT_OF_BOUNDS
-from layoutfuzz.ops import Reduce, Scan, Store
-from layoutfuzz.outcome import EMULATOR, Failure, Kind, Outcome, Verdict
-from layoutfuzz.triage.shrinking import FailingCase, stray_access_behind
+from layoutfuzz.compiler.builds import Build
+from layoutfuzz.elements import Element
+from layoutfuzz.ops import Reduce, Store
+from layoutfuzz.outcome import COMPILER, Failure, Kind, Outcome, Verdict
+from layoutfuzz.targets import TARGETS
+from layoutfuzz.triage.failing import FailingCase
+from layoutfuzz.triage.shrinking import Checkers, compared, shrink_failing
 from tests.support.cases import case, load
 
-WRONG = Failure(Kind.WRONG_RESULT, "wrong output", "", (EMULATOR,))
-BOTH = case(load("x", (32,)), Scan(("a",), ("x",), 0), Store("a"), Reduce(("b",), ("x",), 0), Store("b"))
+SUM = case(load("x0", (256,), Element.FP32), Reduce(("x1",), ("x0",), 0), Store("x1"))
 
 
-def checker(symptom_alone):
-    """Its scans fail: with a wrong result beside a reduction, and otherwise with a fault."""
+def crash(symptom):
+    return Failure(Kind.CRASH, symptom, "", (COMPILER,))
+
+
+def checker(symptom_of, name="3.9.0+abc"):
+    """It crashes on a reduction, with the symptom that `symptom_of` gives for the number of elements."""
 
     def check(program, **_):
-        if "scan" not in program.operations:
-            return Outcome(Verdict.PASSED)
-        alone = Failure(Kind.FAULT, symptom_alone, "", (EMULATOR,))
-        return Outcome.failed(WRONG if "reduce" in program.operations else alone)
+        symptom = "reduce" in program.operations and symptom_of(program.scope.tensor("x0").size)
+        return Outcome.failed(crash(symptom)) if symptom else Outcome(Verdict.PASSED)
 
-    return SimpleNamespace(check=check, ttgir=lambda _: "", setup=SimpleNamespace(engines=(EMULATOR,)))
+    setup = SimpleNamespace(engines=(COMPILER,), build=Build(name, ""), target=TARGETS["sm90"])
+    return SimpleNamespace(check=check, ttgir=lambda _: "", setup=setup)
 
 
-@pytest.mark.parametrize(
-    ("symptom_alone", "kind", "operations"),
-    [(OUT_OF_BOUNDS, Kind.FAULT, ("scan",)), ("misaligned address", Kind.WRONG_RESULT, BOTH.operations)],
-)
-def test_only_a_stray_access_stands_for_a_wrong_result(symptom_alone, kind, operations):
-    found = stray_access_behind(checker(symptom_alone), None, FailingCase(BOTH, WRONG), math.inf)
-    assert (found.failure.kind, found.case.operations) == (kind, operations)
+def test_a_regression_is_not_shrunk_into_the_old_bug_beside_it():
+    checkers = Checkers(checker(lambda _: "a"), (checker(lambda size: size < 128 and "a", "3.9.0"),))
+    shrunk, _ = shrink_failing(checkers, compared(checkers, FailingCase(SUM, crash("a"))))
+    assert (shrunk.case.scope.tensor("x0").size, shrunk.passed_by, shrunk.shared_with) == (128, {"3.9.0"}, set())
+
+
+def test_shrinking_keeps_its_symptom_and_notes_those_beside_it():
+    shrunk, _ = shrink_failing(Checkers(checker(lambda size: "a" if size > 64 else "b")), FailingCase(SUM, crash("a")))
+    assert (shrunk.failure.symptom, shrunk.other_symptoms) == ("a", ("b",))

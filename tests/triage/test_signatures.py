@@ -1,35 +1,17 @@
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.layouts import Swizzled
-from layoutfuzz.ops import Allocate, AsyncCopy, AsyncWait, Atomic, Call, Convert, Reduce, Scan, Store
+from layoutfuzz.ops import Call, Reduce, Scan, Store
 from layoutfuzz.outcome import Kind
 from layoutfuzz.triage.signatures import Signature
-from tests.support.cases import blocked, case, load
+from tests.support.cases import case, load
+from tests.support.entries import MISALIGNED
 
-CONVERSION = (load("y", (64,)), Convert("z", "y", blocked(1, per_thread=2)), Store("z"))
-ATOMIC, REDUCTION = Atomic("a", "x"), Reduce(("a",), ("x",), 0)
-
-
-def race(step, *after):
-    return Signature.of(case(load("x", (32,)), step, Store("a"), *after), Kind.RACE, "no barrier")
-
-
-def test_a_race_between_two_operations_does_not_stand_for_one_between_others():
-    assert not race(REDUCTION, *CONVERSION).matches(race(ATOMIC, *CONVERSION))
-
-
-def test_a_race_across_a_call_is_one_cause_whatever_precedes_it():
-    assert race(REDUCTION, Call(CONVERSION)).matches(race(ATOMIC, Call(CONVERSION)))
-
-
-def test_a_race_with_an_asynchronous_access_is_one_cause_whatever_precedes_it():
-    copy = (Allocate("s", Element.I32, (32,), Swizzled(1, 1, 1, (0,))), AsyncCopy("s", "x"), AsyncWait("s"))
-    assert race(REDUCTION, *copy).matches(race(ATOMIC, *copy))
+REDUCTION = Reduce(("a",), ("x",), 0)
 
 
 @pytest.mark.parametrize(
-    ("symptom", "alike"), [("assertion `n > 0` failed in Reduce.cpp", True), ("SIGSEGV in llir", False)]
+    ("symptom", "alike"), [("assertion `n > 0` failed in Reduce.cpp", True), ("killed by SIGSEGV in llir", False)]
 )
 def test_a_crash_with_further_traits_is_the_same_only_at_a_named_check(symptom, alike):
     plain, wide = (
@@ -39,12 +21,13 @@ def test_a_crash_with_further_traits_is_the_same_only_at_a_named_check(symptom, 
     assert (wide.matches(plain), plain.matches(wide)) == (alike, False)
 
 
-def test_what_amds_assembler_refuses_is_grouped_by_its_message():
-    first, second = (
-        Signature.of(case(load("x", (32,)), step, Store("a")), Kind.CRASH, "assembler: too few SGPRs")
-        for step in (ATOMIC, REDUCTION)
-    )
-    assert first == second
+@pytest.mark.parametrize(
+    ("kind", "symptom", "alike"), [(Kind.FAULT, "misaligned address", True), (Kind.WRONG_RESULT, "wrong output", False)]
+)
+def test_a_further_operation_leads_to_the_same_fault_but_makes_another_wrong_result(kind, symptom, alike):
+    alone = Signature.of(MISALIGNED, kind, symptom)
+    called = Signature.of(case(Call(MISALIGNED.steps)), kind, symptom)
+    assert (called.matches(alone), called.may_be(alone), alone.matches(called)) == (alike, alike, False)
 
 
 def test_a_scan_within_threads_does_not_stand_for_one_over_repeated_lanes():

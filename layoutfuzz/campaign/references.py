@@ -1,0 +1,43 @@
+"""Starts the releases that known entries were recorded on, so that they can confirm what a signature suggests."""
+
+from collections.abc import Callable, Sequence
+
+from packaging.version import Version
+
+from layoutfuzz.check.setup import Setup
+from layoutfuzz.compiler.builds import RELEASES
+from layoutfuzz.errors import BadInput, ToolError
+from layoutfuzz.program.features import CHECKING_AIDS, Features
+from layoutfuzz.triage.cause import Cause
+
+
+def confirming_setups(causes: Sequence[Cause], start: Callable[[str], Setup]) -> tuple[Setup, ...]:
+    """A cause whose release cannot be had is marked so, and is no longer known."""
+    setups = []
+    for release in sorted({cause.confirm_on for cause in causes if cause.confirm_on}):
+        try:
+            setup = start(release)
+            if setup.build.name != release:
+                raise ToolError(f"the files in {setup.build.path} are not those of the release")
+            setups.append(setup)
+        except (BadInput, ToolError) as error:
+            for cause in (each for each in causes if each.confirm_on == release):
+                cause.known, cause.unconfirmable = False, str(error)
+    return tuple(setups)
+
+
+def newly_lacking(setup: Setup, reference: Setup) -> Features:
+    """What `reference` can do and the build refuses, unless a supported release may be what dropped it."""
+    own, other = (Version(Version(each.build.name).base_version) for each in (setup, reference))
+    if setup.build.name in RELEASES or other > own or any(other < Version(each) <= own for each in RELEASES):
+        return frozenset()
+    return reference.features - setup.features - CHECKING_AIDS
+
+
+def why_unconfirmed(met: Sequence[Cause]) -> str | None:
+    for cause in (each for each in met if each.unconfirmable):
+        return (
+            f"a failure looks like the known {cause.saved.path.name}, but only Triton {cause.confirm_on} can confirm "
+            f"that it is no new bug: {cause.unconfirmable}"
+        )
+    return None

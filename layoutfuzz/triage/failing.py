@@ -1,0 +1,61 @@
+"""A failing case, with what has been found out about it."""
+
+import math
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+
+from layoutfuzz.case import Case
+from layoutfuzz.check.checker import Checker
+from layoutfuzz.outcome import Failure, Outcome
+from layoutfuzz.store.entry import Record
+from layoutfuzz.triage.signatures import Signature, blamed_operation
+
+
+@dataclass(frozen=True)
+class FailingCase:
+    case: Case
+    failure: Failure
+    ttgir: str = ""
+    elsewhere: tuple[Record, ...] = ()  # what the reference builds do with this very case
+    other_symptoms: tuple[str, ...] = ()  # that shrinking met in cases with the same traits
+    presumed: Signature | None = None  # the cause that it is counted under without having been isolated
+    found_at: float = math.inf  # seconds into the run
+
+    @cached_property
+    def signature(self) -> Signature:
+        return self.presumed or Signature.of(self.case, self.failure.kind, self.failure.symptom, self.other_symptoms)
+
+    @cached_property
+    def op(self) -> str:
+        among = self.presumed.operations if self.presumed else None
+        return blamed_operation(self.case, self.failure.steps, among)
+
+    @property
+    def shared_with(self) -> frozenset[str]:
+        """The builds that fail it in the same way."""
+        own = self.failure.kind, self.failure.symptom
+        return frozenset(record.build for record in self.elsewhere if (record.kind, record.symptom) == own)
+
+    @property
+    def passed_by(self) -> frozenset[str]:
+        """A build that refuses the case, or fails it in another way, is in neither set: it cannot tell."""
+        return frozenset(record.build for record in self.elsewhere if record.verdict.is_pass)
+
+    def stamped(self, seconds: float) -> "FailingCase":
+        """Unlike `replace`, this keeps what has been worked out."""
+        stamped = copy(self)
+        object.__setattr__(stamped, "found_at", seconds)
+        return stamped
+
+    def __getstate__(self) -> dict[str, object]:
+        # Worked out before it is sent, since one process files the failures of all.
+        return self.__dict__ | {"signature": self.signature, "op": self.op}
+
+
+def look_for(failure: Failure, checker: Checker, case: Case) -> Outcome:
+    """Checks `case` with no more than it takes to show `failure`.
+
+    A fault costs a GPU its process, so the emulator stands in wherever it shows the failure too.
+    """
+    return checker.check(case, assemble=failure.assembled, spare_gpu=not failure.assembled)
