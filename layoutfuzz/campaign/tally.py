@@ -64,9 +64,9 @@ class Tally:
         unchecked = sum(count for verdict, count in self.counts.items() if verdict.is_unchecked)
         if unchecked == self.total:
             return f"nothing was checked{self.commonest_message}"
-        if 100 * unchecked > BLIND_PERCENT * self.total:
-            return f"{unchecked} of {self.total} cases were rejected or unsupported{self.commonest_message}"
         for name in self.never_checked:
             if name in named_operations or name not in self.lacked:
                 return f"every case with {name} was rejected or unsupported; the last was {self.unchecked[name]}"
+        if 100 * unchecked > BLIND_PERCENT * self.total:
+            return f"{unchecked} of {self.total} cases were rejected or unsupported{self.commonest_message}"
         return None
