@@ -172,7 +172,7 @@ class Campaign:
         # Batches shrink towards the end, so that no worker is left with a long one.
         count = max(1, min(self.pool.batch, len(self._undrawn) // self.pool.size))
         indices, self._undrawn = self._undrawn[:count], self._undrawn[count:]
-        return TryCases(self.plan, indices, causes.met, left - wrap_up)
+        return TryCases(self.plan, indices, causes.met, causes.blamed, left - wrap_up)
 
     def _retry(self) -> TryOperation | None:
         """A short run has few cases with an operation, and those may have gone unchecked for another's sake."""

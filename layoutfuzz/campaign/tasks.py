@@ -24,7 +24,7 @@ from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.needs import forms_of, saved_matches
-from layoutfuzz.triage.shrinking import Checkers, compared, isolate, presumed_cause, shrink_failing
+from layoutfuzz.triage.shrinking import Checkers, compared, held_against, isolate, presumed_cause, shrink_failing
 from layoutfuzz.triage.signatures import Signature
 from layoutfuzz.workers.tasks import Relocate, checker_for, perform
 
@@ -86,6 +86,7 @@ class TryCases:
     plan: Plan
     indices: range
     met: tuple[Signature, ...] = ()  # the causes that this run has met and shrunk
+    blamed: tuple[Signature, ...] = ()  # those, met or not, that leaving out a pass cures
     seconds: float = math.inf  # after which it starts no further case, and isolates no further
 
     def moved(self, here: Relocate) -> Self:
@@ -154,7 +155,7 @@ class TryCases:
             if cause := presumed_cause(failing, self.met):
                 return replace(failing, presumed=cause)
             # Even if it is old: an old bug elsewhere in the program must not pass a new one off as old.
-            failing = isolate(checkers, failing, deadline)
+            failing = held_against(checkers.own, isolate(checkers, failing, deadline), self.blamed)
             if not any(map(failing.signature.matches, self.met)):
                 failing = replace(failing, ttgir=checkers.own.ttgir(failing.case))
         return failing

@@ -65,6 +65,8 @@ def _finding(saved: Saved, case: Case, failure: Failure, target: str, **facts: o
         "kind": str(failure.kind),
         "op": blamed_operation(case, failure.steps),
         "engines": list(failure.engines),
+        "language": str(case.language),
+        "passes": list(saved.entry.finding.passes if saved.entry.finding else ()),
         "cases": 1,
         **facts,
         "path": shown_path(saved.path),

@@ -48,6 +48,9 @@ class Terminal:
             "yellow" if finding["known"] else "bold red",
         )
         self.say(f"  {finding['case']}: {finding['detail']}")
+        if finding["passes"]:
+            how = "crashes in" if finding["kind"] == "crash" else "right without"
+            self.say(f"  {how} {' or '.join(finding['passes'])}")
         self.say(f"  {finding['path']}/repro.py")
 
     def run_summary(self, result: Result) -> None:

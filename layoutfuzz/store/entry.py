@@ -18,6 +18,7 @@ MAX_FILE_BYTES = 1 << 20
 MAX_TARGETS = 64  # a report has a column for each
 Word = Annotated[str, r"[a-z0-9][a-z0-9-]{0,63}"]
 BuildName = Annotated[str, r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}((a|b|rc|\.dev|\.post)[0-9]{1,9})*(\+[a-z0-9]{1,40})?"]
+PassName = Annotated[str, r"[A-Za-z0-9_.-]{1,100}"]
 Link = Annotated[str, r"https://[A-Za-z0-9._~/#?&=%+-]{1,200}"]
 
 
@@ -72,6 +73,8 @@ class Finding:
     needs_emulator: bool = False  # a GPU may well overlook it
     needs_gpu: bool = False  # the emulator ran it too, and saw nothing wrong
     other_symptoms: tuple[str, ...] = ()  # of cases that differ from this one only in size or layout
+    passes: tuple[PassName, ...] = ()  # the one that crashes, or those without which the case is right
+    unsure: tuple[PassName, ...] = ()  # passes that could not be left out
 
 
 @dataclass(frozen=True)

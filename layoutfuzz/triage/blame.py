@@ -28,13 +28,13 @@ def blame(checker: Checker, case: Case, failure: Failure, deadline: float = math
         return Blame()
     cures, unsure = [], []
     for name in stepwise.passes:
-        cured = None if time.monotonic() > deadline else _is_cured(checker.without(name), case, failure)
+        cured = None if time.monotonic() > deadline else is_cured(checker.without(name), case, failure)
         cures += [name] * (cured is True)
         unsure += [name] * (cured is None)
     return Blame(tuple(cures), tuple(unsure))
 
 
-def _is_cured(checker: Checker, case: Case, failure: Failure) -> bool | None:
+def is_cured(checker: Checker, case: Case, failure: Failure) -> bool | None:
     outcome = checker.check(case, assemble=failure.assembled, spare_gpu=not failure.assembled)
     if outcome.failure and outcome.failure.kind is failure.kind:
         return False

@@ -73,12 +73,12 @@ def causes_in(entries: Iterable[Saved], setup: Setup, ignore_known: bool) -> lis
         record = entry.record_for(build, target)
         seen = record if record and record.kind else finding if ignore_known else None
         if seen and seen.kind and target in entry.targets:
-            others = finding.other_symptoms if finding and finding.symptom == seen.symptom else ()
+            as_found = finding and (finding.kind, finding.symptom) == (seen.kind, seen.symptom)
+            signature = Signature.of(entry.case, seen.kind, seen.symptom)
+            signature = Signature.of_finding(entry.case, finding) if finding and as_found else signature
             known = entry.status is Status.KNOWN and not ignore_known
             confirm_on = seen.build if known and seen.build != build else None
-            causes.append(
-                Cause(Signature.of(entry.case, seen.kind, seen.symptom, others), saved, target, known, confirm_on)
-            )
+            causes.append(Cause(signature, saved, target, known, confirm_on))
     return causes
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.layouts.bases import is_power_of_two
+from layoutfuzz.outcome import Kind
 from layoutfuzz.program.traits import INCIDENTAL
 from layoutfuzz.store import corpus
 from layoutfuzz.triage.cause import Cause, candidates
@@ -71,6 +72,12 @@ class Causes:
     @property
     def met(self) -> tuple[Signature, ...]:
         return tuple(form for cause in self._causes for form in cause.forms)
+
+    @property
+    def blamed(self) -> tuple[Signature, ...]:
+        """The causes that leaving out a pass cures."""
+        forms = (form for cause in self._causes for form in cause.forms or [cause.signature])
+        return tuple(form for form in forms if form.passes and form.kind is not Kind.CRASH)
 
     def earlier_like(self, failing: FailingCase) -> list[Cause]:
         return candidates((cause for cause in self._causes if not cause.is_new), failing)

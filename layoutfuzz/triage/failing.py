@@ -2,13 +2,14 @@
 
 import math
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
 from layoutfuzz.outcome import Failure, Outcome
 from layoutfuzz.store.entry import Record
+from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.signatures import Signature, blamed_operation
 
 
@@ -19,12 +20,15 @@ class FailingCase:
     ttgir: str = ""
     elsewhere: tuple[Record, ...] = ()  # what the reference builds do with this very case
     other_symptoms: tuple[str, ...] = ()  # that shrinking met in cases with the same traits
+    blame: Blame | None = None
     presumed: Signature | None = None  # the cause that it is counted under without having been isolated
     found_at: float = math.inf  # seconds into the run
 
     @cached_property
     def signature(self) -> Signature:
-        return self.presumed or Signature.of(self.case, self.failure.kind, self.failure.symptom, self.other_symptoms)
+        passes = frozenset(self.blame.passes) if self.blame else None
+        own = Signature.of(self.case, self.failure.kind, self.failure.symptom)
+        return self.presumed or replace(own, other_symptoms=frozenset(self.other_symptoms), passes=passes)
 
     @cached_property
     def op(self) -> str:

@@ -21,6 +21,7 @@ from layoutfuzz.outcome import Failure
 from layoutfuzz.program.edits import spare_names
 from layoutfuzz.program.step import Program
 from layoutfuzz.reduce.edits import substituted, without
+from layoutfuzz.triage.blame import blame
 from layoutfuzz.triage.failing import FailingCase, look_for
 from layoutfuzz.triage.signatures import Signature
 
@@ -55,7 +56,7 @@ def _with_round_trip_for(case: Case, place: int, lanes: int) -> Case | None:
 
 
 def _plainest(checker: Checker, case: Case, failure: Failure) -> Case:
-    if len(case.tested_steps) <= 1:
+    if len(case.tested_steps) <= 1 or case.scope.arrays:
         return case
     for place, step in enumerate(case.all_steps):
         if step in case.tested_steps and not step.bodies:
@@ -77,6 +78,8 @@ def _forms_of_saved(checker: Checker, case: Case, signature: Signature, assemble
     failure = checker.check(case, assemble=assemble, spare_gpu=not assemble).failure
     if not failure or failure.symptom not in signature.symptoms:
         return ()
+    if signature.passes is not None:  # this build may have other passes than the one that it was found on
+        signature = replace(signature, passes=frozenset(blame(checker, case, failure).passes))
     plainest = _plainest(checker, case, failure)
     traits = Signature.of(plainest, failure.kind, failure.symptom).traits
     return signature, replace(signature, traits=traits)
@@ -90,9 +93,12 @@ def saved_matches(
     def matches(own: Sequence[Signature]) -> bool:
         return any(form.matches(each) for form in forms for each in own)
 
+    def is_worth_a_run(case: Case, signature: Signature) -> bool:
+        may_lose_traits = not case.scope.arrays and min(len(case.tested_steps), len(failing.case.tested_steps)) > 1
+        return may_lose_traits or matches([replace(signature, passes=None)])
+
     return tuple(
         index
-        for index, (case, signature) in enumerate(saved)
-        if matches([signature]) or min(len(case.tested_steps), len(failing.case.tested_steps)) > 1
-        if matches(_forms_of_saved(checker, case, signature, failing.failure.assembled))
+        for index, each in enumerate(saved)
+        if is_worth_a_run(*each) and matches(_forms_of_saved(checker, *each, failing.failure.assembled))
     )

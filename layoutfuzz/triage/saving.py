@@ -10,6 +10,7 @@ from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
 from layoutfuzz.store.repro import repro_text
+from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.version import __version__
 
@@ -17,6 +18,7 @@ from layoutfuzz.version import __version__
 def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: bool) -> tuple[Entry, str, str]:
     """The entry, its reproducer and its IR."""
     failure, build, target = failing.failure, setup.build.name, setup.target
+    blame = failing.blame if failing.blame and shrunk else Blame()
     finding = Finding(
         kind=failure.kind,
         op=failing.op,
@@ -30,6 +32,8 @@ def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: 
         needs_emulator=failure.needs_emulator,
         needs_gpu=failure.engines == (GPU,) and EMULATOR in setup.engines,
         other_symptoms=failing.other_symptoms,
+        passes=blame.passes,
+        unsure=blame.unsure,
     )
     entry = Entry(
         identifier, Status.OPEN, failing.case, finding, (Record.of(build, target.name, Outcome.failed(failure)),)

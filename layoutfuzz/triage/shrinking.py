@@ -14,6 +14,7 @@ from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
 from layoutfuzz.reduce.reducer import STRUCTURE, OutOfBudget, Reducer
 from layoutfuzz.reduce.steps import keep_only
 from layoutfuzz.store.entry import Record
+from layoutfuzz.triage.blame import Blame, blame, is_cured
 from layoutfuzz.triage.failing import FailingCase, look_for
 from layoutfuzz.triage.signatures import Signature
 
@@ -95,6 +96,17 @@ def isolate(checkers: Checkers, failing: FailingCase, deadline: float = math.inf
     return compared(checkers, replace(failing, case=reducer.best, failure=same.failures[reducer.best]))
 
 
+def held_against(checker: Checker, failing: FailingCase, causes: Sequence[Signature]) -> FailingCase:
+    """Tries just the passes of the causes that it looks like, so that a frequent one hides no bug of another pass."""
+    case, failure = failing.case, failing.failure
+    alike = (cause for cause in causes if cause.language is case.language and failing.signature.may_be(cause))
+    suspects = sorted({name for cause in alike for name in cause.passes or ()})
+    if failure.kind is Kind.CRASH or not suspects:
+        return failing
+    cures = (name for name in suspects if is_cured(checker.without(name), case, failure))
+    return replace(failing, blame=Blame(tuple(cures)))
+
+
 def shrink_failing(
     checkers: Checkers, failing: FailingCase, deadline: float = math.inf, goals: Sequence[Signature] = ()
 ) -> tuple[FailingCase, bool]:
@@ -117,7 +129,13 @@ def shrink_failing(
         confirmed = checker.check(best).failure
         failure = confirmed if confirmed and confirmed.is_like(failure) else failure
     others = _other_symptoms(best, same.failures)
-    shrunk = replace(failing, case=best, failure=failure, ttgir=checker.ttgir(best), other_symptoms=others)
+    at_fault = blame(checker, best, failure, deadline) if finished else None
+    shrunk = replace(
+        failing, case=best, failure=failure, ttgir=checker.ttgir(best), other_symptoms=others, blame=at_fault
+    )
+    stopped = any(_is_there(shrunk.signature, replace(goal, passes=None)) for goal in goals)
+    if finished and stopped and not any(map(shrunk.signature.matches, goals)):  # another pass is at fault
+        return shrink_failing(checkers, compared(checkers, shrunk), deadline)
     return (shrunk if best is failing.case else compared(checkers, shrunk)), finished
 
 

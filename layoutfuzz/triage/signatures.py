@@ -1,14 +1,16 @@
 """The evidence that failures are grouped by. A signature can say only that two failures look alike."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.modes import mode_behind
 from layoutfuzz.outcome import Kind
+from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.traits import INCIDENTAL
+from layoutfuzz.store.entry import Finding
 
 # A finding is named after one of these if it needs one, whatever operations that holds or serves.
 _CONTEXTS = ("call", "loop", "view")
@@ -22,13 +24,22 @@ class Signature:
     symptom: str
     operations: frozenset[str]
     traits: frozenset[str]  # of a shrunk case, what it cannot do without; its operations are among them
+    language: Language
+    is_computed: bool  # whether the case computes its indices and values, and so tests analyses more than layouts
     other_symptoms: frozenset[str] = frozenset()  # of cases that differ from it only in size or layout
+    passes: frozenset[str] | None = None  # that are at fault; None if that has not been tried
 
     @classmethod
-    def of(cls, case: Case, kind: Kind, symptom: str, other_symptoms: tuple[str, ...] = ()) -> Self:
+    def of(cls, case: Case, kind: Kind, symptom: str) -> Self:
         telling = mode_behind(kind).telling_traits(case, kind)
         traits = case.traits if telling is None else telling.union(case.operations)
-        return cls(kind, symptom, frozenset(case.operations), traits, frozenset(other_symptoms))
+        return cls(kind, symptom, frozenset(case.operations), traits, case.language, bool(case.scope.arrays))
+
+    @classmethod
+    def of_finding(cls, case: Case, finding: Finding) -> Self:
+        passes = frozenset(finding.passes) if finding.passes or finding.unsure else None
+        signature = cls.of(case, finding.kind, finding.symptom)
+        return replace(signature, other_symptoms=frozenset(finding.other_symptoms), passes=passes)
 
     @property
     def symptoms(self) -> frozenset[str]:
@@ -39,8 +50,26 @@ class Signature:
         """An assertion or a kind of fault says what went wrong. A wrong value or a bare signal could be any bug."""
         return self.kind in (Kind.CRASH, Kind.FAULT, Kind.RACE) and not _WORDLESS.search(self.symptom)
 
+    def blames_alike(self, other: "Signature") -> bool:
+        """Each language has its own passes. One that only tidies can cure a bug of a layout by chance."""
+        if self.passes is None or other.passes is None or self.language is not other.language:
+            return True
+        if self.passes and other.passes:
+            return not self.passes.isdisjoint(other.passes)
+        return self.passes == other.passes or not self.is_computed
+
     def has_all_of(self, cause: "Signature") -> bool:
-        return (self.kind, self.symptom) == (cause.kind, cause.symptom) and self.traits >= cause.traits
+        alike = (self.kind, self.symptom) == (cause.kind, cause.symptom)
+        return alike and self.traits >= cause.traits and self.blames_alike(cause)
+
+    @property
+    def has_many_ways_in(self) -> bool:
+        """Whether a case that needs all of this, and more, only takes a longer way to the same bug.
+
+        That is so where the symptom names the check that failed. It is also so where the bug needs something unusual
+        in a computed case, whose other steps just compute the values for it.
+        """
+        return self.names_a_check or (self.is_computed and bool(self.traits - self.operations - INCIDENTAL))
 
     def needs_the_same_as(self, other: "Signature") -> bool:
         """One bug has many smallest cases, so either may have kept further traits, if they are incidental."""
@@ -49,17 +78,17 @@ class Signature:
 
     def may_be(self, cause: "Signature") -> bool:
         """For a case that is not shrunk: whether `cause` would explain it."""
-        return self.has_all_of(cause) and (self.names_a_check or self.operations == cause.operations)
+        return self.has_all_of(cause) and (cause.has_many_ways_in or self.operations == cause.operations)
 
     def matches(self, cause: "Signature") -> bool:
-        """For a shrunk case. Where the symptom names the check that failed, further traits only lead there."""
-        if self.names_a_check and self.has_all_of(cause):
+        """For a shrunk case: whether it has `cause`."""
+        if cause.has_many_ways_in and self.has_all_of(cause):
             return True
-        return self.symptom in cause.symptoms and self.needs_the_same_as(cause)
+        return self.symptom in cause.symptoms and self.needs_the_same_as(cause) and self.blames_alike(cause)
 
     def is_kin_of(self, other: "Signature") -> bool:
         """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns."""
-        return not self.symptoms.isdisjoint(other.symptoms) and self.needs_the_same_as(other)
+        return bool(self.symptoms & other.symptoms) and self.needs_the_same_as(other) and self.blames_alike(other)
 
 
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:

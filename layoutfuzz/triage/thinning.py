@@ -17,8 +17,7 @@ Failures = frozenset[tuple[str, str]]  # builds and targets
 
 
 def _signature(entry: Entry) -> Signature | None:
-    finding = entry.finding
-    return Signature.of(entry.case, finding.kind, finding.symptom, finding.other_symptoms) if finding else None
+    return Signature.of_finding(entry.case, entry.finding) if entry.finding else None
 
 
 def _failures(entry: Entry) -> Failures:

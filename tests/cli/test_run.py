@@ -10,7 +10,7 @@ from layoutfuzz.store import corpus
 from tests.support.command import COMMAND, environment, layoutfuzz, script
 from tests.support.entries import SUM, entry, write_entry
 
-RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1")
+RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1", "--language", "gluon")
 
 
 def test_a_clean_run_reports_what_it_did(tmp_path):

@@ -10,7 +10,7 @@ from layoutfuzz.store import corpus
 from tests.support.entries import MISALIGNED, entry, write_entry
 from tests.support.in_process import invoke
 
-RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1")
+RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1", "--language", "gluon")
 PADDING = ("--src", "BlockedLayout([2], [32], [1], [0])", "--shape", "64", "--dtype", "i32", "--engine", "emulator")
 
 

@@ -2,11 +2,14 @@
 
 from types import SimpleNamespace
 
+import pytest
+
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.elements import Element
 from layoutfuzz.ops import Reduce, Store
 from layoutfuzz.outcome import COMPILER, Failure, Kind, Outcome, Verdict
 from layoutfuzz.targets import TARGETS
+from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.shrinking import Checkers, compared, shrink_failing
 from tests.support.cases import case, load
@@ -27,6 +30,11 @@ def checker(symptom_of, name="3.9.0+abc"):
 
     setup = SimpleNamespace(engines=(COMPILER,), build=Build(name, ""), target=TARGETS["sm90"])
     return SimpleNamespace(check=check, ttgir=lambda _: "", setup=setup)
+
+
+@pytest.fixture(autouse=True)
+def no_pass_to_blame(monkeypatch):
+    monkeypatch.setattr("layoutfuzz.triage.shrinking.blame", lambda *_: Blame())
 
 
 def test_a_regression_is_not_shrunk_into_the_old_bug_beside_it():
