@@ -68,6 +68,14 @@ _PROBES = {
         ),
         backend="cuda",
     ),
+    Feature.FP64_PRODUCTS: _Probe(
+        1,
+        (
+            "a: gl.constexpr = gl.DotOperandLayout(0, gl.NVMMADistributedLayout([2, 0], [1, 1], [8, 8]), 1)",
+            "gl.static_assert(len(gl.to_linear_layout(a, [8, 4]).reg_bases) == 0)",
+        ),
+        backend="cuda",
+    ),
     Feature.CROSS_CTA_CONVERT: _Probe(
         2,
         (

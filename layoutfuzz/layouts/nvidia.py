@@ -24,6 +24,7 @@ from layoutfuzz.layouts.linear import Linear, Tile
 from layoutfuzz.layouts.shared import Shared, SharedLinear
 
 CORE_ROWS = 8  # of the matrix that one swizzle pattern covers
+FP64_TILE = (8, 8)  # since Triton 3.8; earlier releases lay out its operands as if it had 16 rows
 MAX_BOX = 256  # the longest side of a TMA box
 
 
@@ -46,7 +47,8 @@ class NVMMA(MatrixParent, tag="nvmma"):
         check_sizes("warps_per_cta", self.warps_per_cta, self.rank)
         check_sizes("instr_shape", self.instr_shape, 3 if self.is_hopper else self.rank)
         rows, columns = self._tile
-        require(rows == 16 and 8 <= columns <= 256, "instr_shape", self.instr_shape, "M must be 16, and N 8 to 256")
+        known = (rows == 16 and 8 <= columns <= 256) or (self._tile == FP64_TILE and not self.is_hopper)
+        require(known, "instr_shape", self.instr_shape, "M must be 16 and N 8 to 256, or both 8 in version 2")
         check_cga(self.cga, self.rank)
 
     @property
@@ -56,6 +58,10 @@ class NVMMA(MatrixParent, tag="nvmma"):
     @property
     def is_hopper(self) -> bool:
         return self.version[0] == 3
+
+    @property
+    def is_for_fp64(self) -> bool:
+        return self._tile == FP64_TILE
 
     @property
     def _tile(self) -> Shape:
@@ -82,7 +88,8 @@ class NVMMA(MatrixParent, tag="nvmma"):
         # DotOperandEncodingAttr::verify
         require(index == 0 or not self.is_hopper, "operand", index, "wgmma takes only its first from registers")
         k_dim, other = operand_dims(index, self.rank)
-        tile = self._fragment(k_dim, other, k_width, (8 if index else 16, 8 * k_width))
+        size = (8, 4 * k_width) if self.is_for_fp64 else (8 if index else 16, 8 * k_width)
+        tile = self._fragment(k_dim, other, k_width, size)
         for dim in self._warp_order:
             if dim == k_dim:
                 tile.repeat("warp", self.warps_per_cta[dim])

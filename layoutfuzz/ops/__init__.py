@@ -27,6 +27,7 @@ from layoutfuzz.ops.pipeline import Pairing, Pipeline
 from layoutfuzz.ops.product_pipeline import ProductToThreads, TmaToProduct
 from layoutfuzz.ops.reduce import Reduce
 from layoutfuzz.ops.reshape import Broadcast, ExpandDims, Join, Permute, Reshape, Split
+from layoutfuzz.ops.scaled_mma import ScaledMma, ScaledTensorMma
 from layoutfuzz.ops.scan import Scan
 from layoutfuzz.ops.shared import Allocate, Inspect, SharedLoad, SharedStore
 from layoutfuzz.ops.shared_gather import SharedAtomic, SharedGather, SharedScatter
@@ -115,6 +116,8 @@ __all__ = [
     "Rmw",
     "Scalar",
     "ScaledDot",
+    "ScaledMma",
+    "ScaledTensorMma",
     "Scan",
     "SharedAtomic",
     "SharedGather",

@@ -22,7 +22,7 @@ from layoutfuzz.targets import Target
 SCALED_RUN = 32  # elements of K that share one scale
 UNIT_SCALE = 127
 _MAX_FACTOR = 256  # whole numbers up to this are exact in bf16, and so in every precision that a product may use
-_MAX_FP8_SUM = 1 << 12  # Hopper adds fp8 products with fewer bits than fp32 has
+MAX_FP8_SUM = 1 << 12  # Hopper adds fp8 products with fewer bits than fp32 has
 _MAX_SCALED_SUM = 1 << 20  # in units of the last place
 _FORMATS = {
     Element.FP8E4NV: "e4m3",
@@ -117,7 +117,7 @@ class Dot(_Product, tag="dot"):
         element, start = types[self.result].element, self.start(values)
         sizes = np.abs(factors[0]) @ np.abs(factors[1]) + np.abs(start)
         numerics.require_exact_sum(element, start, sizes)
-        if types[self.left].element.is_fp8 and sizes.max() > _MAX_FP8_SUM:
+        if types[self.left].element.is_fp8 and sizes.max() > MAX_FP8_SUM:
             raise Undefined("adds more than an fp8 product is sure to hold")
         values[self.result] = (factors[0] @ factors[1] + start).astype(element.dtype)
 
@@ -140,6 +140,12 @@ class Dot(_Product, tag="dot"):
         yield replace(self, accumulator=None)
         yield replace(self, precision=None)
         yield replace(self, half=False)
+
+
+def fp4_numbers(rows: Array) -> Array:
+    """Each byte holds two, the first in its low half."""
+    nibbles = np.stack([rows & 15, rows >> 4], -1).reshape(len(rows), -1)
+    return np.asarray(nibbles.view(ml_dtypes.float4_e2m1fn), np.float64)
 
 
 def _last_place(numbers: Array) -> float:
@@ -194,8 +200,7 @@ class ScaledDot(_Product, tag="dot-scaled"):
         """K is the last axis. Most targets multiply in bf16, or fp16 beside such an operand, which must hold it."""
         types = values.scope.types
         if types[name].element is Element.U8:
-            nibbles = np.stack([held & 15, held >> 4], -1).reshape(len(held), -1)
-            numbers = nibbles.view(ml_dtypes.float4_e2m1fn).astype(np.float64)
+            numbers = fp4_numbers(held)
         else:
             numbers = numerics.widened(types[name].element, np.ascontiguousarray(held))
         wide = Element.FP16 if Element.FP16 in (types[self.left].element, types[self.right].element) else Element.BF16

@@ -69,7 +69,7 @@ class Load(Step, tag="load"):
 
     def infer(self, scope: Scope) -> None:
         if self.span:
-            low, high = self.element.exact_range
+            low, high = (-8, 8) if self.span.is_of_fp8_numbers(self.element) else self.element.exact_range
             fits = low <= self.span.low and self.span.high <= min(high, Element.I64.exact_range[1])
             require(fits, "span", f"{self.span.low} to {self.span.high}", f"{self.element} holds {low} to {high}")
         scope.define(self.result, TensorType(self.element, self.shape, self.layout))

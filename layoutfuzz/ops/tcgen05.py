@@ -9,7 +9,7 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import TensorMemory
 from layoutfuzz.ops.asynchronous import BLACKWELL, MBARRIER_FLAWS, awaited, fence_for_async_proxy
-from layoutfuzz.ops.mma import ACCUMULATORS, DEPTH_BITS, exact_product, held, shared_operand
+from layoutfuzz.ops.mma import DEPTH_BITS, can_sum, exact_product, factor_traits, held, shared_operand
 from layoutfuzz.ops.tmem import TmemStep, cells_of, one_stage
 from layoutfuzz.program.flaws import Flaw
 from layoutfuzz.program.scope import Scope
@@ -28,7 +28,7 @@ def check_tcgen05(left: MemoryType, right: BufferType, total: TmemType) -> None:
     (rows, depth), (own_depth, columns), tiling = left.shape[-2:], right.shape[-2:], total.tiling
     fits = (rows, columns) == total.shape[-2:] and depth == own_depth >= DEPTH_BITS // left.element.bits
     require(fits, "accumulator", total.shape, f"the operands are {list(left.shape)} and {list(right.shape)}")
-    summable = left.element is right.element and total.element in ACCUMULATORS.get(left.element, ())
+    summable = can_sum(left.element, right.element, total.element)
     require(summable, "accumulator", total.element, f"it cannot sum {left.element} times {right.element}")
     # TCGen5MMAOp::verify
     tiled = isinstance(tiling, TensorMemory) and min(tiling.block[1], columns) >= MIN_COLUMNS
@@ -70,9 +70,12 @@ class TensorMma(Synchronised, TmemStep, tag="tensor-mma"):
         fence_for_async_proxy(kernel, self.flaw)
         with awaited(kernel, self.operands, self.flaw) as barrier:
             reports = {} if self.commits else {"mbarriers": f"[{barrier}]"}
-            kernel.line(kernel.call(TCGEN05_MMA, *self.operands, use_acc=not self.overwrites, **reports))
+            kernel.line(self.call(kernel, use_acc=not self.overwrites, **reports))
             if self.commits:
                 kernel.line(f"{BLACKWELL}.tcgen05_commit({barrier})")
+
+    def call(self, kernel: KernelWriter, **options: object) -> str:
+        return kernel.call(TCGEN05_MMA, *self.operands, **options)
 
     def evaluate(self, values: Values) -> None:
         total, element = values.buffers[self.accumulator], values.scope.tmem(self.accumulator).element
@@ -87,6 +90,7 @@ class TensorMma(Synchronised, TmemStep, tag="tensor-mma"):
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield "tcgen05"
+        yield from factor_traits(scope.types[self.left].element)
         if isinstance(scope.types[self.left], TmemType):
             yield "an operand in tensor memory"
 
@@ -95,5 +99,5 @@ class TensorMma(Synchronised, TmemStep, tag="tensor-mma"):
         yield from [replace(self, commits=False)] * self.commits
 
     def describe(self, scope: Scope) -> str:
-        left, right, total = (scope.types[name] for name in self.operands)
+        left, right, total = (scope.types[name] for name in (self.left, self.right, self.accumulator))
         return f"product of {left} and {right} into {total}"

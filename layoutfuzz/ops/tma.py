@@ -6,7 +6,7 @@ from math import prod
 
 import numpy as np
 
-from layoutfuzz.elements import Array
+from layoutfuzz.elements import Array, Element
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import NVMMAShared, Shape
 from layoutfuzz.layouts.bases import replaced, split_over_ctas
@@ -50,8 +50,19 @@ def _part_bytes(buffer: BufferType) -> int:
     return prod(_part(buffer)) * buffer.element.bytes
 
 
+def _require_aligned(key: str, numbers: Shape, element: Element) -> None:
+    aligned = numbers == _with_whole_rows(numbers, element)
+    require(aligned, key, numbers, f"its last must be a multiple of {ROW_ALIGNMENT} bytes")
+
+
+def _with_whole_rows(extent: Shape, element: Element) -> Shape:
+    """What a tensor takes up in memory, where a ragged row is followed by a gap."""
+    return (*extent[:-1], extent[-1] + -extent[-1] % (ROW_ALIGNMENT // element.bytes))
+
+
 def make_descriptor(kernel: KernelWriter, base: str, shape: Shape, buffer: BufferType, block: Shape = ()) -> str:
-    name, strides = kernel.fresh("descriptor"), tuple(prod(shape[dim + 1 :]) for dim in range(len(shape)))
+    name, whole = kernel.fresh("descriptor"), _with_whole_rows(shape, buffer.element)
+    strides = tuple(prod(whole[dim + 1 :]) for dim in range(len(shape)))
     block = block or buffer.shape[buffer.stages :]
     kernel.assign(name, f"{TMA}.make_tensor_descriptor", base, shape, strides, block, buffer.layout)
     return name
@@ -94,8 +105,7 @@ class Transfer(Synchronised):
         for key, numbers, least in (("extent", self.extent, 1), ("start", self.start, lowest)):
             fits = len(numbers) == len(buffer.shape) and all(least <= each <= MAX_SIDE for each in numbers)
             require(fits, key, numbers, f"it needs {len(buffer.shape)} numbers from {least} to {MAX_SIDE}")
-            aligned = numbers[-1] * buffer.element.bytes % ROW_ALIGNMENT == 0
-            require(aligned, key, numbers, f"its last must be a multiple of {ROW_ALIGNMENT} bytes")
+        _require_aligned("start", self.start, buffer.element)
         return buffer
 
     @property
@@ -152,7 +162,7 @@ class TmaLoad(Transfer, tag="tma-load"):
     def infer(self, scope: Scope) -> None:
         buffer = self.checked(scope, -MAX_SIDE)
         require(not self.multicast or 0 in buffer.block, "multicast", "true", "no two CTAs hold the same part")
-        scope.input(self.port, buffer.element, self.extent)
+        scope.input(self.port, buffer.element, _with_whole_rows(self.extent, buffer.element))
 
     def emit(self, kernel: KernelWriter) -> None:
         descriptor = self.descriptor(kernel)
@@ -185,9 +195,12 @@ class TmaLoad(Transfer, tag="tma-load"):
         yield from super().traits(scope)
         if self.multicast:
             yield "multicast"
+        if self.extent != _with_whole_rows(self.extent, scope.buffer(self.buffer).element):
+            yield "ragged rows"
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield from super().simpler(scope)
+        yield replace(self, extent=_with_whole_rows(self.extent, scope.buffer(self.buffer).element))
         if self.multicast:
             yield replace(self, multicast=False)
 
@@ -201,7 +214,10 @@ class TmaStore(Transfer, tag="tma-store"):
 
     def infer(self, scope: Scope) -> None:
         # The hardware takes no negative coordinate for a store.
-        scope.plain_output(self.port, self.checked(scope, 0).element, self.extent)
+        element = self.checked(scope, 0).element
+        # It writes whole runs of 16 bytes, even past the end of a ragged row.
+        _require_aligned("extent", self.extent, element)
+        scope.plain_output(self.port, element, self.extent)
 
     def emit(self, kernel: KernelWriter) -> None:
         descriptor = self.descriptor(kernel)

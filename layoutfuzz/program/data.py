@@ -8,6 +8,7 @@ import numpy as np
 from layoutfuzz.elements import Array, Element, as_bits
 from layoutfuzz.errors import require
 from layoutfuzz.layouts import Shape
+from layoutfuzz.program.numerics import narrowed
 
 MARKER = 0xA5  # every byte of an output before the kernel runs
 MAX_SPAN = 1 << 62
@@ -26,6 +27,10 @@ class Span:
     def __post_init__(self) -> None:
         require(0 <= self.high - self.low < MAX_SPAN, "high", self.high, "it must be from low to 2**62 above it")
         require(self.nonzero is None or self.nonzero > 0, "nonzero", self.nonzero, "it must be above 0")
+
+    def is_of_fp8_numbers(self, element: Element) -> bool:
+        """A tensor of fp8 takes a span as its bits, unless the span has a sign."""
+        return element.is_fp8 and self.low < 0
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ def draw(element: Element, shape: Shape, data: Data, rounds: int, random: np.ran
         values = codes + data.low
         if data.nonzero is not None:
             values *= np.argsort(random.random(values.shape)) < data.nonzero
+        if data.is_of_fp8_numbers(element):
+            values = narrowed(element, values)
     return values.astype(element.dtype).reshape(rounds, *shape)
 
 

@@ -12,6 +12,7 @@ class Feature(StrEnum):
     CROSS_CTA_REDUCE = "reduction across CTAs"
     CLUSTER_SLICE = "slices of buffers in a cluster"
     SHORT_OPERANDS = "products whose K is shorter than their operands' tile"
+    FP64_PRODUCTS = "products of fp64 in tiles of 8 x 8"
     CLUSTER_TMA = "TMA in a cluster"
     ATOMIC_ACCESS = "atomic loads, stores and polls"
     SHARED_ATOMICS = "atomics on shared buffers"

@@ -9,6 +9,7 @@ from layoutfuzz.ops.mma import DEPTH_BITS
 from layoutfuzz.ops.ring import can_specialise
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.moves import mma
+from layoutfuzz.strategies.moves.operands import FACTORS, START, operand_buffer
 from layoutfuzz.strategies.moves.shared import most_buffer_bits, stage_views
 from layoutfuzz.strategies.moves.tma import draw_tma_block, plain_element
 from layoutfuzz.strategies.moves.tmem import allocate_tmem, has_room_in_tmem, load_from_tmem, reader_of
@@ -58,9 +59,9 @@ def _add_tma_to_product(builder: Builder, stages: int, tiles: int, workers: int)
         rows, columns = builder.scope.tensor(total := mma.wgmma_accumulator(builder, element)).shape
     else:
         summed, (rows, columns), tiling = mma.draw_tcgen05_accumulator(builder, element)
-        total = allocate_tmem(builder, summed, (rows, columns), tiling, span=mma.START)
+        total = allocate_tmem(builder, summed, (rows, columns), tiling, span=START)
         tiles = min(tiles, _EXACT_IN_FP16 // depth) if summed is Element.FP16 else tiles
-    right = mma.operand_buffer(builder, element, (depth, columns), k_dim=0)
+    right = operand_buffer(builder, element, (depth, columns), k_dim=0)
     ring = _stack(builder, element, (stages, rows, depth), k_dim=1)
     builder.add(TmaToProduct(ring, right, total, tiles=tiles, workers=workers))
     if not builder.target.has_wgmma:
@@ -70,11 +71,11 @@ def _add_tma_to_product(builder: Builder, stages: int, tiles: int, workers: int)
 def _add_product_to_threads(builder: Builder, stages: int, tiles: int, workers: int) -> None:
     element, depth = mma.draw_factor(builder)
     summed, (rows, columns), tiling = mma.draw_tcgen05_accumulator(builder, element)
-    left = mma.operand_buffer(builder, element, (rows, depth), k_dim=1)
+    left = operand_buffer(builder, element, (rows, depth), k_dim=1)
     # With a count that is not the ring's, no stage gets the same tile twice in a row.
     right = _stack(builder, element, (3 if stages % 3 else 2, depth, columns), k_dim=0)
     for stage in stage_views(builder, right):
-        builder.add(SharedStore(stage, builder.load(element, (depth, columns), span=mma.FACTORS)))
+        builder.add(SharedStore(stage, builder.load(element, (depth, columns), span=FACTORS)))
     builder.add(TmemAllocate(ring := builder.name("t"), summed, (stages, rows, columns), tiling))
     reader = reader_of(builder, builder.scope.tmem(ring))
     builder.add(ProductToThreads(ring, left, right, reader, tiles=tiles, workers=workers))

@@ -35,17 +35,21 @@ def draw_tma_block(builder: Builder, element: Element, stages: int) -> tuple[Sha
     return shape, choose.weighted({each: weight for each, weight in layouts.items() if each.fits(shape)})
 
 
-def _draw_window(builder: Builder, element: Element, block: Shape, before: bool) -> tuple[Shape, Shape]:
-    """The tensor's extent and the block's start. Along each dimension the block lies inside it, or overhangs."""
+def _draw_window(builder: Builder, element: Element, block: Shape, loads: bool) -> tuple[Shape, Shape]:
+    """The tensor's extent and the block's start. Along each dimension the block lies inside it, or overhangs.
+
+    Only a load may start before the tensor, or have rows that end between two runs of 16 bytes.
+    """
     choose, sides = builder.choose, []
     for dim, side in enumerate(block):
         unit = ROW_ALIGNMENT // element.bytes if dim == len(block) - 1 else 1
         steps = side // unit
-        start = choose.between(-steps // 2 * before, min(steps, 3)) if choose.chance(50) else 0
+        start = choose.between(-steps // 2 * loads, min(steps, 3)) if choose.chance(50) else 0
         end = choose.between(1, steps) if choose.chance(30) else steps + choose.below(2)
         sides.append((max(1, start + end) * unit, start * unit))
     size, first = zip(*sides, strict=True)
-    return size, first
+    short = choose.below(ROW_ALIGNMENT // element.bytes) if loads and choose.chance(35) else 0
+    return (*size[:-1], size[-1] - short), first
 
 
 def _over_ctas(builder: Builder, part: Shape, layout: NVMMAShared) -> tuple[Shape, NVMMAShared]:
@@ -65,7 +69,7 @@ def _draw_rows(builder: Builder, count: int, height: int, *, loads: bool) -> str
 
 def _draw_transfer(builder: Builder, name: str, *, loads: bool, used: bool) -> Step:
     choose, buffer = builder.choose, builder.scope.buffer(name)
-    size, start = _draw_window(builder, buffer.element, buffer.shape, before=loads)
+    size, start = _draw_window(builder, buffer.element, buffer.shape, loads)
     assert isinstance(buffer.layout, NVMMAShared)
     matrix = len(buffer.shape) == 2 and buffer.layout.swizzle_bytes and buffer.shape[0] <= _MAX_ROWS
     if builder.target.has_tmem and matrix and buffer.element.bits <= 32 and not buffer.block and choose.chance(60):

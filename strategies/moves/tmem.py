@@ -91,23 +91,30 @@ def _add_copy(builder: Builder) -> None:
     choose, element = builder.choose, builder.element(lambda each: each.bits == 32)
     shape = choose.weighted({128: 5, 256: 1}), choose.power_of_two(8, 32)
     swizzle = choose.one_of([width for width in (32, 64, 128) if width <= shape[1] * element.bytes])
-    _copy(builder, element, shape, NVMMAShared(swizzle, 32), draw_tiling(choose, shape, 8, 1, rows=128))
+    tiling = draw_tiling(choose, shape, 8, 1, rows=128)
+    load_from_tmem(builder, _copy(builder, element, shape, NVMMAShared(swizzle, 32), tiling))
 
 
 def _add_scales(builder: Builder) -> None:
-    choose, tiling = builder.choose, TensorScales()
+    choose = builder.choose
     shape = (rows := choose.power_of_two(64, 256)), choose.power_of_two(max(4, 512 // rows), 2048 // rows)
-    down, across = tiling.bases(shape)
-    layout = SharedLinear((*across[:4], *down[:5], *choose.shuffled(across[4:])))
-    _copy(builder, builder.element(lambda each: each.bits == 8), shape, layout, tiling)
+    load_from_tmem(builder, copy_scales(builder, builder.element(lambda each: each.bits == 8), shape))
 
 
-def _copy(builder: Builder, element: Element, shape: Shape, layout: Shared, tiling: Tiling) -> None:
+def copy_scales(builder: Builder, element: Element, shape: Shape, span: Span | None = None) -> str:
+    down, across = TensorScales().bases(shape)
+    layout = SharedLinear((*across[:4], *down[:5], *builder.choose.shuffled(across[4:])))
+    return _copy(builder, element, shape, layout, TensorScales(), span)
+
+
+def _copy(
+    builder: Builder, element: Element, shape: Shape, layout: Shared, tiling: Tiling, span: Span | None = None
+) -> str:
     buffer = builder.name("s")
     builder.shared_left -= prod(shape) * element.bytes
-    builder.add(Allocate(buffer, element, shape, layout, builder.load(element, shape)))
+    builder.add(Allocate(buffer, element, shape, layout, builder.load(element, shape, span=span)))
     name = allocate_tmem(builder, element, shape, tiling, filled=False)
     builder.add(TmemCopy(name, buffer))
     if builder.choose.chance(30):
         overwrite(builder, buffer)
-    load_from_tmem(builder, name)
+    return name

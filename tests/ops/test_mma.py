@@ -3,6 +3,8 @@ import pytest
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import AMDMFMA, AMDWMMA, NVMMA, DotOperand
 from layoutfuzz.ops import Mma, Store
+from layoutfuzz.ops.mma import ACCUMULATORS
+from layoutfuzz.program.data import Span
 from layoutfuzz.program.features import Feature
 from layoutfuzz.targets import TARGETS
 from tests.support.asynchronous import SMALL, wgmma
@@ -15,7 +17,7 @@ AMPERE = NVMMA((2, 0), (1, 1), (16, 8))
 def product(layout, element, k_width, depth=32, span=SMALL):
     left = load("a", (32, depth), element, DotOperand(0, layout, k_width), span)
     right = load("b", (depth, 32), element, DotOperand(1, layout, k_width), span)
-    start = load("c", (32, 32), Element.I32 if element is I8 else FP32, layout, SMALL)
+    start = load("c", (32, 32), ACCUMULATORS[element][0], layout, SMALL)
     return case(left, right, start, Mma("d", "a", "b", "c"), Store("d"))
 
 
@@ -26,6 +28,7 @@ def product(layout, element, k_width, depth=32, span=SMALL):
         ("sm90", AMPERE, BF16, 4),
         ("sm100", AMPERE, FP32, 1),
         ("sm120", AMPERE, I8, 4),
+        ("sm120", AMPERE, Element.FP8E5, 4),
         ("gfx90a", AMDMFMA(2, (32, 32, 8), False, (1, 1)), BF16, 4),
         ("gfx942", AMDMFMA(3, (16, 16, 32), True, (1, 1)), I8, 8),
         ("gfx942", AMDMFMA(3, (16, 16, 4), False, (1, 1)), FP32, 1),
@@ -61,3 +64,21 @@ def test_a_target_refuses_another_generations_instruction():
 def test_a_k_shorter_than_the_operands_tile_needs_a_release_that_takes_it():
     assert product(AMPERE, FP16, 8, depth=16).needs == {Feature.SHORT_OPERANDS}
     assert not product(AMPERE, FP16, 8, depth=64).needs
+
+
+def test_a_product_of_fp64_passes_or_is_left_out(bench):
+    doubles = product(NVMMA((2, 0), (1, 1), (8, 8)), Element.FP64, 1, depth=8)
+    assert doubles.needs == {Feature.FP64_PRODUCTS}
+    if doubles.needs <= bench.setup().features:
+        bench.assert_passes(doubles)
+    with refused("8 x 8"):
+        product(AMPERE, Element.FP64, 1)
+
+
+def test_fp8_factors_are_numbers_and_only_for_targets_that_multiply_them():
+    minus_ones = product(AMPERE, Element.FP8E4NV, 4, span=Span(-1, -1))
+    values = minus_ones.rounds[0]
+    assert (values.inputs["in_a"] == 0xB8).all()
+    assert (values.expected["out_d"] == values.inputs["in_c"] + 32).all()
+    with refused("products of fp8e5, which sm80 lacks"):
+        product(AMPERE, Element.FP8E5, 4).check_target(TARGETS["sm80"])

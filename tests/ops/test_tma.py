@@ -47,3 +47,14 @@ def test_a_load_into_a_used_buffer_owes_a_fence():
     used = load("x", TILE, layout=ROWS), Allocate("s", Element.I32, TILE, SWIZZLED, "x")
     with refused("fenced"):
         assert case(*used, TmaLoad(0, "s", TILE, (0, 0)), *read_back("s"), warps=4).rounds
+
+
+def test_a_ragged_row_ends_in_zeros_and_only_a_load_may_have_one(bench):
+    ragged = tma_load((3, 6), (0, 0))
+    values, expected = ragged.rounds[0], np.zeros(TILE, np.int32)
+    assert values.inputs["tensor0"].shape == (1, 3, 8)
+    expected[:3, :6] = values.inputs["tensor0"][0, :, :6]
+    assert (values.expected["out_y"][0] == expected).all()
+    bench.assert_passes(ragged)
+    with refused("extent", "16 bytes"):
+        tma_store((3, 6), (0, 0))
