@@ -20,6 +20,7 @@ from layoutfuzz.errors import Invalid, Killed, ToolError
 from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.processes import Handler
 from layoutfuzz.store.report import describe
+from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
 from layoutfuzz.triage.failing import FailingCase
@@ -173,8 +174,10 @@ class TryOperation:
 
     def perform(self) -> list[Tried]:
         """Cases with just this operation, until one gets a verdict."""
-        assert self.plan.recipe
-        plan, results = replace(self.plan, recipe=replace(self.plan.recipe, operations=(self.operation,))), []
+        recipe, results = self.plan.recipe, []
+        assert recipe
+        having = tuple(each for each in recipe.languages if self.operation in operations_of(recipe.target, (each,)))
+        plan = replace(self.plan, recipe=replace(recipe, operations=(self.operation,), languages=having))
         for index in range(OPERATION_TRIES):
             results += TryCases(plan, range(index, index + 1)).perform()
             if self.operation in results[-1].operations and not results[-1].outcome.verdict.is_unchecked:

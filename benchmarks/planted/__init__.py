@@ -1,0 +1,1 @@
+"""New bugs planted in the newest release: does a run that meets one ever exit 0?"""
