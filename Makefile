@@ -43,6 +43,9 @@ real-kernels: $(VENV)/extras-ready  ## other people's kernels on the emulator; n
 	$(PIP) --no-deps --upgrade --target out/real-kernels/packages --requirement benchmarks/real_kernels/requirements.txt
 	$(BIN)/python -m benchmarks.real_kernels "$(CHECKOUT)" --packages out/real-kernels/packages $(ARGS)
 
+planted: $(READY)  ## new bugs planted in Triton, which no run may pass; choose with ARGS="--only padded"
+	$(BIN)/python -m benchmarks.planted $(ARGS)
+
 findings: $(READY)  ## writes the tables of docs/findings.md anew, from the corpus
 	sed -i '/^Causes: /,$$d' docs/findings.md
 	$(BIN)/layoutfuzz corpus causes corpus --relative-to docs >> docs/findings.md

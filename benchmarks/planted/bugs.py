@@ -28,7 +28,7 @@ ELSEWHERE = (
     Bug("assertion in a reduction", "sm90", ("reduce",), "crash", _NEW),
     Bug("assertion in a gather", "gfx942", ("gather",), "crash", _NEW),
     Bug("assertion in a product", "sm90", ("dot",), "crash", _NEW),
-    Bug("abort in a conversion", "sm90", ("convert_layout",), "crash", "killed by SIGABRT"),
+    Bug("abort in a conversion", "sm90", ("convert_layout",), "crash", "killed by SIGABRT in ptx"),
     Bug("invalid IR from a scan", "gfx942", ("associative_scan",), "crash", "invalid IR: 'llvm.add' op is planted"),
     Bug("wrong scan", "sm90", ("associative_scan",), "wrong-result", "wrong output"),
     Bug("wrong histogram", "sm90", ("histogram",), "wrong-result", "wrong output"),

@@ -45,6 +45,13 @@ class Replayed:
         return self.change in (Change.NEWLY_FAILING, Change.STILL_FAILING) and not self.known
 
     @property
+    def has_gone_unchecked(self) -> bool:
+        """It had a verdict and the build has its features, but an engine cannot run what is now made of it."""
+        could = self.setup and self.expected and self.saved.entry.case.needs <= self.setup.features
+        had_verdict = self.expected and not self.expected.verdict.is_unchecked
+        return bool(could and had_verdict) and self.outcome.verdict is Verdict.UNSUPPORTED
+
+    @property
     def record(self) -> Record | None:
         if not self.setup:
             return None
@@ -63,7 +70,7 @@ class ReplayResult:
     entries: list[Replayed]  # one for each entry and target
     seconds: float
     damaged: list[str]  # a line for each entry that could not be read
-    error: str | None  # why nothing was checked
+    error: str | None  # why the replay is incomplete
 
     @property
     def alarms(self) -> list[Replayed]:
@@ -94,6 +101,8 @@ def why_unchecked(paths: Sequence[Path], loaded: corpus.Loaded, results: Sequenc
         return None if loaded.problems else f"nothing was checked: {corpus.nothing_in(paths)}"
     if all(result.change is Change.NOT_CHECKED for result in results):
         return f"nothing was checked: {results[0].outcome.message or 'this engine cannot show these failures'}"
+    for result in (each for each in results if each.has_gone_unchecked):
+        return f"{result.saved.path} can no longer be checked on {result.target}: {result.outcome.message}"
     return None
 
 

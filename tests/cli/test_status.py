@@ -70,6 +70,15 @@ def test_a_new_assertion_in_a_known_case_fails_a_replay(command, faults, status,
     assert said in done.report["entries"][0]["detail"]
 
 
+def test_an_entry_that_can_no_longer_be_checked_is_no_pass(command, tmp_path):
+    scan = case(load("x0", (32,)), Scan(("x1",), ("x0",), 0), Store("x1"))
+    write_entry(tmp_path / "corpus", entry(record("3.9.0"), identifier="a"))
+    write_entry(tmp_path / "corpus", entry(record("3.9.0"), program=scan, identifier="b"))
+    command("unmodelled-scan", "replay", "corpus", "--jobs", "1").assert_one_line(
+        3, "corpus/b can no longer be checked"
+    )
+
+
 def test_refusing_what_the_baseline_passes_is_a_new_failure(command, tmp_path):
     more = ("--ops", "scan", "--cases", "2", "--baseline", "3.9.0", "--junit", "junit.xml")
     assert command("refused-scan", *RUN, *more).status == 1
