@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Assign, Assume, For, If, Invoke, LoopOptions, Operator, ReturnIf, While
+from layoutfuzz.ops import Assign, Assume, For, If, Invoke, LoopOptions, Operator, Read, ReturnIf, While
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.step import is_literal, walk
 from layoutfuzz.program.types import ScalarType
@@ -13,13 +13,13 @@ from layoutfuzz.strategies.computed.draft import Body, Draft
 
 Move = Callable[[Draft], None]
 MAX_DEPTH = 3
-_OTHER_BOUNDS = (0, 1, 2, 3, 4, -2)
+_OTHER_BOUNDS = (0, 0, 1, 2, 3, 4, -2)
 
 
 def add_control(draft: Draft, inner: Move) -> None:
     is_top = len(draft.bodies) == 1
     kinds: dict[Callable[[Draft, Move], None], int] = {
-        _add_for: 12 if is_top else 5 * (len(draft.loops) < 2),
+        _add_for: 16 if is_top else 10 * (len(draft.loops) < 2),
         _add_while: 2 * (len(draft.loops) < 2),
         _add_if: 3 if is_top else 5,
         _add_return: int(is_top),
@@ -30,28 +30,16 @@ def add_control(draft: Draft, inner: Move) -> None:
 def _bound(draft: Draft, usual: tuple[int, ...]) -> str:
     """Mostly one of `usual` on the first launch. On the others it may leave the range empty, or inverted."""
     choose, is_inner = draft.choose, bool(draft.loops)
-    kinds = {
-        "argument": 10,
-        "literal": 5,
-        "loaded": 2 + 2 * is_inner,
-        "stepping": 4 * is_inner,
-        "computed": 2 + 2 * is_inner,
-    }
+    kinds = {"literal": 5, "stepping": 4 * is_inner}
+    if not draft.theme.has_known_bounds:
+        kinds |= {"argument": 14, "loaded": 2 + 5 * is_inner, "computed": 2 + 2 * is_inner}
     match choose.weighted(kinds):
         case "argument":
             return draft.scalar(choose.one_of(usual), _OTHER_BOUNDS)
         case "literal":
             return str(choose.one_of(usual))
         case "loaded":
-            with (
-                draft.inside(Body(is_call=True))
-                if choose.chance(50)
-                else draft.at_depth(len(draft.bodies) - 1) as apart
-            ):
-                loaded = memory.load(draft, Element.I32, (), Span(0, max(usual)))
-            # Drawn apart from the loops, it is the same on each of their trips.
-            draft.body.steps += apart.steps if apart else []
-            return loaded
+            return _loaded_bound(draft, Span(0, max(usual)))
         case "stepping":
             return variables.stepping(draft, draft.loops[-1])
         case _:
@@ -59,14 +47,23 @@ def _bound(draft: Draft, usual: tuple[int, ...]) -> str:
             return draft.apply(choose.one_of((Operator.REMAINDER, Operator.MINIMUM)), scalar, str(max(usual)), stem="k")
 
 
+def _loaded_bound(draft: Draft, span: Span) -> str:
+    if draft.choose.chance(35):
+        return memory.load(draft, Element.I32, (), span)
+    # It is loaded here, but from an address that no enclosing loop changes.
+    with draft.at_depth(draft.floor):
+        pointer = memory.load_pointers(draft, Element.I32, (), span, 0)
+    return draft.add(Read(draft.name("k"), pointer))
+
+
 def _options(draft: Draft, nests: bool) -> LoopOptions | None:
     choose, has_dot = draft.choose, draft.has("dot")
     may_specialize = not draft.target.is_amd and not draft.loops and draft.scope.num_warps in (4, 8)
     options = LoopOptions(
-        num_stages=choose.between(1, 4) if choose.chance(30) else None,
+        num_stages=choose.one_of((2, 3, 4, 1)) if choose.chance(55 if draft.has("descriptor") else 30) else None,
         loop_unroll_factor=choose.between(2, 3) if choose.chance(8) else None,
-        flatten=nests and choose.chance(45),
-        warp_specialize=may_specialize and choose.chance(25 if has_dot and draft.has("descriptor") else 2),
+        flatten=nests and choose.chance(60),
+        warp_specialize=may_specialize and choose.chance(30 if has_dot and draft.has("descriptor") else 2),
         disallow_acc_multi_buffer=has_dot and choose.chance(8),
         disable_licm=choose.chance(4),
     )
@@ -74,24 +71,34 @@ def _options(draft: Draft, nests: bool) -> LoopOptions | None:
 
 
 def _fill(draft: Draft, inner: Move) -> None:
-    choose = draft.choose
-    has_dot = draft.has("dot") and draft.body.is_loop
-    for _ in range(choose.weighted({1: 5, 2: 4, 3: 1})):
-        if len(draft.bodies) <= MAX_DEPTH and choose.chance(10 if has_dot else 28):
+    choose, theme = draft.choose, draft.theme
+    is_outer_loop = draft.body.is_loop and len(draft.bodies) == 2
+    nesting = 60 if theme.is_control_flow and is_outer_loop else 12 if draft.has("dot") else 20
+    for _ in range(choose.weighted({1: 6, 2: 3, 3: 1})):
+        if len(draft.bodies) <= MAX_DEPTH and choose.chance(nesting):
             add_control(draft, inner)
-        elif choose.chance(3 if has_dot else 10):
+        elif choose.chance(12 if theme.is_control_flow else 3):
             variables.add_shuffle(draft)
         else:
             inner(draft)
-    if draft.body.is_loop and choose.chance(20):
+    if draft.body.is_loop and choose.chance(70 if theme.has_known_bounds else 8):
         variables.stepping(draft, len(draft.bodies) - 1)
     variables.use_leaves(draft)
 
 
 def _close(draft: Draft, holder: For | While | If) -> None:
     draft.adopt(holder)
+    rebound = [name for step in walk((holder,)) for name in step.rebinds]
     # Their last values count, whatever the body made of the earlier ones.
-    draft.used.difference_update(name for step in walk((holder,)) for name in step.rebinds)
+    draft.used.difference_update(rebound)
+    # The compiler may think that it knows their range, and only a comparison shows what it thinks.
+    reachable = {name for body in draft.in_reach for name in body.live}
+    for name in dict.fromkeys(name for name in rebound if name in reachable):
+        if draft.type_of(name) == ScalarType(Element.I32) and draft.choose.chance(
+            60 if draft.theme.has_known_bounds else 8
+        ):
+            test = draft.apply(draft.choose.one_of(indices.COMPARISONS), name, str(draft.choose.between(-1, 9)))
+            draft.keep(draft.cast(test, Element.I32))
 
 
 def _add_for(draft: Draft, inner: Move) -> None:

@@ -33,7 +33,13 @@ class Theme:
     most_elements: int  # in one tensor
     grid: tuple[int, ...]
     launches: int
-    has_edges: bool  # whether floats may be infinite, NaN, or tiny
+    has_edges: bool = False  # whether floats may be infinite, NaN, or tiny
+    has_host_descriptors: bool = False
+    has_known_bounds: bool = False  # whether the compiler can count the trips of every loop
+
+    @property
+    def is_control_flow(self) -> bool:
+        return self.operations == ("loop",)
 
 
 @dataclass
@@ -134,6 +140,13 @@ class Draft:
         inner, self.bodies = self.bodies[depth + 1 :], self.bodies[: depth + 1]
         yield
         self.bodies += inner
+
+    @contextmanager
+    def at_end_of(self, depth: int) -> Iterator[None]:
+        """Steps go to the very end of that body, which is still open."""
+        with self.at_depth(depth), self.inside(Body()) as ending:
+            yield
+        self.bodies[depth].ending += ending.steps
 
     @property
     def floor(self) -> int:

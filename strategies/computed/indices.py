@@ -9,8 +9,8 @@ from layoutfuzz.program.numerics import holds_literal
 from layoutfuzz.program.types import ScalarType
 from layoutfuzz.strategies.computed.draft import Draft
 
-_LITERALS = (1, 2, 4, 16, 3, 8, 32, 64, 5, 7, 0, 128, 256, 12, 48, -1, -2, -4, -16, -64, -256)
-_DIVISORS = (2, 4, 8, 16, 32, 64, 3, 6, 12, 1, -2, -16)
+_LITERALS = (1, 2, 4, 16, 3, 8, 32, 64, 5, 7, 15, 0, 128, 256, 12, 48, -1, -2, -4, -8, -16, -32, -64, -256)
+_DIVISORS = (2, 4, 8, 16, 32, 64, 2, 4, 8, 16, 3, 6, 12, 1, -2, -16)
 _ALIGNED = (16, 32, 0, 64, 48, 256, -16, -64, -256)
 _UNALIGNED = (2, 3, 4, 5, 8, 7, 12, 100, -1, -2, -8, -30)
 COMPARISONS = tuple(each for each in Operator if each.rule.compares)
@@ -113,7 +113,16 @@ def bent_once(draft: Draft, name: str, depth: int = 0) -> str:
 def bent(draft: Draft, name: str, percent: int) -> str:
     """So often, after a few random integer operations."""
     if draft.choose.chance(percent):
-        for _ in range(draft.choose.weighted({1: 4, 2: 4, 3: 2})):
+        # Most operations leave the analysis knowing nothing, and so nothing wrong. An aligned shift leaves it all.
+        if draft.type_of(name).shape and draft.choose.chance(40):
+            is_known = draft.choose.chance(50)
+            shift = (
+                str(draft.choose.one_of(_ALIGNED))
+                if is_known
+                else draft.scalar(draft.choose.one_of(_ALIGNED), _ALIGNED)
+            )
+            name = draft.apply(draft.choose.one_of((Operator.ADD, Operator.SUBTRACT)), name, shift, stem="offs")
+        for _ in range(draft.choose.weighted({1: 6, 2: 4, 3: 1})):
             name = bent_once(draft, name)
         return hinted(draft, name, 12)
     return name
@@ -214,27 +223,44 @@ def index_value(draft: Draft, shape: Shape) -> str:
     """An i32 expression of that shape, for its own sake."""
     if not shape:
         return draft.at_run_time(bent(draft, any_scalar(draft), 80))
-    total = summed(draft, load_terms(draft, shape, 60 if len(shape) > 1 else 20))
-    return bent(draft, total, 90)
+    total = summed(draft, load_terms(draft, shape, 40 if len(shape) > 1 else 6))
+    return bent(draft, total, 100)
 
 
 def mask(draft: Draft, shape: Shape) -> str:
-    """Booleans that broadcast to `shape`."""
-    choose = draft.choose
+    """Booleans that broadcast to `shape`. One mask often serves several steps."""
     if found := draft.live(lambda value: value.element is Element.BOOL and value.shape in (shape, ()), 50):
         return found
+    return (
+        draft.once(("mask", shape), lambda: _new_mask(draft, shape))
+        if draft.choose.chance(60)
+        else _new_mask(draft, shape)
+    )
+
+
+def _new_mask(draft: Draft, shape: Shape) -> str:
+    choose = draft.choose
     if not shape or choose.chance(12):
         return compared(draft, any_scalar(draft))
     tests = []
     for axis in choose.shuffled(range(len(shape)))[: choose.between(1, 2)]:
-        if choose.chance(50):
-            size = shape[axis]
-            limits = choose.one_of(((size - 1, size // 2 + 1, 3), (size // 32 * 16, 16, 0, 16 * size)))
-            tests.append(
-                draft.apply(Operator.LESS, coordinate(draft, shape, axis, 15), draft.scalar(limits[0], limits))
-            )
+        if choose.chance(55):
+            tests.append(_within_length(draft, shape, axis))
         else:
             tests.append(compared(draft, coordinate(draft, shape, axis, 50)))
     if len(tests) == 1:
         return draft.apply(Operator.INVERT, tests[0], stem="mask") if choose.chance(8) else tests[0]
     return draft.apply(choose.weighted({Operator.AND: 6, Operator.OR: 2, Operator.XOR: 1}), *tests, stem="mask")
+
+
+def _within_length(draft: Draft, shape: Shape, axis: int) -> str:
+    """The everyday mask, which in a loop may close in on the last trips."""
+    size, position = shape[axis], coordinate(draft, shape, axis, 15)
+    counter = draft.bodies[draft.loops[-1]].counter if draft.loops and draft.choose.chance(60) else None
+    if counter:
+        position = draft.apply(
+            Operator.ADD, draft.scaled(draft.cast(counter, Element.I32), size), position, stem="offs"
+        )
+    whole = size * (3 if counter else 1)
+    limits = draft.choose.one_of(((whole - 1, whole // 2 + 1, 3), (whole // 32 * 16, 16, 0, 16 * size)))
+    return draft.apply(Operator.LESS, position, draft.scalar(limits[0], limits))

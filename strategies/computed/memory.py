@@ -14,6 +14,7 @@ from layoutfuzz.ops import (
     HostDescriptor,
     MakeDescriptor,
     Offset,
+    Operator,
     Ordering,
     Read,
     Rmw,
@@ -37,6 +38,10 @@ def _data(draft: Draft, element: Element) -> Data:
         return Edges.ANY if draft.choose.chance(50) else Span(max(element.exact_range[0], -100), 100)
     if element.is_float and draft.theme.has_edges and draft.choose.chance(70):
         return Edges.SPECIAL
+    # Large enough to be spoilt by a detour through a narrower type, and small enough to be added up.
+    if element.bits >= 32 and draft.choose.chance(15):
+        limit = min(element.exact_range[1], 1 << 40) >> (10 if element.is_float else 4)
+        return Span(0, limit)
     return small_numbers(element)
 
 
@@ -64,41 +69,67 @@ def _advance(draft: Draft, pointer: str, distance: str) -> None:
     draft.add(Assign((pointer,), (draft.add(Offset(draft.name("ptrs"), pointer, distance)),)))
 
 
-def _load_pointers(draft: Draft, element: Element, shape: Shape, data: Data, percent: int) -> str:
+def load_pointers(draft: Draft, element: Element, shape: Shape, data: Data, percent: int) -> str:
     choose, pointer = draft.choose, draft.array(element, data)
     if choose.chance(percent // 10):
         pointer = draft.add(Where(draft.name("ptrs"), indices.mask(draft, ()), pointer, draft.array(element, data)))
-    terms = indices.load_terms(draft, shape, percent)
-    if terms and choose.chance(percent // 2):
+    terms = indices.load_terms(draft, shape, percent if len(shape) > 1 else percent // 3)
+    if terms and choose.chance(percent // (3 if len(shape) > 1 else 1)):
         terms = [indices.bent(draft, indices.summed(draft, terms), 100)]
     if prod(draft.theme.grid) > 1 and choose.chance(70):
         terms.insert(0, draft.scaled(indices.program_number(draft), prod(shape)))
-    if choose.chance(percent // 2 if shape else 70):
+    if choose.chance(percent // 3 if shape else 90):
         terms.insert(0, indices.bent(draft, indices.any_scalar(draft), percent))
     return _offset(draft, pointer, terms)
 
 
+def _moving_pointers(draft: Draft, element: Element, shape: Shape, data: Data, percent: int) -> str:
+    """Made before the loop, and moved on each trip: by its counter, by a loaded index, or by binding a name again."""
+    choose, loop = draft.choose, draft.loops[-1]
+    counter, distance = draft.bodies[loop].counter, choose.one_of((prod(shape), *shape))
+    kind = choose.weighted({"counter": 10 * bool(counter), "pointers": 7, "offsets": 1 + percent // 8, "table": 2})
+    with draft.at_depth(choose.one_of(draft.loops) - 1):
+        if kind == "offsets":
+            carried = draft.add(Copy(draft.name("offs"), _any_offsets(draft, shape, percent)))
+        else:
+            carried = load_pointers(draft, element, shape, data, percent)
+            carried = _carried(draft, carried) if kind == "pointers" else carried
+    if kind == "table":
+        return _offset(draft, carried, [_looked_up(draft, shape)])
+    if counter and kind == "counter":
+        moved = draft.scaled(draft.cast(counter, Element.I32), distance)
+        return _offset(draft, carried, [indices.bent(draft, moved, percent // 2)])
+    step = indices.literal(draft, Element.I32) if choose.chance(percent) else str(distance)
+    with draft.at_end_of(loop):
+        if kind == "pointers":
+            _advance(draft, carried, step)
+        else:
+            moved = (
+                indices.bent_once(draft, carried)
+                if choose.chance(percent)
+                else draft.apply(Operator.ADD, carried, step)
+            )
+            draft.add(Assign((carried,), (moved,)))
+    return carried if kind == "pointers" else _offset(draft, draft.array(element, data), [carried])
+
+
+def _any_offsets(draft: Draft, shape: Shape, percent: int) -> str:
+    return indices.summed(draft, indices.load_terms(draft, shape, percent // 2) or [indices.any_scalar(draft)])
+
+
+def _looked_up(draft: Draft, shape: Shape) -> str:
+    """An offset from a table, as in paged attention: one for the whole tile, or one for each row."""
+    rows = shape[:1] if draft.choose.chance(50) else ()
+    entries = draft.scaled(load(draft, Element.I32, rows, Span(0, 7)), shape[-1] if shape else 1)
+    return indices.expanded(draft, entries, shape, 0) if rows else entries
+
+
 def load(draft: Draft, element: Element, shape: Shape, data: Data | None = None) -> str:
-    """In a loop, most loads move on with each trip."""
     choose, percent, data = draft.choose, _bend_percent(draft), data or _data(draft, element)
     if _suits_descriptor(draft, element, shape) and choose.chance(75):
         return _load_block(draft, element, shape, data)
-    loop = draft.loops[-1] if draft.loops and choose.chance(85) else None
-    if loop is None:
-        pointers = _load_pointers(draft, element, shape, data, percent)
-    else:
-        counter, distance = draft.bodies[loop].counter, choose.one_of((prod(shape), *shape))
-        with draft.at_depth(choose.one_of(draft.loops) - 1):
-            pointers = _load_pointers(draft, element, shape, data, percent)
-            if carries := not counter or choose.chance(40):
-                pointers = _carried(draft, pointers)
-        if counter and not carries:
-            moved = indices.bent(draft, draft.scaled(draft.cast(counter, Element.I32), distance), percent // 2)
-            pointers = _offset(draft, pointers, [moved])
-        else:
-            _advance_later(
-                draft, loop, pointers, indices.literal(draft, Element.I32) if choose.chance(percent) else str(distance)
-            )
+    moves = draft.loops and choose.chance(88)
+    pointers = (_moving_pointers if moves else load_pointers)(draft, element, shape, data, percent)
     caching = choose.one_of([*Caching]) if choose.chance(6) else None
     if element.is_fp8 or element is Element.BOOL or not choose.chance(15 + percent // 2):
         return draft.add(Read(draft.name(), pointers, caching=caching))
@@ -108,19 +139,12 @@ def load(draft: Draft, element: Element, shape: Shape, data: Data | None = None)
     return draft.add(Read(draft.name(), pointers, indices.mask(draft, shape), other, caching))
 
 
-def _advance_later(draft: Draft, loop: int, pointer: str, distance: str) -> None:
-    with draft.at_depth(loop):
-        _advance(draft, pointer, distance)
-        draft.body.ending += draft.body.steps[-2:]
-        del draft.body.steps[-2:]
-
-
 def _own_pointers(draft: Draft, array: str, shape: Shape) -> tuple[str, int | None]:
     """Pointers that no other trip or program has, as long as they are advanced by the number returned, if any."""
     programs, loops = prod(draft.theme.grid), draft.loops
     counter = draft.bodies[loops[0]].counter if len(loops) == 1 and draft.choose.chance(60) else None
     with draft.at_depth(loops[0] - 1 if loops else len(draft.bodies) - 1):
-        terms, span = indices.store_terms(draft, shape, _bend_percent(draft) // 3)
+        terms, span = indices.store_terms(draft, shape, _bend_percent(draft) // 5)
         if programs > 1:
             terms.insert(0, draft.scaled(indices.program_number(draft), span))
         pointers = _offset(draft, array, terms)
@@ -135,7 +159,7 @@ def store(draft: Draft, name: str) -> None:
         _store_block(draft, name)
         return
     pointers, distance = _own_pointers(draft, draft.array(value.element, None), value.shape)
-    mask = indices.mask(draft, value.shape) if choose.chance(4 + _bend_percent(draft) // 4) else None
+    mask = indices.mask(draft, value.shape) if choose.chance(3 + _bend_percent(draft) // 6) else None
     caching = choose.one_of([each for each in Caching if each is not Caching.VOLATILE]) if choose.chance(3) else None
     draft.add(Write(pointers, name, mask, caching))
     if distance:
@@ -176,7 +200,7 @@ def _suits_descriptor(draft: Draft, element: Element, shape: Shape) -> bool:
 def _descriptor(draft: Draft, element: Element, block: Shape, extents: Shape, data: Data | None) -> str:
     choose, name = draft.choose, draft.name("desc")
     slack, with_nan = int(choose.chance(15)), element.is_float and draft.theme.has_edges and choose.chance(40)
-    if draft.once("host", lambda: "yes" if choose.chance(55) else "no") == "yes":
+    if draft.theme.has_host_descriptors:
         span, edges = (data, None) if isinstance(data, Span) else (None, data)
         return draft.parameter(HostDescriptor(name, element, span, edges, block, extents, slack, with_nan))
     length = draft.scalar(extents[0], (extents[0], block[0])) if choose.chance(40) else None

@@ -2,13 +2,13 @@
 
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Shape
-from layoutfuzz.ops import Assign, Dot, Operator, Permute, Precision, ScaledDot
+from layoutfuzz.ops import Assign, Dot, Fold, Operator, Permute, Precision, ScaledDot, Where
 from layoutfuzz.ops.dot import SCALED_RUN, UNIT_SCALE, least_depth, sum_type
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.numerics import FLOAT_DTYPES
 from layoutfuzz.program.patterns import Edges
 from layoutfuzz.program.types import BlockType
-from layoutfuzz.strategies.computed import memory, values, variables
+from layoutfuzz.strategies.computed import indices, memory, values, variables
 from layoutfuzz.strategies.computed.draft import Draft
 from layoutfuzz.targets import Target
 
@@ -26,20 +26,20 @@ def factor_weights(target: Target) -> dict[Element, int]:
 
 def _factor(draft: Draft, element: Element, shape: Shape) -> str:
     choose, turned = draft.choose, (*shape[:-2], shape[-1], shape[-2])
-    name = draft.live(lambda each: each.shape in (shape, turned) and each.element is not Element.BOOL, 45)
+    name = draft.live(lambda each: each.shape in (shape, turned) and each.element is not Element.BOOL, 25)
     if not name:
         loaded = choose.one_of((Element.I8, Element.FP16, Element.FP32)) if choose.chance(12) else element
-        name = draft.keep(
-            memory.load(draft, loaded, turned if choose.chance(25) else shape, memory.small_numbers(loaded))
-        )
-        is_turned = draft.type_of(name).shape != shape or (shape == turned and choose.chance(25))
-    else:
-        is_turned = draft.type_of(name).shape != shape or (shape == turned and choose.chance(50))
-    if values.is_number(draft.type_of(name).element) and choose.chance(12):
-        name = draft.apply(
-            choose.one_of((Operator.ADD, Operator.MULTIPLY, Operator.MAXIMUM)), name, choose.one_of("12")
-        )
-    if is_turned:
+        own_shape = turned if choose.chance(25) else shape
+        name = draft.keep(memory.load(draft, loaded, own_shape, memory.small_numbers(loaded)))
+        # A tile that the product reads from shared memory is now needed in registers as well.
+        if values.is_number(loaded) and choose.chance(12):
+            wide = draft.cast(name, sum_type(loaded))
+            draft.keep(draft.add(Fold(draft.name(), wide, choose.below(len(shape)))) if choose.chance(70) else wide)
+    own = draft.type_of(name)
+    if values.is_number(own.element) and choose.chance(12):
+        operator = choose.one_of((Operator.ADD, Operator.MULTIPLY, Operator.MAXIMUM))
+        name = draft.apply(operator, name, choose.one_of("12"))
+    if own.shape != shape or (shape == turned and choose.chance(25)):
         name = draft.add(Permute(draft.name(), name, (*range(len(shape) - 2), len(shape) - 1, len(shape) - 2)))
     return draft.cast(name, element)
 
@@ -85,6 +85,13 @@ def _accumulator(draft: Draft, result: BlockType) -> tuple[str | None, str | Non
     """What the product starts from, and the variable that it then goes to."""
     if draft.loops and draft.choose.chance(75):
         carried = variables.variable(draft, result, 50)
+        match draft.choose.weighted({"as it is": 16, "reset": 2, "rescaled": 2}):
+            case "reset":
+                return draft.add(Where(draft.name(), indices.mask(draft, ()), carried, "0")), carried
+            case "rescaled":
+                rows = memory.load(draft, result.element, result.shape[-2:-1], Span(-1, 1))
+                factors = indices.expanded(draft, rows, result.shape, len(result.shape) - 2)
+                return draft.apply(Operator.MULTIPLY, carried, factors), carried
         return carried, carried
     return values.like(draft, result, exact=True) if draft.choose.chance(30) else None, None
 

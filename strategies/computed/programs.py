@@ -15,17 +15,17 @@ from layoutfuzz.strategies.computed.guards import guarded
 from layoutfuzz.strategies.computed.products import add_dot, factor_weights
 from layoutfuzz.targets import Target
 
-_CROWDED = MAX_STEPS // 8  # values made, after which no further move starts
+_CROWDED = MAX_STEPS // 4  # values made, after which no further move starts
 _WARPS = {4: 45, 1: 25, 2: 14, 8: 14, 16: 2}
 _PRODUCT_WARPS = {4: 65, 8: 20, 2: 8, 1: 7}
 _SIZES = {32: 8, 16: 7, 64: 7, 8: 5, 4: 5, 128: 6, 2: 3, 256: 3, 512: 2, 1: 1}
-_PRODUCT_SIZES = {64: 10, 32: 7, 16: 5, 128: 4, 8: 1}
+_PRODUCT_SIZES = {64: 24, 32: 12, 16: 8, 128: 9, 8: 2, 2: 1}
 _RANKS = {(1,): 6, (2,): 6, (1, 2): 5, (0,): 2, (0, 1): 1, (2, 3): 2}
 _ELEMENTS = {Element.I32: 14, Element.FP32: 12, Element.FP16: 5, Element.BF16: 3, Element.I64: 2, Element.I8: 2}
 _ELEMENTS |= dict.fromkeys(
     (Element.I16, Element.U8, Element.U16, Element.U32, Element.U64, Element.FP64, Element.BOOL), 1
 )
-_GRIDS = {(1,): 13, (2,): 3, (3,): 2, (2, 2): 1, (1, 2, 2): 1}
+_GRIDS = {(1,): 24, (2,): 3, (3,): 2, (2, 2): 1, (1, 2, 2): 1}
 _REGISTERS = 16  # that a thread may need for one tensor, since compile time follows them
 _PRODUCT_REGISTERS = 128
 
@@ -40,8 +40,8 @@ class Operation:
 
 
 OPERATIONS = {
-    "index": Operation(22, values.add_index, languages=BOTH),
-    "arithmetic": Operation(16, values.add_arithmetic, languages=BOTH),
+    "index": Operation(28, values.add_index, languages=BOTH),
+    "arithmetic": Operation(12, values.add_arithmetic, languages=BOTH),
     "cast": Operation(7, values.add_cast, languages=BOTH),
     "reduce": Operation(14, values.add_reduce, languages=BOTH),
     "scan": Operation(4, values.add_scan),
@@ -50,89 +50,100 @@ OPERATIONS = {
     "histogram": Operation(2, values.add_histogram),
     "sort": Operation(1, values.add_sort),
     "atomic": Operation(4, values.add_atomic),
-    "dot": Operation(11, add_dot),
+    "dot": Operation(16, add_dot),
     "descriptor": Operation(5, values.add_descriptor, exists_on=lambda target: not target.has_partitions),
-    "loop": Operation(30, around=add_control, languages=BOTH),
+    "loop": Operation(22, around=add_control, languages=BOTH),
     "call": Operation(3, around=add_call, languages=BOTH),
 }
 
 
 def _draw_operations(choose: Chooser, offered: tuple[str, ...]) -> tuple[str, ...]:
-    weights = {name: OPERATIONS[name].weight for name in offered if name != "loop"} or {"loop": 1}
-    chosen = {choose.weighted(weights) for _ in range(choose.weighted({1: 3, 2: 5, 3: 3}))}
-    if "loop" in offered and choose.chance(75 if chosen & {"dot", "descriptor"} else 50):
+    weights = {name: OPERATIONS[name].weight for name in OPERATIONS if name in offered}
+    if (first := choose.weighted(weights)) == "loop":
+        return (first,)
+    weights.pop("loop", None)
+    chosen = {first, *(choose.weighted(weights) for _ in range(choose.weighted({0: 5, 1: 4, 2: 1})))}
+    if first != "dot" and choose.chance(70):
+        chosen.discard("dot")  # which would take over the program, and most of its time
+    if "loop" in offered and choose.chance(75 if chosen & {"dot", "descriptor"} else 40):
         chosen.add("loop")
-    if "dot" in chosen and "descriptor" in offered and choose.chance(25):
+    if "dot" in chosen and "descriptor" in offered and choose.chance(30):
         chosen.add("descriptor")
     return tuple(name for name in OPERATIONS if name in chosen)
 
 
-def _draw_theme(
-    choose: Chooser, target: Target, operations: tuple[str, ...], num_warps: int, language: Language
-) -> Theme:
-    grid, launches = choose.weighted(_GRIDS), 3
+def _draw_theme(choose: Chooser, target: Target, language: Language, operations: tuple[str, ...], warps: int) -> Theme:
+    threads, grid, on_host = target.lanes * warps, choose.weighted(_GRIDS), choose.chance(55)
     if "dot" in operations:
-        factor, sizes = (
-            choose.weighted(factor_weights(target)),
-            tuple(choose.weighted(_PRODUCT_SIZES) for _ in range(2)),
-        )
-        most = min(target.lanes * num_warps * _PRODUCT_REGISTERS, target.shared_bytes // 8)
-        return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, has_edges=False)
-    sizes, elements = (
-        tuple(choose.weighted(_SIZES) for _ in range(3)),
-        (choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)),
+        factor = choose.weighted(factor_weights(target))
+        sizes = tuple(choose.weighted(_PRODUCT_SIZES) for _ in range(2))
+        most = min(threads * _PRODUCT_REGISTERS, target.shared_bytes // 8)
+        return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, False, on_host)
+    sizes, ranks = tuple(choose.weighted(_SIZES) for _ in range(3)), _RANKS
+    if "index" in operations and choose.chance(70):
+        # The analysis is put to use only where a thread holds several elements.
+        sizes, ranks = (threads * choose.one_of((2, 4, 4, 8)), sizes[0]), {(1,): 3, (1, 2): 1, (2,): 1}
+    if is_control_flow := operations == ("loop",):
+        ranks = {(0,): 3, (0, 1): 2, (1,): 1}
+    return Theme(
+        operations,
+        sizes,
+        elements=(choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)),
+        ranks=choose.weighted({each: ranks[each] for each in ranks if max(each) < 3 or language is Language.TRITON}),
+        most_elements=threads * _REGISTERS,
+        grid=grid,
+        launches=3,
+        has_edges={"reduce", "scan", "sort", "atomic"}.isdisjoint(operations) and choose.chance(40),
+        has_host_descriptors=on_host,
+        has_known_bounds=is_control_flow and choose.chance(35),
     )
-    ranks = choose.weighted(
-        {each: weight for each, weight in _RANKS.items() if max(each) < 3 or language is Language.TRITON}
-    )
-    has_edges = {"reduce", "scan", "sort", "atomic"}.isdisjoint(operations) and choose.chance(40)
-    return Theme(operations, sizes, elements, ranks, target.lanes * num_warps * _REGISTERS, grid, launches, has_edges)
 
 
-def draw_computed(choose: Chooser, target: Target, language: Language, offered: tuple[str, ...]) -> Case:
-    operations = _draw_operations(choose, tuple(name for name in OPERATIONS if name in offered))
-    num_warps = choose.weighted(_PRODUCT_WARPS if "dot" in operations else _WARPS)
-    theme = _draw_theme(choose, target, operations, num_warps, language)
-    draft = Draft(choose, target, language, num_warps, theme)
-    moves = {name: OPERATIONS[name].weight for name in operations if OPERATIONS[name].move} or {"arithmetic": 1}
-    if "dot" in moves:
-        moves["dot"] *= 2
-        moves.pop("descriptor", None)
+def _add_moves(draft: Draft) -> None:
+    choose, operations = draft.choose, [OPERATIONS[name] for name in draft.theme.operations]
+    moves = {each.move: each.weight for each in operations if each.move} or {values.add_operand: 1}
+    if draft.has("dot"):
+        moves = {move: weight for move, weight in moves.items() if move is not values.add_descriptor} | {add_dot: 40}
 
     def add_plain(_: Draft) -> None:
-        move = OPERATIONS[choose.weighted(moves)].move
-        assert move
-        if len(draft.scope.types) < _CROWDED * 3:
-            move(draft)
+        if len(draft.scope.types) < _CROWDED:
+            choose.weighted(moves)(draft)
 
     def add_inner(_: Draft) -> None:
-        if "call" in operations and not draft.floor and choose.chance(30):
+        if draft.has("call") and not draft.floor and choose.chance(30):
             add_call(draft, add_plain)
         else:
             add_plain(draft)
 
-    holders = [around for name in operations if (around := OPERATIONS[name].around)]
-    before, after = (
-        (choose.weighted({0: 5, 1: 4, 2: 1}), choose.weighted({0: 6, 1: 3, 2: 1}))
-        if holders
-        else (choose.between(1, 4), 0)
-    )
-    for _ in range(min(before, 1 if holders else 2) if "dot" in operations else before):
+    holders = [each.around for each in operations if each.around]
+    if draft.has("dot"):
+        before, after = int(not holders or choose.chance(12)), int(choose.chance(12 if holders else 40))
+    else:
+        before = choose.weighted({0: 6, 1: 3, 2: 1}) if holders else choose.between(1, 4)
+        after = choose.weighted({0: 7, 1: 3}) if holders else 0
+    for _ in range(before):
         add_plain(draft)
     for around in holders:
         around(draft, add_plain if around is add_call else add_inner)
-    for _ in range(after * ("dot" not in operations or choose.chance(30))):
+    for _ in range(after):
         add_plain(draft)
     variables.use_leaves(draft)
+
+
+def draw_computed(choose: Chooser, target: Target, language: Language, offered: tuple[str, ...]) -> Case:
+    operations = _draw_operations(choose, offered)
+    num_warps = choose.weighted(_PRODUCT_WARPS if "dot" in operations else _WARPS)
+    draft = Draft(choose, target, language, num_warps, _draw_theme(choose, target, language, operations, num_warps))
+    _add_moves(draft)
     is_plain = language is Language.TRITON
     case = Case(
         (*draft.parameters, *draft.body.program),
         num_warps,
-        num_ctas=2 if is_plain and target.max_ctas > 1 and choose.chance(3) else 1,
+        num_ctas=2 if is_plain and target.max_ctas > 1 and not target.is_amd and choose.chance(3) else 1,
         seed=choose.below(1 << 16),
         language=language,
-        grid=theme.grid,
+        grid=draft.theme.grid,
         num_stages=choose.between(1, 4) if is_plain and "loop" in operations and choose.chance(35) else None,
-        launches=theme.launches,
+        launches=draft.theme.launches,
     )
     return guarded(case)

@@ -50,6 +50,8 @@ def fresh(draft: Draft, element: Element, shape: Shape) -> str:
     if is_number(element) and draft.choose.chance(25 if draft.has("index") else 6):
         made = indices.index_value(draft, shape)
         return draft.cast(made if element.is_integer else draft.apply(Operator.REMAINDER, made, "4"), element)
+    if shape and is_number(element) and draft.choose.chance(4):
+        return draft.full(element, shape, draft.cast(draft.at_run_time(indices.any_scalar(draft)), element))
     return memory.load(draft, element, shape)
 
 
@@ -100,8 +102,16 @@ def add_index(draft: Draft) -> None:
         draft.add(Assume(draft.at_run_time(indices.any_scalar(draft)), draft.choose.chance(35)))
     shape = draft.shape()
     draft.keep(
-        indices.index_value(draft, shape) if draft.choose.chance(40) else memory.load(draft, draft.element(), shape)
+        indices.index_value(draft, shape) if draft.choose.chance(55) else memory.load(draft, draft.element(), shape)
     )
+
+
+def add_operand(draft: Draft) -> None:
+    """Something for a loop to work on, in a program that is about its control flow."""
+    if draft.choose.chance(50):
+        draft.keep(draft.at_run_time(indices.bent(draft, indices.any_scalar(draft), 70)))
+    else:
+        draft.keep(memory.load(draft, draft.element(), draft.shape()))
 
 
 def add_arithmetic(draft: Draft) -> None:
@@ -168,6 +178,17 @@ def _summable(draft: Draft) -> str:
     )
 
 
+def _outer_product(draft: Draft) -> str:
+    """Summed along its middle axis it is a matrix product, and the compiler may make it one."""
+    element, (m, k, n) = draft.element(is_number), (draft.choose.one_of((16, 16, 8, 32)) for _ in range(3))
+    left, right = (
+        memory.load(draft, element, (m, k)),
+        memory.load(draft, element, (k, n), memory.small_numbers(element)),
+    )
+    sides = (draft.add(ExpandDims(draft.name(), name, axis)) for name, axis in ((left, 2), (right, 0)))
+    return draft.apply(Operator.MULTIPLY, *sides)
+
+
 def _combined(draft: Draft, name: str, combiners: list[Combiner]) -> tuple[tuple[str, ...], tuple[str, ...], Combiner]:
     own = draft.type_of(name)
     combiner = draft.choose.one_of([each for each in combiners if each.accepts(each is Combiner.AFFINE, own.element)])
@@ -183,9 +204,12 @@ def _combined(draft: Draft, name: str, combiners: list[Combiner]) -> tuple[tuple
 
 
 def add_reduce(draft: Draft) -> None:
-    choose, name = draft.choose, _summable(draft)
+    choose = draft.choose
+    name = _outer_product(draft) if draft.is_plain and choose.chance(8) else _summable(draft)
     own = draft.type_of(name)
-    axis = choose.one_of((len(own.shape) - 1, *range(len(own.shape))))
+    axis = (
+        1 if len(own.shape) == 3 and choose.chance(60) else choose.one_of((len(own.shape) - 1, *range(len(own.shape))))
+    )
     if draft.is_plain and choose.chance(20):
         results, sources, combiner = _combined(draft, name, [each for each in Combiner if each.commutes])
         draft.add(Reduce(results, sources, axis, combiner))
@@ -259,7 +283,7 @@ def add_reshape(draft: Draft) -> None:
         case _:
             axis, size = (
                 choose.below(rank + 1),
-                min(choose.one_of(draft.theme.sizes), draft.theme.most_elements // own.size),
+                min(choose.one_of(draft.theme.sizes), max(1, 1 << log2(draft.theme.most_elements) >> log2(own.size))),
             )
             wider = draft.add(ExpandDims(draft.name(), name, axis))
             made = draft.add(Broadcast(draft.name(), wider, (*shape[:axis], size, *shape[axis:])))

@@ -66,10 +66,9 @@ def stepping(draft: Draft, loop: int) -> str:
     with draft.at_depth(draft.choose.one_of([depth for depth in draft.loops if depth <= loop]) - 1):
         name = draft.keep(draft.full(Element.I32, (), draft.choose.one_of(("0", "1", "2", "-1")), "k"))
         draft.variables.add(name)
-    with draft.at_depth(loop):
-        draft.add(Assign((name,), (draft.apply(Operator.ADD, name, draft.choose.one_of(("1", "1", "2", "3", "-1"))),)))
-        draft.body.ending += draft.body.steps[-2:]
-        del draft.body.steps[-2:]
+    with draft.at_end_of(loop):
+        step = draft.choose.one_of(("1", "1", "2", "3", "-1"))
+        draft.add(Assign((name,), (draft.apply(Operator.ADD, name, step),)))
     return name
 
 
