@@ -6,8 +6,10 @@ from xml.etree import ElementTree
 import pytest
 
 from layoutfuzz.errors import ToolError
+from layoutfuzz.ops import Scan, Store
 from layoutfuzz.store import corpus
-from tests.support.entries import MISALIGNED, entry, write_entry
+from tests.support.cases import case, load
+from tests.support.entries import MISALIGNED, entry, record, write_entry
 from tests.support.in_process import invoke
 
 RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1", "--language", "gluon")
