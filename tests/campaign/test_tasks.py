@@ -1,0 +1,27 @@
+from layoutfuzz.campaign.tasks import Plan, Shrink
+from layoutfuzz.elements import Element
+from layoutfuzz.layouts import Blocked, Padded
+from layoutfuzz.ops import Allocate, Pipeline
+from layoutfuzz.store import corpus
+from layoutfuzz.triage.cause import causes_in
+from layoutfuzz.triage.causes import Causes
+from layoutfuzz.triage.failing import FailingCase
+from tests.support.cases import case, load
+
+
+def test_a_known_fault_is_known_inside_a_pipeline(bench, tmp_path):
+    padded = Padded(((2, 1),), tuple((1 << bit,) for bit in range(7)), (), (128,))
+    program = case(
+        load("x", (128,), layout=Blocked((4,), (32,), (1,), (0,))),
+        Allocate("s", Element.I32, (2, 128), padded),
+        Pipeline("s", "x", tiles=2),
+    )
+    setup, failing = bench.setup(), FailingCase(program, bench.check(program).failure)
+    causes = Causes(setup, tmp_path, causes_in(corpus.with_shipped([]), setup, ignore_known=False), [])
+    causes.file(failing)
+    (job,), earlier = causes.samples, causes.earlier_like(failing)
+    # Even if no compile is left for shrinking the pipeline away.
+    saved = tuple((cause.saved.entry.case, cause.signature) for cause in earlier)
+    shrunk = Shrink(Plan(setup), failing, saved=saved, seconds=0).perform()
+    assert "pipeline" in shrunk.failing.case.operations
+    assert job.cause.known and shrunk.saved_cause(earlier).known
