@@ -1,5 +1,6 @@
 """What is tried: a short program, and how it is launched. Plain data, which means the same on every release."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from math import prod
@@ -15,8 +16,10 @@ from layoutfuzz.ops import Combiner, Inspect, Scan
 from layoutfuzz.ops.control import MAX_STAGES
 from layoutfuzz.ops.global_memory import loads_in_place_of
 from layoutfuzz.ops.parameters import MAX_LAUNCHES
+from layoutfuzz.ops.stand_ins import plain_output, plain_values
 from layoutfuzz.program import data
 from layoutfuzz.program.arrays import ALIGNMENT
+from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.features import Features
 from layoutfuzz.program.flaws import Flaw, Sanitizer
 from layoutfuzz.program.language import Language
@@ -132,6 +135,13 @@ class Case:
     def inputs_in_place_of(self, step: Step) -> Program:
         """Steps that give the rest of the program its operands once `step` is dropped."""
         return loads_in_place_of(step, self.scope)
+
+    def values_in_place_of(self, name: str) -> Iterator[Edit]:
+        """Plainer ways for a computed program to make the value `name`."""
+        return plain_values(name, self.rounds[0])
+
+    def output_of(self, name: str) -> Edit:
+        return plain_output(name, self.scope, self.grid)
 
     @property
     def options(self) -> dict[str, int]:

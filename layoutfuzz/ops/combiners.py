@@ -9,6 +9,7 @@ import numpy as np
 from layoutfuzz.elements import Array, Element
 from layoutfuzz.errors import Undefined, require
 from layoutfuzz.program.data import Span
+from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.language import BOTH
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
@@ -173,6 +174,9 @@ class Combining(Step):
         for combiner in (Combiner.SUM, Combiner.XOR, Combiner.MAX, Combiner.TWIST):
             for result, source in zip(self.results, self.sources, strict=True):
                 yield replace(self, results=(result,), sources=(source,), combiner=combiner)
+
+    def bypasses(self, scope: Scope) -> Iterator[Edit]:
+        yield Edit(names=dict(zip(self.results, self.sources, strict=True)))
 
     def describe(self, scope: Scope) -> str:
         along = "" if len(scope.block(self.sources[0]).shape) == 1 else f" along axis {self.axis}"

@@ -1,6 +1,6 @@
 """`for`, `while`, `if` and `return`, on values that the program computes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -9,10 +9,11 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid, Undefined, require
 from layoutfuzz.ops.elementwise import alike_operands
 from layoutfuzz.ops.operators import Operator
+from layoutfuzz.ops.sources import Full
 from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.language import BOTH, Language
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Operand, Result, Step, is_literal, walk
+from layoutfuzz.program.step import Name, Operand, Result, Step, bodies_are_idle, is_literal, walk
 from layoutfuzz.program.types import ScalarType
 from layoutfuzz.program.values import Returned, Values
 from layoutfuzz.program.writer import KernelWriter
@@ -51,6 +52,9 @@ class LoopOptions:
 class _Control(Step):
     operation = "loop"
     languages = BOTH
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return bool(self.bodies) and bodies_are_idle(self, used)
 
 
 def _loop_traits(loop: Step) -> Iterator[str]:
@@ -118,7 +122,7 @@ class For(_Control, tag="for"):
         yield replace(self, stride="1")
 
     def unwrapped(self) -> Iterator[Edit]:
-        yield Edit(self.body, {self.counter: self.start})
+        yield Edit((Full(self.counter, Element.I32, (), self.start), *self.body))
 
 
 @dataclass(frozen=True)
@@ -198,6 +202,10 @@ class If(_Control, tag="if"):
 
     def unwrapped(self) -> Iterator[Edit]:
         yield from (Edit(body) for body in self.bodies.values())
+
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield replace(self, otherwise=())
+        yield replace(self, then=self.otherwise, otherwise=())
 
 
 @dataclass(frozen=True)

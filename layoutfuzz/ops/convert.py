@@ -1,9 +1,10 @@
 """Conversion between distributed layouts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from layoutfuzz.layouts import Distributed
+from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
@@ -46,3 +47,9 @@ class Convert(Step, tag="convert"):
 
     def describe(self, scope: Scope) -> str:
         return f"{super().describe(scope)} to {self.layout}"
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return self.result not in used
+
+    def bypasses(self, scope: Scope) -> Iterator[Edit]:
+        yield Edit(names={self.result: self.source})

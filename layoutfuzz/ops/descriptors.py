@@ -157,6 +157,7 @@ class MakeDescriptor(Step, tag="make-descriptor"):
 class _BlockAccess(Step):
     operation = "descriptor"
     languages = ONLY_TRITON
+    weight = 2
 
     descriptor: Name
     offsets: tuple[Operand, ...]

@@ -1,13 +1,13 @@
 """Calls of functions that take and return the program's values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from layoutfuzz.errors import require
 from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.language import BOTH
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.program.step import Name, Result, Step, free_names
+from layoutfuzz.program.step import Name, Result, Step, bodies_are_idle, free_names
 from layoutfuzz.program.types import MemoryType, PointerType, ScalarType, ValueType
 from layoutfuzz.program.values import Returned, Values
 from layoutfuzz.program.writer import KernelWriter
@@ -67,6 +67,12 @@ class Invoke(Step, tag="invoke"):
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield replace(self, noinline=False)
+        for place in range(len(self.results)):
+            results, gives = (names[:place] + names[place + 1 :] for names in (self.results, self.gives))
+            yield replace(self, results=results, gives=gives)
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return used.isdisjoint(self.results) and bodies_are_idle(self, used)
 
     def unwrapped(self) -> Iterator[Edit]:
         yield Edit(self.body, dict(zip(self.results, self.gives, strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import prod
 from typing import Self
 
@@ -12,7 +13,7 @@ from layoutfuzz.errors import require
 from layoutfuzz.layouts import Distributed, Linear, Shape
 from layoutfuzz.layouts.bases import span
 from layoutfuzz.program.data import Span
-from layoutfuzz.program.edits import Role
+from layoutfuzz.program.edits import ANY_VALUE, Role
 from layoutfuzz.program.features import Feature
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Program, Result, Step
@@ -22,7 +23,6 @@ from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
 MAX_PACK = 32  # registers that one `map_elementwise` call compares
-_ANY_VALUE = 256  # the complexity of a load with no span, which is more than any span adds
 _COPIES_DIFFER = 85  # stands in for an element whose register copies are not all alike
 
 
@@ -91,9 +91,9 @@ class Load(Step, tag="load"):
     def describe(self, scope: Scope) -> str:
         return f"{self.tag} of {scope.types[self.result]}"
 
-    @property
+    @cached_property
     def complexity(self) -> int:
-        return super().complexity + (0 if self.span else _ANY_VALUE)
+        return super().complexity + (0 if self.span else ANY_VALUE)
 
     def retyped(self, old: Element, new: Element) -> Self:
         """The span narrows, so that a sum of all elements stays exact."""

@@ -1,6 +1,6 @@
 """Promises to the compiler. Each takes its numbers from the reference, so it stays true while a case shrinks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from math import gcd
@@ -89,7 +89,7 @@ class Hint(Step, tag="hint"):
         yield Edit(names={self.result: self.source})
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
-        yield from (replace(self, promise=promise) for promise in Promise)
+        yield from (replace(self, promise=promise) for promise in Promise if self.promise is Promise.ALIGNED_RUNS)
 
 
 @dataclass(frozen=True)
@@ -116,3 +116,6 @@ class Assume(Step, tag="assume"):
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield "an assumption"
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return self.source not in used

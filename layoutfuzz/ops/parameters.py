@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import require
 from layoutfuzz.program.arrays import ALIGNMENT
 from layoutfuzz.program.data import Span
-from layoutfuzz.program.edits import Role
+from layoutfuzz.program.edits import ANY_VALUE, Role, smaller_numbers
 from layoutfuzz.program.language import BOTH
 from layoutfuzz.program.numerics import FLOAT_DTYPES
 from layoutfuzz.program.patterns import Edges
@@ -22,6 +24,7 @@ from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
 MAX_LAUNCHES = 8
+_SMALL = 5
 
 
 @dataclass(frozen=True)
@@ -62,8 +65,10 @@ class Scalar(Parameter, tag="scalar"):
         if len(set(self.values)) > 1:
             yield from (replace(self, values=(value,)) for value in sorted(set(self.values), key=abs))
         else:
-            value = self.values[0]
-            yield from (replace(self, values=(each,)) for each in (0, 2, 3, abs(value), int(value / 2), value - 1))
+            yield from (replace(self, values=(each,)) for each in smaller_numbers(self.values[0]))
+
+    def on_launch(self, launch: int) -> Self:
+        return replace(self, values=(ScalarParameter(self.values).on_launch(launch),))
 
 
 @dataclass(frozen=True)
@@ -103,11 +108,15 @@ class Contents(Parameter):
             yield "special floats"
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
-        if self.span or self.edges:
-            yield from (replace(self, span=span, edges=None) for span in (Span(1, 1), Span(0, 1), Span(0, 3)))
-        if self.edges:
-            yield replace(self, span=Span(-3, 3), edges=None)
+        """Data of a few small numbers is as plain as it need be."""
+        if self.edges or (self.span and max(-self.span.low, self.span.high) > _SMALL):
+            yield from (replace(self, span=span, edges=None) for span in (Span(0, 3), Span(-3, 3)))
+        if self.edges and not self.element.is_integer:
             yield replace(self, edges=Edges.SPECIAL)
+
+    @cached_property
+    def complexity(self) -> int:
+        return super().complexity + (ANY_VALUE if self.edges else 0)
 
 
 @dataclass(frozen=True)

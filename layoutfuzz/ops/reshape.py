@@ -12,6 +12,7 @@ from layoutfuzz.errors import Invalid, require
 from layoutfuzz.layouts import Linear, Shape, Slice
 from layoutfuzz.layouts.base import Resize
 from layoutfuzz.layouts.bases import check_order, check_sizes, inserted, with_size
+from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.language import BOTH, Language
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Result, Step
@@ -32,6 +33,10 @@ class _Reshaping(Step):
 
     def traits(self, scope: Scope) -> Iterable[str]:
         return (self.tag,)
+
+    def bypasses(self, scope: Scope) -> Iterable[Edit]:
+        """In a computed program, broadcasting often makes up for the other shape."""
+        return [Edit(names=dict.fromkeys(self.defined, name)) for name in self.operands if scope.arrays]
 
 
 def _relabel(kernel: KernelWriter, name: str, expression: str) -> None:

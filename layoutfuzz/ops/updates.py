@@ -73,6 +73,7 @@ class AtomicUpdate(Access, tag="update"):
     operation = "atomic"
     languages = ONLY_TRITON
     inlines = False
+    weight = 2
 
     rmw: Rmw
     pointer: Name

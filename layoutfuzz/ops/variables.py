@@ -1,6 +1,6 @@
 """Names as Python has them: any can be copied, bound again and swapped."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 
 from layoutfuzz.errors import require
@@ -86,5 +86,13 @@ class Assign(Step, tag="assign"):
         return False
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
-        for target, source in zip(self.targets, self.sources, strict=True):
-            yield replace(self, targets=(target,), sources=(source,))
+        for place in range(len(self.targets)):
+            targets, sources = (names[:place] + names[place + 1 :] for names in (self.targets, self.sources))
+            yield replace(self, targets=targets, sources=sources)
+
+    def bypasses(self, scope: Scope) -> Iterator[Edit]:
+        """Where no loop carries a variable, the steps that follow can as well use its source."""
+        yield Edit(later=dict(zip(self.targets, self.sources, strict=True)))
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return used.isdisjoint(self.targets) or self.targets == self.sources

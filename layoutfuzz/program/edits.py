@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from layoutfuzz.program.scope import Scope
     from layoutfuzz.program.step import Program, Step
 
+ANY_VALUE = 256  # the complexity of data with no span, which is more than that of any span
+_NAME = 16  # the complexity of a name
+
 
 class Role(Enum):
     INPUT = auto()  # only brings data in, and goes once nothing uses it
@@ -30,6 +33,8 @@ class Edit:
     steps: Program = ()
     names: Mapping[str, str] = field(default_factory=dict)  # each of these values gives way to another
     elsewhere: Mapping[Step, Program] = field(default_factory=dict)  # other steps, and what takes their place
+    later: Mapping[str, str] = field(default_factory=dict)  # like `names`, but only in the steps that follow
+    ahead: Program = ()  # new parameters, for the start of the program
     shapes: Mapping[str, Shape] | None = None  # new ones for results; unless None, all shapes are made to agree again
 
 
@@ -41,8 +46,13 @@ class Demand:
     span: Span | None = None
 
 
-def spare_names(scope: Scope, wanted: int) -> list[str]:
-    return list(islice((name for number in count() if (name := f"x{number}") not in scope.types), wanted))
+def spare_names(scope: Scope, wanted: int, stem: str = "x") -> list[str]:
+    return list(islice((name for number in count() if (name := f"{stem}{number}") not in scope.types), wanted))
+
+
+def smaller_numbers(number: int) -> list[int]:
+    """To try in its place, the boldest first. One that is nearly as small as can be is not worth a compile."""
+    return [] if 0 <= number <= 4 else list(dict.fromkeys((2, abs(number), int(number / 2))))
 
 
 def complexity_of(value: Any) -> int:
@@ -55,5 +65,6 @@ def complexity_of(value: Any) -> int:
     if isinstance(value, tuple):
         return sum(1 + complexity_of(item) for item in value)
     if isinstance(value, str):
-        return complexity_of(int("0" + "".join(filter(str.isdigit, value))))
+        # A name is harder to follow than a small literal, and all names are alike.
+        return _NAME if value[0].isalpha() else complexity_of(int(float(value))) + 2 * ("." in value)
     return 1 if value is None else int(value).bit_length() + (value < 0)

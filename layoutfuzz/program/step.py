@@ -113,9 +113,9 @@ class Step(Tagged, ABC):
 
     def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
         """Whether it serves no purpose after the steps `earlier`, in a program that reads the values `used`."""
-        return self.role in (Role.INPUT, Role.PURE) and used.isdisjoint(self.defined)
+        return (self.is_pure or self.role is Role.INPUT) and used.isdisjoint(self.defined)
 
-    @property
+    @cached_property
     def complexity(self) -> int:
         """Tells apart steps that are alike in all else. Its bodies do not count."""
         bare = replace(self, **dict.fromkeys(self.bodies, ())) if self.bodies else self
@@ -136,6 +136,17 @@ class Step(Tagged, ABC):
             return self
         layout = self.named_layout
         return self._with(element=new, layout=layout and layout.holding(new.bits, shape_of(self)[-layout.rank :]))
+
+    def with_extents(self, sizes: Mapping[int, int]) -> Self:
+        return self._with(shape=tuple(sizes.get(size, size) for size in shape_of(self)))
+
+    def with_literals(self, literals: Mapping[str, str]) -> Self:
+        """Those in its bodies stay as they are."""
+        return replace(self.renamed(literals), **self.bodies) if literals else self
+
+    def on_launch(self, launch: int) -> Self:
+        """For a case that has only that one of its launches."""
+        return self
 
     def demands(self, scope: Scope) -> Mapping[str, Demand]:
         """What it asks of its operands, by name. Only buffers are in `scope`."""
@@ -180,10 +191,14 @@ class Step(Tagged, ABC):
         return tuple(name for name in self._names(Name, Operand) if not is_literal(name))
 
     @property
+    def literals(self) -> tuple[str, ...]:
+        return tuple(filter(is_literal, self._names(Operand)))
+
+    @property
     def rebinds(self) -> tuple[str, ...]:
         return ()
 
-    @property
+    @cached_property
     def defined(self) -> tuple[str, ...]:
         return self._names(Result)
 
@@ -244,3 +259,7 @@ def free_names(holder: Step) -> list[str]:
     steps = list(walk((holder,)))
     own = {name for step in steps for name in step.defined}
     return list(dict.fromkeys(name for step in steps for name in step.operands if name not in own))
+
+
+def bodies_are_idle(holder: Step, used: Set[str]) -> bool:
+    return all(step.is_idle(body[:place], used) for body in holder.bodies.values() for place, step in enumerate(body))

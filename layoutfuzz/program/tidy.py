@@ -50,4 +50,6 @@ def _normalised(text: str) -> str:
     match node:
         case ast.Assign([ast.Name(name) as target], ast.BinOp(ast.Name(left), operator, right)) if name == left:
             node = ast.AugAssign(target, operator, right)
+        case ast.Assign(value=ast.Tuple(items)) | ast.Return(ast.Tuple(items)):
+            node.value = ast.Name(", ".join(map(ast.unparse, items)))
     return text.removesuffix(statement) + ast.unparse(node).partition("\n")[0].replace("'", '"')

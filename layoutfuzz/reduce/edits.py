@@ -1,7 +1,7 @@
 """Rewrites of a whole case, which the passes are made of."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from itertools import count
 
 from layoutfuzz.case import Case
@@ -11,6 +11,22 @@ from layoutfuzz.program.types import MemoryType
 
 Candidate = Callable[[], Case]  # made only when its turn comes; it may raise `Invalid`
 Rewrite = Callable[[int, Step], Iterable[Step]]  # from a step's place in `all_steps`, and the step
+
+
+@dataclass(frozen=True)
+class Move:
+    """A candidate that can be told again by its `key` after other changes, so that it is not tried after each."""
+
+    key: Hashable
+    make: Candidate
+
+    def __call__(self) -> Case:
+        return self.make()
+
+
+def label(step: Step) -> Hashable:
+    """What tells a step from the others, and mostly stays while they change."""
+    return step.defined or (step.tag, step.operands)
 
 
 def rewritten(program: Program, rewrite: Rewrite) -> Program:
@@ -50,12 +66,28 @@ def rebuilt(case: Case, program: Program, **changes: int) -> Case:
 def _pruned(program: Program) -> Program:
     steps = list(walk(program))
     defined = {name for step in steps for name in step.defined}
-    used = {name for step in steps for name in step.operands}
+    used = _used(steps)
 
     def keep(place: int, step: Step) -> list[Step]:
         return [step] if defined.issuperset(step.operands) and not step.is_idle(steps[:place], used) else []
 
     return rewritten(program, keep)
+
+
+def _used(steps: list[Step]) -> set[str]:
+    """Built up from the steps that have an effect, so that a variable which feeds only itself is not among them."""
+    used: set[str] = set()
+    idle = list(reversed(range(len(steps))))
+    while True:
+        still = []
+        for place in idle:
+            if steps[place].is_idle(steps[:place], used):
+                still.append(place)
+            else:
+                used.update(steps[place].operands)
+        if still == idle:
+            return used
+        idle = still
 
 
 def without(case: Case, places: Iterable[int], keep_stores: bool = False) -> Case:

@@ -1,6 +1,6 @@
 """After a shape has changed somewhere, makes the shapes and layouts that depend on it follow."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from layoutfuzz.case import Case
 from layoutfuzz.layouts.base import Resize
@@ -26,15 +26,24 @@ def refitted(
             scope.add(fitted[step].unfilled())
     demands = [demand for step in walk(program) for demand in step.demands(scope).items()]
 
-    def fit(step: Step) -> Step:
-        if step in fitted or step.bodies:
-            return fitted.get(step, step)
-        step = _meeting(step, demands).refitted(case.scope, scope, how)
-        if step.defined:
-            scope.add(step)
-        return step
+    def fit(step: Step, so_far: Scope) -> Step:
+        if step not in fitted and not step.bodies:
+            fitted[step] = _meeting(step, demands).refitted(case.scope, so_far, how)
+        return fitted.get(step, step)
 
-    return rebuilt(case, mapped(program, fit))
+    _FittingScope(case, fit).add_all(program, "steps")
+    return rebuilt(case, mapped(program, lambda step: fitted.get(step, step)))
+
+
+class _FittingScope(Scope):
+    """Lets each step change, in view of those before it, just before it is checked."""
+
+    def __init__(self, case: Case, fit: Callable[[Step, Scope], Step]) -> None:
+        super().__init__(case.num_warps, case.num_ctas, case.language)
+        self._fit = fit
+
+    def add(self, step: Step) -> None:
+        super().add(self._fit(step, self))
 
 
 def _meeting(step: Step, demands: Iterable[tuple[str, Demand]]) -> Step:

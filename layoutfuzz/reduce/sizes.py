@@ -13,7 +13,7 @@ from layoutfuzz.program.data import Span
 from layoutfuzz.program.edits import Demand
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import TensorType, shape_of
-from layoutfuzz.reduce.edits import Candidate, mapped, rebuilt, substituted
+from layoutfuzz.reduce.edits import Candidate, Move, mapped, rebuilt, substituted
 from layoutfuzz.reduce.refit import refitted
 
 _PLAIN_ELEMENTS = (Element.I32, Element.FP32, Element.I16, Element.I8, Element.I64)
@@ -91,7 +91,7 @@ def _without_dimension(case: Case, rank: int, dim: int, heir: int) -> Case:
 def use_plain_elements(case: Case) -> Iterator[Candidate]:
     for old in dict.fromkeys(value.element for value in case.scope.types.values()):
         for new in _PLAIN_ELEMENTS[: (*_PLAIN_ELEMENTS, old).index(old)]:
-            yield partial(_with_element, case, old, new)
+            yield Move((old, new), partial(_with_element, case, old, new))
 
 
 def _with_element(case: Case, old: Element, new: Element) -> Case:

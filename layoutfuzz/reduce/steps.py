@@ -1,6 +1,5 @@
 """Passes that drop steps and options, or put plainer steps in their place."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,20 +8,27 @@ from layoutfuzz.case import Case
 from layoutfuzz.program.edits import Edit, Role
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import MemoryType
-from layoutfuzz.reduce.edits import Candidate, rebuilt, renamed, rewritten, substituted, without
+from layoutfuzz.reduce.edits import Candidate, Move, label, rebuilt, renamed, rewritten, without
 from layoutfuzz.reduce.lists import runs
 from layoutfuzz.reduce.refit import refitted
+from layoutfuzz.reduce.values import only_outputs
 
 
 def _edited(case: Case, place: int, edit: Edit) -> Case:
-    program = rewritten(case.steps, lambda at, step: edit.steps if at == place else edit.elsewhere.get(step, (step,)))
-    program = renamed(program, edit.names)
+    def rewrite(at: int, step: Step) -> Sequence[Step]:
+        if at == place:
+            return edit.steps
+        return edit.elsewhere.get(step, renamed((step,), edit.later) if at > place else (step,))
+
+    program = edit.ahead + renamed(rewritten(case.steps, rewrite), edit.names)
     return rebuilt(case, program) if edit.shapes is None else refitted(case, program, edit.shapes)
 
 
-def _each_edit(case: Case, offered: Callable[[Step], Iterable[Edit]]) -> Iterator[Candidate]:
-    for place, step in enumerate(case.all_steps):
-        yield from (partial(_edited, case, place, edit) for edit in offered(step))
+def _each_edit(case: Case, offered: Callable[[Step], Iterable[Edit]]) -> Iterator[Move]:
+    """The latest step first, since all that only it needs may go with it."""
+    for place, step in reversed(list(enumerate(case.all_steps))):
+        for number, edit in enumerate(offered(step)):
+            yield Move((label(step), number), partial(_edited, case, place, edit))
 
 
 def _droppable(case: Case) -> list[int]:
@@ -46,6 +52,8 @@ def _flattened(case: Case) -> Case:
 
 def keep_only(case: Case, wanted: Sequence[Step]) -> Case:
     """Just these steps, outside any call or loop, with every write to the buffers that they use."""
+    if case.scope.arrays:
+        return only_outputs(case, wanted)
     flat = _flattened(case) if any(step.bodies for step in case.steps) else case
     marks = {name for step in wanted for name in step.defined or step.operands}
     kept = {step for step in flat.all_steps if step in wanted or marks.intersection(step.defined)}
@@ -97,16 +105,7 @@ def drop_options(case: Case) -> Iterator[Candidate]:
         elif step.defined and step.role is not Role.INPUT:
             # The fault may lie in the store that shows the result.
             yield partial(without, case, [place], keep_stores=True)
-        for simpler in step.simpler(case.scope):
-            yield partial(rebuilt, case, substituted(case.steps, place, simpler))
 
 
-def renumber(case: Case) -> Iterator[Candidate]:
-    counts: Counter[str] = Counter()
-    names = {}
-    for name in case.scope.types:
-        names[name] = f"{name[0]}{counts[name[0]]}"
-        counts[name[0]] += 1
-    program = renamed(case.steps, names)
-    yield partial(replace, case, steps=program, seed=0)
-    yield partial(replace, case, steps=program)
+def simplify_steps(case: Case) -> Iterator[Candidate]:
+    return _each_edit(case, lambda step: (Edit((simpler,)) for simpler in step.simpler(case.scope)))
