@@ -22,6 +22,7 @@ _ASSERTION = re.compile(r"(?P<file>[\w.+-]+):(?P<line>\d+): .*?Assertion `(?P<co
 _FATAL = re.compile(r"LLVM ERROR: .*|UNREACHABLE executed.*|terminate called .*(\n\s*what\(\).*)?")
 _ERROR = re.compile(r"^(?:.*?[:)] )?error: (.*)", re.MULTILINE)
 _PTXAS = re.compile(r"^ptxas.*?(?:error|fatal)\s*: (.*)", re.MULTILINE)
+_MISSING_TOOL = "RuntimeError: Cannot find "  # such as ptxas
 _PIPELINE_FAILED = "Failures have been detected while processing an MLIR pass pipeline"
 _SIGNAL_IN_PASS = "A signal was caught while processing the MLIR module"
 # We write no operation of these dialects, and name no result type: the compiler made what the verifier refuses.
@@ -45,7 +46,7 @@ def of_exception(error: Exception, log: str, language: Language = Language.GLUON
     errors = [text for text in _ERROR.findall(log) if not text.startswith(_PIPELINE_FAILED)]
     if isinstance(cause, MemoryError):
         return _crash(f"out of memory in {stage_of(log)}", said, log)
-    if isinstance(cause, OSError):
+    if isinstance(cause, OSError) or said.startswith(_MISSING_TOOL):
         raise ToolError(f"the compiler cannot work on this machine: {said}")
     if ptxas := _PTXAS.search(str(error)):
         return _crash(f"ptxas: {generalise(ptxas[1])}", ptxas[1], log)

@@ -85,6 +85,8 @@ def compile_request(request: Request) -> Binary | Rejection | Crash | str:
                 return diagnostics.of_exception(error, take_log(), request.language)
     if request.until is Stage.IR:
         return str(products[IR])
+    if request.left_out and metadata["shared"] is None:
+        return Rejection("nothing has allocated shared memory")
     return replace(to_binary(request.target, metadata, products), passes=tuple(changed))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 
 from layoutfuzz.program.edits import Edit
+from layoutfuzz.program.language import BOTH, Language
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step, free_names
 from layoutfuzz.program.values import Values
@@ -42,12 +43,14 @@ class Barrier(Step, tag="barrier"):
     """No program needs one, but the compiler reasons from those that it finds."""
 
     operation = "shared"
+    languages = BOTH
 
     def infer(self, scope: Scope) -> None:
         """It has no operands and no results."""
 
     def emit(self, kernel: KernelWriter) -> None:
-        kernel.line(f"{kernel.renamed('gl', 'barrier', 'thread_barrier')}()")
+        is_plain = kernel.scope.language is Language.TRITON
+        kernel.line("tl.debug_barrier()" if is_plain else f"{kernel.renamed('gl', 'barrier', 'thread_barrier')}()")
 
     def evaluate(self, values: Values) -> None:
         """The reference does one thing at a time anyway."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Assign, Assume, For, If, Invoke, LoopOptions, Operator, Read, ReturnIf, While
+from layoutfuzz.ops import Assign, Assume, Barrier, For, If, Invoke, LoopOptions, Operator, Read, ReturnIf, While
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.step import is_literal, walk
 from layoutfuzz.program.types import ScalarType
@@ -81,6 +81,8 @@ def _fill(draft: Draft, inner: Move) -> None:
             variables.add_shuffle(draft)
         else:
             inner(draft)
+    if choose.chance(2):
+        draft.add(Barrier())
     if draft.body.is_loop and choose.chance(70 if theme.has_known_bounds else 8):
         variables.stepping(draft, len(draft.bodies) - 1)
     variables.use_leaves(draft)
