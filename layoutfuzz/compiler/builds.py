@@ -14,9 +14,11 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.metadata import PathDistribution
 from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 
 from packaging.version import Version
 
@@ -50,6 +52,22 @@ def locate(wanted: str | None, say: Callable[[str], None]) -> Path | None:
     if Version(version) < Version(RELEASES[0]):
         raise BadInput(f"Triton {version} is too old; layoutfuzz needs {RELEASES[0]} or later")
     return release_at_hand(version) or _install(version, say)
+
+
+def import_triton(folder: str | None) -> ModuleType:
+    """From a folder that `locate` gave. A process can have only one Triton."""
+    if folder:
+        sys.path.insert(0, folder)
+        # Without this Triton asks the installed package which backends there are.
+        if not any(Path(folder).glob("triton*-info")):
+            os.environ["TRITON_BACKENDS_IN_TREE"] = "1"
+    try:
+        triton = import_module("triton")
+        import_module("triton.experimental.gluon.language")
+    except Exception as error:
+        where = f"from {folder}" if folder else "here"
+        raise ToolError(f"cannot import Triton {where} ({error}); install it, or pass --triton VERSION") from None
+    return triton
 
 
 def release_at_hand(version: str) -> Path | None:

@@ -5,9 +5,11 @@ import subprocess
 import tempfile
 from collections import namedtuple
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache, cached_property, lru_cache, partial
 from hashlib import sha256
-from typing import Any
+from typing import Any, Protocol
 
 import triton
 from triton import knobs
@@ -21,8 +23,41 @@ from layoutfuzz.compiler.stages import compile_stages, gpu_target, to_binary
 from layoutfuzz.errors import BadInput
 from layoutfuzz.targets import MAX_THREADS, Target
 
-Launch = Callable[[Binary, Sequence[Argument], Sequence[int]], object]
 TENSOR_MEMORY_COLUMNS = 512
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    """A kernel as it is put to the compiler."""
+
+    source: Any  # Triton's: the function, with its signature, constants and what is known of its arguments
+    options: Mapping[str, Any]
+    target: Target
+
+
+@dataclass(frozen=True)
+class Call:
+    variant: Variant
+    binary: Binary
+    values: Sequence[Any]  # one for each parameter of the function
+    arguments: Sequence[Argument]  # those that the binary takes
+    grid: tuple[int, int, int]
+
+
+class Device(Protocol):
+    def launch(self, call: Call) -> None: ...
+
+    def note_refusal(self, variant: Variant, error: Exception) -> None:
+        """The kernel does not compile, or does not fit the target. The error is raised afterwards."""
+
+
+@contextmanager
+def _noting_refusal(variant: Variant, device: Device) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        device.note_refusal(variant, error)
+        raise
 
 
 def check_fit(kernel: Any, target: Target) -> None:
@@ -39,10 +74,13 @@ def check_fit(kernel: Any, target: Target) -> None:
             raise OutOfResources(needed, limit, resource)
 
 
-def launcher(kernel: Any, target: Target, launch: Launch) -> Callable[..., None]:
+def launcher(kernel: Any, target: Target, device: Device) -> Callable[..., None]:
     """What `CompiledKernel.run` gives."""
-    check_fit(kernel, target)
     metadata = kernel.metadata._asdict()
+    # A kernel from `triton.compile` has its options only among its metadata.
+    variant = kernel.variant if isinstance(kernel, _UnassembledKernel) else Variant(kernel.src, metadata, target)
+    with _noting_refusal(variant, device):
+        check_fit(kernel, target)
     products = kernel.asm.ready if isinstance(kernel.asm, _Listings) else kernel.asm
     binary = to_binary(target, metadata, products)
 
@@ -51,26 +89,48 @@ def launcher(kernel: Any, target: Target, launch: Launch) -> Callable[..., None]
         arguments = flatten(kernel.src.signature, values, metadata, target)
         if on_enter is not None:
             on_enter(about)
-        launch(binary, arguments, (x, y, z))
+        device.launch(Call(variant, binary, values, arguments, (x, y, z)))
         if on_exit is not None:
             on_exit(about)
 
     return run
 
 
-def compile_for_launch(chosen: Target, launch: Launch, source: Any, options: dict[str, Any], **others: Any) -> Any:
+def compile_for_launch(chosen: Target, device: Device, source: Any, options: dict[str, Any], **others: Any) -> Any:
     """Stands for `triton.compile`, but stops before the assembler and keeps out of the disk cache."""
     in_full = partial(triton.compile, source, options=options, **others)
     settings = knobs.compilation
-    if options.get("ir_override") or settings.override or settings.dump_ir or settings.listener:
-        return in_full()
-    products: dict[str, Any] = {}
-    try:
-        metadata = compile_stages(source, chosen, dict(options), Stage.ASSEMBLY, products)
-    except CompilationError as error:
-        filter_traceback(error)
-        raise
-    return _UnassembledKernel(source, metadata, _Listings(products, in_full), chosen, launch)
+    variant, products = Variant(source, options, chosen), dict[str, Any]()
+    with _noting_refusal(variant, device):
+        if options.get("ir_override") or settings.override or settings.dump_ir or settings.listener:
+            return in_full()
+        try:
+            metadata = compile_stages(source, chosen, dict(options), Stage.ASSEMBLY, products)
+        except CompilationError as error:
+            filter_traceback(error)
+            raise
+    return _UnassembledKernel(variant, metadata, _Listings(products, in_full), device)
+
+
+def registers(kernel: Any) -> int:
+    """`kernel.n_regs`, which a GPU's driver would give."""
+    return _resource(kernel, r"(?:REG:|\.vgpr_count: *)(\d+)")
+
+
+def spills(kernel: Any) -> int:
+    return _resource(kernel, r"(?:STACK:|\.private_segment_fixed_size: *)(\d+)") // 4
+
+
+def _resource(kernel: Any, pattern: str) -> int:
+    is_amd = kernel.metadata.target.backend == "hip"
+    return int(re.findall(pattern, kernel.asm["amdgcn"] if is_amd else _resource_usage(kernel.kernel))[0])
+
+
+@lru_cache(maxsize=16)
+def _resource_usage(cubin: bytes) -> str:
+    with tempfile.NamedTemporaryFile(suffix=".cubin", buffering=0) as file:
+        file.write(cubin)
+        return subprocess.check_output([knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True)
 
 
 class _Listings(Mapping[str, Any]):
@@ -95,44 +155,26 @@ class _UnassembledKernel(CompiledKernel):  # type: ignore[misc]
 
     module = function = None
     n_max_threads = MAX_THREADS
+    n_regs, n_spills = property(registers), property(spills)
 
-    def __init__(self, source: Any, metadata: dict[str, Any], asm: _Listings, target: Target, launch: Launch) -> None:
-        self.src, self.asm, self._target, self._launch = source, asm, target, launch
-        self.name = metadata.get("name", source.name)
+    def __init__(self, variant: Variant, metadata: dict[str, Any], asm: _Listings, device: Device) -> None:
+        self.variant, self.src, self.asm, self._device = variant, variant.source, asm, device
+        self.name = metadata.get("name", self.src.name)
         self.hash = sha256(asm["llir"].encode()).hexdigest()
         self.metadata = _record(tuple(sorted({*metadata, "name"})))(**metadata | {"name": self.name, "hash": self.hash})
         self._backend = make_backend(self.metadata.target)
         self.packed_metadata = self._backend.pack_metadata(self.metadata)
 
     def _init_handles(self) -> None:
-        check_fit(self, self._target)
+        check_fit(self, self.variant.target)
 
     @cached_property
     def run(self) -> Callable[..., None]:
-        return launcher(self, self._target, self._launch)
+        return launcher(self, self.variant.target, self._device)
 
     @property
     def kernel(self) -> bytes:
         return bytes(self.asm[self._backend.binary_ext])
-
-    @property
-    def n_regs(self) -> int:
-        return self._assembled(r"(?:REG:|\.vgpr_count: *)(\d+)")
-
-    @property
-    def n_spills(self) -> int:
-        return self._assembled(r"(?:STACK:|\.private_segment_fixed_size: *)(\d+)") // 4
-
-    def _assembled(self, pattern: str) -> int:
-        return int(re.findall(pattern, self._resource_usage)[0])
-
-    @cached_property
-    def _resource_usage(self) -> str:
-        if self._target.is_amd:
-            return str(self.asm["amdgcn"])
-        with tempfile.NamedTemporaryFile(suffix=".cubin", buffering=0) as file:
-            file.write(self.kernel)
-            return subprocess.check_output([knobs.nvidia.cuobjdump.path, "-res-usage", file.name], text=True)
 
 
 @cache

@@ -1,8 +1,10 @@
 """Makes Triton take one target for the machine's GPU, and hand its launches to a function of ours."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
@@ -14,16 +16,39 @@ from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
 from layoutfuzz.compiler.binding import needing_no_torch
-from layoutfuzz.compiler.launchable import Launch, check_fit, compile_for_launch, launcher
+from layoutfuzz.compiler.launchable import Device, check_fit, compile_for_launch, launcher, registers, spills
 from layoutfuzz.compiler.stages import gpu_target
-from layoutfuzz.errors import BadInput, Unsupported
-from layoutfuzz.targets import TARGETS, Target
+from layoutfuzz.compiler.tuning import Tuning
+from layoutfuzz.errors import BadInput
+from layoutfuzz.targets import MAX_THREADS, TARGETS, Target
 
 MULTIPROCESSORS = 4  # few, so that a persistent kernel's loop goes round on a small input
-REGISTERS = 1 << 16  # of one multiprocessor
+REGISTERS, THREADS = 1 << 16, 2048  # of one multiprocessor
+_PRUNE = Autotuner.prune_configs
 
 
-class _Driver:
+class Event:
+    """Stands for CUDA's. It times the emulator, which says nothing of a GPU."""
+
+    def __init__(self, *_: object, **__: object) -> None:
+        self._seconds = 0.0
+
+    def record(self, stream: object = None) -> None:
+        self._seconds = time.perf_counter()
+
+    def elapsed_time(self, end: "Event") -> float:
+        return 1000 * (end._seconds - self._seconds)
+
+    def query(self) -> bool:
+        return True
+
+    def wait(self, stream: object = None) -> None:
+        pass
+
+    synchronize = wait
+
+
+class Driver:
     def __init__(self, target: Target) -> None:
         self._target = target
         self.utils = self
@@ -50,16 +75,23 @@ class _Driver:
             "max_num_regs": REGISTERS,
             "multiprocessor_count": MULTIPROCESSORS,
             "warpSize": self._target.lanes,
-            "max_threads_per_sm": 2048,
+            "max_threads_per_sm": THREADS,
         }
 
     def get_active_torch_device(self) -> Any:
         import torch
 
-        return torch.device("cpu")
+        return torch.device("cuda", 0) if torch.cuda.is_available() else torch.device("cpu")
 
     def get_device_interface(self) -> Any:
-        raise Unsupported("events and streams: the emulator cannot time a kernel")
+        """With the next two, what `triton.testing.do_bench` needs."""
+        return SimpleNamespace(Event=Event, synchronize=lambda *_: None)
+
+    def get_empty_cache_for_benchmark(self) -> None:
+        pass
+
+    def clear_cache(self, cache: None) -> None:
+        pass
 
     def get_benchmarker(self) -> Callable[..., list[float]]:
         return _run_once
@@ -71,7 +103,6 @@ def capability(target: Target) -> tuple[int, int]:
 
 
 def _run_once(call: Callable[[], object], quantiles: Sequence[float], **_: object) -> list[float]:
-    """Every configuration is checked and they all tie, so the autotuner takes the first that fits."""
     call()
     return [1.0] * len(quantiles)
 
@@ -82,12 +113,12 @@ def _shadow(name: str, read: Callable[[Any], object]) -> property:
 
 
 @contextmanager
-def redirected(target: Target, launch: Launch, adapt: Callable[[Any], Any]) -> Iterator[None]:
+def redirected(target: Target, device: Device, adapt: Callable[[Any], Any], tuning: Tuning) -> Iterator[None]:
     """`adapt` sees each argument of a launch first. Nothing that is left behind can reach a real launch."""
     if knobs.runtime.interpret:
         raise BadInput("TRITON_INTERPRET is set, so no kernel would be compiled or emulated; unset it")
-    ours, run = _Driver(target), JITFunction.run
-    compile_kernel = partial(compile_for_launch, target, launch)
+    ours, run = Driver(target), JITFunction.run
+    compile_kernel = partial(compile_for_launch, target, device)
 
     def run_adapted(kernel: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return run(kernel, *map(adapt, arguments), **{key: adapt(value) for key, value in keywords.items()})
@@ -103,8 +134,12 @@ def redirected(target: Target, launch: Launch, adapt: Callable[[Any], Any]) -> I
         (JITFunction, "compile", _shadow("compile", lambda _: compile_kernel)),
         # For kernels from `triton.compile`, which are whole and may yet be loaded on a GPU.
         (CompiledKernel, "_init_handles", lambda kernel: check_fit(kernel, target)),
-        (CompiledKernel, "run", property(lambda kernel: launcher(kernel, target, launch))),
-        (Autotuner, "do_bench", _shadow("do_bench", lambda _: _run_once)),
+        (CompiledKernel, "run", property(lambda kernel: launcher(kernel, target, device))),
+        (CompiledKernel, "n_regs", _shadow("n_regs", registers)),
+        (CompiledKernel, "n_spills", _shadow("n_spills", spills)),
+        (CompiledKernel, "n_max_threads", _shadow("n_max_threads", lambda _: MAX_THREADS)),
+        (Autotuner, "prune_configs", lambda tuner, keywords: tuning.begin(_PRUNE(tuner, keywords))),
+        (Autotuner, "do_bench", _shadow("do_bench", lambda _: tuning.attempt)),
         (Autotuner, "cache", _shadow("cache", tunings)),
         (Autotuner, "cache_results", _shadow("cache_results", lambda _: False)),
     ]

@@ -9,16 +9,15 @@ import sys
 import warnings
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
-from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from layoutfuzz.compiler import diagnostics
+from layoutfuzz.compiler.builds import import_triton
 from layoutfuzz.compiler.messages import ALIGNED, AllowTracing, Binary, Crash, PassRun, Rejection, Request, Stage
 from layoutfuzz.compiler.passes import Stopped, pass_by_pass
 from layoutfuzz.compiler.stages import IR, compile_stages, to_binary
-from layoutfuzz.errors import ToolError
 from layoutfuzz.processes import Handler, take_log
 from layoutfuzz.program.language import Language
 from layoutfuzz.program.writer import KERNEL_NAME
@@ -29,17 +28,7 @@ _PR_SET_PTRACER = 0x59616D61
 
 def start(folder: str | None) -> Handler:
     warnings.simplefilter("ignore")
-    if folder:
-        sys.path.insert(0, folder)
-        # Without this Triton asks the installed package which backends there are.
-        if not any(Path(folder).glob("triton*-info")):
-            os.environ["TRITON_BACKENDS_IN_TREE"] = "1"
-    try:
-        triton = import_module("triton")
-        import_module("triton.experimental.gluon.language")
-    except Exception as error:
-        where = f"from {folder}" if folder else "here"
-        raise ToolError(f"cannot import Triton {where} ({error}); install it, or pass --triton VERSION") from None
+    triton = import_triton(folder)
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
     if ceiling == resource.RLIM_INFINITY or used + MEMORY_LIMIT < ceiling:

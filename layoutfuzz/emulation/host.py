@@ -41,7 +41,7 @@ def address_of(tensor: Any) -> int:
     return tensor or 0 if isinstance(tensor, int | None) else int(for_triton(tensor).data_ptr())
 
 
-def _bounds(name: str, value: Any) -> tuple[int, int, bool]:
+def bounds(name: str, value: Any) -> tuple[int, int, bool]:
     """The first address, the one past the last, and whether the memory may be written."""
     if isinstance(value, int | None):
         return 0, 0, False
@@ -50,7 +50,7 @@ def _bounds(name: str, value: Any) -> tuple[int, int, bool]:
         return low, high, value.array.flags.writeable
     # `triton.reinterpret` wraps the real tensor.
     if (base := getattr(value, "base", None)) is not None:
-        return _bounds(name, base)
+        return bounds(name, base)
     if (device := getattr(value, "device", None)) is None or device.type != "cpu":
         what = f"on {device}" if device else f"a {type(value).__name__}"
         raise BadInput(f"{name} is {what}; the emulator takes NumPy arrays and CPU tensors")
@@ -58,10 +58,19 @@ def _bounds(name: str, value: Any) -> tuple[int, int, bool]:
     return value.data_ptr(), value.data_ptr() + (last + 1) * value.element_size() * bool(value.numel()), True
 
 
+def geometry(tensor: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """Its shape, and its strides in elements."""
+    if isinstance(tensor := for_triton(tensor), _HostArray):
+        return tensor.array.shape, tuple(stride // tensor.array.itemsize for stride in tensor.array.strides)
+    if (base := getattr(tensor, "base", None)) is not None:
+        return geometry(base)
+    return tuple(tensor.shape), tuple(tensor.stride())
+
+
 def host_regions(tensors: Iterable[tuple[str, Any]]) -> list[Region]:
     """The kernel sees the host's own addresses and memory, so arguments that overlap behave as they should."""
     spans: list[tuple[int, int, bool, str]] = []
-    for low, high, writable, name in sorted((*_bounds(name, value), name) for name, value in tensors):
+    for low, high, writable, name in sorted((*bounds(name, value), name) for name, value in tensors):
         if spans and low < spans[-1][1]:
             low, end, also_writable, name = spans.pop()
             high, writable = max(high, end), writable or also_writable

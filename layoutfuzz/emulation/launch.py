@@ -13,6 +13,7 @@ from layoutfuzz.compiler.binding import bind_and_compile
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.emulation.host import address_of, for_triton, host_regions
+from layoutfuzz.emulator.memory import Region
 from layoutfuzz.engines.emulated import encode_arguments, load_kernel, pointer, scratch_regions
 from layoutfuzz.errors import BadInput
 from layoutfuzz.targets import find_target
@@ -61,11 +62,21 @@ def emulate(
 
 def launch(binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]) -> Emulation:
     """Runs a compiled kernel on the host's own memory, and raises whatever the emulator finds."""
-    sizes = _grid_sizes(grid)
     launches[binary.name] += 1
+    return launch_in(regions_of(arguments), binary, arguments, grid)
+
+
+def regions_of(arguments: Sequence[Argument]) -> list[Region]:
     tensors = [(name, value) for name, kind, value in arguments if kind.startswith("*")]
     tensors += [(name, value.base) for name, kind, value in arguments if kind == TENSOR_MAP]
-    regions, scratch = host_regions(tensors), scratch_regions(binary, prod(sizes))
+    return host_regions(tensors)
+
+
+def launch_in(
+    regions: Sequence[Region], binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]
+) -> Emulation:
+    sizes = _grid_sizes(grid)
+    scratch = scratch_regions(binary, prod(sizes))
     encoded = [*encode_arguments(arguments, address_of), *(pointer(each.address) for each in scratch)]
     result = _decoded(binary).run(encoded, [*regions, *scratch], sizes)
     if result.hazard:

@@ -101,6 +101,44 @@ def test_the_plugin_starts_before_a_conftest_and_fails_a_test_that_faults(tmp_pa
         assert said in done.stdout, done.stdout + done.stderr
 
 
+MARKED = """
+import pytest
+import layoutfuzz
+
+@triton.jit
+def buckets(y, start):
+    tl.store(y + tl.arange(0, 1024), (tl.arange(0, 1024) + start) // 8)
+
+def test_right(): buckets[(1,)](np.zeros(1024, np.int32), 512)
+def test_wrong(): buckets[(1,)](np.zeros(1024, np.int32), -512)
+@pytest.mark.xfail(raises=layoutfuzz.KernelFault, strict=True)
+def test_expected(): test_wrong()
+@pytest.mark.emulate_suppress("buckets:wrong-result")
+def test_marked(): test_wrong()
+def test_in_the_file(): launch("mov.b32 $0, $1;", 100)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [(), pytest.param(("-p", "xdist", "-n", "2"), marks=pytest.mark.sweep)])
+def test_a_difference_fails_its_test_unless_a_mark_or_pyproject_says_otherwise(tmp_path, workers):
+    (tmp_path / "pyproject.toml").write_text('[tool.layoutfuzz.emulate]\nsuppress = ["run:fault"]\n')
+    (tmp_path / "test_it.py").write_text(KERNEL + MARKED)
+    done = run_pytest(tmp_path, "--emulate", "sm90", "--emulate-against", "interpreter", *workers)
+    table = "buckets         4  differs (3 differs, 1 same)"
+    for said in ("FAILED test_it.py::test_wrong", "1 failed, 3 passed, 1 xfailed", table, "fault  run  suppressed"):
+        assert said in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.slow
+def test_a_run_that_compared_nothing_is_no_success(tmp_path):
+    (tmp_path / "test_it.py").write_text(f"{KERNEL}\ndef test_it(): launch({DOUBLE})\ntest_it()")
+    done = run_pytest(tmp_path, "--emulate", "sm90", "--emulate-against", "interpreter")
+    assert (done.returncode, "nothing was checked" in done.stdout) == (3, True), done.stdout
+    done = python(tmp_path, *COMMAND, "emulate", "--target", "sm90", "--against", "interpreter", "test_it.py")
+    assert (done.returncode, "no launch was compared" in done.stderr) == (3, True), done.stderr
+
+
 @pytest.mark.slow
 @needs_torch
 @pytest.mark.parametrize(

@@ -167,6 +167,15 @@ def test_only_a_whole_compile_reaches_the_disk_cache(disk_cache):
 
 
 @pytest.mark.slow
+def test_a_kernel_that_is_dumped_has_its_registers(monkeypatch, tmp_path):
+    monkeypatch.setenv("TRITON_KERNEL_DUMP", "1")
+    monkeypatch.setenv("TRITON_DUMP_DIR", str(tmp_path / "dump"))
+    with layoutfuzz.emulated("sm90"):
+        assert add[(1,)](*vectors(), 100, N=256).n_regs > 0
+    assert list((tmp_path / "dump").rglob("add.ptx"))
+
+
+@pytest.mark.slow
 def test_a_kernel_from_triton_compile_runs_on_its_own_target_only():
     signature = {"x": "*fp32", "y": "*fp32", "z": "*fp32", "count": "i32", "N": "constexpr"}
     kernel, (x, y, z) = triton.compile(ASTSource(add, signature, {"N": 128}), GPUTarget("cuda", 80, 32)), vectors()
@@ -191,31 +200,3 @@ def test_the_interpreter_is_not_taken_for_the_emulator(monkeypatch):
     monkeypatch.setenv("TRITON_INTERPRET", "1")
     with pytest.raises(BadInput, match="TRITON_INTERPRET"), layoutfuzz.emulated("sm90"):
         pytest.fail("the block must not run")
-
-
-@pytest.mark.torch
-def test_torch_reports_the_target_and_keeps_its_tensors_on_the_cpu():
-    torch = pytest.importorskip("torch", reason="torch is not installed")
-    query = torch.cuda.get_device_capability
-    with layoutfuzz.emulated("sm100"):
-        assert (torch.cuda.is_available(), torch.cuda.get_device_capability()) == (True, (10, 0))
-        host = torch.zeros(64)
-        x, y, z = torch.arange(64.0, device="cuda:0"), torch.ones(64).to("cuda"), host.cuda()
-        earlier = z.cpu()
-        add[(1,)](x, y, z, 64, N=64)
-        torch.cuda.synchronize()
-        assert z.is_cuda
-    assert z.tolist() == list(range(1, 65))
-    assert not host.any() and not earlier.any() and not z.is_cuda
-    assert torch.cuda.get_device_capability is query
-
-
-@pytest.mark.torch
-def test_every_transfer_copies():
-    torch = pytest.importorskip("torch", reason="torch is not installed")
-    with layoutfuzz.emulated("sm90"):
-        x = torch.zeros(4)
-        copies = [x.to("cpu"), x.to(0), x.to(device=0), torch.as_tensor(x.numpy(), device="cuda")]
-        x += 1
-        assert not any(each.any() for each in copies)
-        assert x.to(torch.float32) is x

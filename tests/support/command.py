@@ -54,3 +54,12 @@ def script(path, *folders, **variables):
     path_list = os.pathsep.join(map(str, [*folders, ROOT]))
     env = environment(**variables) | {"PYTHONPATH": path_list, "TRITON_ALWAYS_COMPILE": "1"}
     return subprocess.run([sys.executable, path], env=env, capture_output=True, text=True, timeout=300)
+
+
+def emulate(folder, *arguments):
+    """The status and the output of `layoutfuzz emulate`, whose script may well end in a traceback."""
+    done = subprocess.run(
+        [*COMMAND, "emulate", *arguments], cwd=folder, env=environment(), capture_output=True, text=True
+    )
+    assert "internal error" not in done.stderr, done.stderr
+    return done.returncode, done.stdout + done.stderr

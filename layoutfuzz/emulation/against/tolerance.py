@@ -1,0 +1,104 @@
+"""Whether two results of one launch are the same, as far as the language says.
+
+No fixed tolerance can tell: a sum that cancels loses all its digits, and a rounding can tip a comparison. So where two
+results differ, the launch is run again with other choices wherever the language leaves one open. What varies among
+those *samples* may differ, and nothing else.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import ml_dtypes
+import numpy as np
+
+from layoutfuzz.compiler.numbers import is_floating
+from layoutfuzz.elements import Array, as_bits
+from layoutfuzz.emulation.against.recording import Memory, Tensor
+
+SAMPLES = 32  # the chance is then about 1e-9 that an element's rounding error passes SPREADS times their largest
+SPREADS = 4
+
+
+@dataclass(frozen=True)
+class Difference:
+    tensor: Tensor
+    offsets: Array  # of the wrong elements, in the tensor's flat view
+    got: Array
+    expected: Array
+    allowed: Array  # how far each might have been off
+
+    def __str__(self) -> str:
+        first = f"{self.tensor.element_name(int(self.offsets[0]))} is {self.got[0]}, and should be {self.expected[0]}"
+        return first + (f" ± {self.allowed[0]:.2g}" if self.allowed[0] > 1e-30 else "")
+
+
+class Tolerance:
+    """`samples` is drawn on only as far as need be. They scatter around `centre`."""
+
+    def __init__(self, tensors: Sequence[Tensor], centre: Memory, samples: Iterator[Memory]) -> None:
+        self._tensors = tensors
+        self._centre = centre
+        self._more = islice(samples, SAMPLES)
+        self.samples: list[Memory] = []
+
+    def difference(self, got: Memory, expected: Memory) -> Difference | None:
+        for tensor, offsets in _unequal(self._tensors, got, expected):
+            ours, theirs, centre = (tensor.values_in(each)[offsets] for each in (got, expected, self._centre))
+            spread = np.zeros(len(offsets))
+            for sample in self._all_samples():
+                spread = np.maximum(spread, _distance(tensor.values_in(sample)[offsets], centre))
+                if not (_distance(ours, theirs) > _allowed(theirs, spread)).any():
+                    break
+            else:
+                wrong = _distance(ours, theirs) > (allowed := _allowed(theirs, spread))
+                return Difference(tensor, offsets[wrong], ours[wrong], theirs[wrong], allowed[wrong])
+        return None
+
+    def _all_samples(self) -> Iterator[Memory]:
+        yield from self.samples[:]
+        for sample in self._more:
+            # Most regions are inputs, and need not be kept many times.
+            centre = self._centre
+            self.samples.append(
+                {at: centre[at] if np.array_equal(data, centre[at]) else data for at, data in sample.items()}
+            )
+            yield sample
+
+
+def is_close(tensors: Sequence[Tensor], got: Memory, expected: Memory) -> bool:
+    """Whether they differ by a float's last bit at most, which needs no samples."""
+    return next(_unequal(tensors, got, expected), None) is None
+
+
+def _unequal(tensors: Sequence[Tensor], got: Memory, expected: Memory) -> Iterator[tuple[Tensor, Array]]:
+    """Bytes that several arguments share count once, as floats if they can."""
+    open_bytes = {start: data != expected[start] for start, data in got.items()}
+    for tensor in sorted(tensors, key=lambda tensor: not is_floating(tensor.dtype)):
+        if tensor.size:
+            flags = as_bits(tensor.values_in(open_bytes))
+            offsets = np.flatnonzero(flags)
+            flags[:] = 0
+            ours, theirs = tensor.values_in(got)[offsets], tensor.values_in(expected)[offsets]
+            if len(offsets := offsets[_distance(ours, theirs) > _allowed(theirs, np.zeros(len(offsets)))]):
+                yield tensor, offsets
+
+
+def _distance(one: Array, other: Array) -> Array:
+    """Infinite between unequal integers, so that one which varies at all may take any value."""
+    if not is_floating(one.dtype):
+        return np.where(one == other, 0, np.inf)
+    with np.errstate(all="ignore"):
+        one, other = one.astype(np.float64), other.astype(np.float64)
+        equal = (one == other) | (np.isnan(one) & np.isnan(other))
+        return np.where(equal, 0, np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf))
+
+
+def _allowed(expected: Array, spread: Array) -> Array:
+    if not is_floating(expected.dtype):
+        return spread
+    facts = ml_dtypes.finfo(expected.dtype)
+    with np.errstate(all="ignore"):
+        size = np.nan_to_num(np.abs(expected.astype(np.float64)), posinf=0)
+        least = float(facts.smallest_normal if expected.itemsize == 4 else facts.smallest_subnormal)
+        return np.asarray(SPREADS * spread + np.maximum(size * float(facts.eps), least))

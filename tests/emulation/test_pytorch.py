@@ -1,0 +1,145 @@
+"""Ordinary PyTorch code, with no GPU."""
+
+import pytest
+import triton
+import triton.language as tl
+
+import layoutfuzz
+from layoutfuzz.emulation.session import watched
+from layoutfuzz.emulation.settings import Settings
+from layoutfuzz.emulation.watch import Watch
+from tests.support.sweeps import sampled
+
+torch = pytest.importorskip("torch", reason="torch is not installed")
+pytestmark = pytest.mark.torch
+
+
+@triton.jit
+def increment(x):
+    tl.store(x, tl.load(x) + 1)
+
+
+@pytest.fixture
+def gpu():
+    with layoutfuzz.emulated("sm90"):
+        yield
+
+
+def test_torch_reports_the_target_and_keeps_its_tensors_on_the_cpu():
+    query = torch.cuda.get_device_capability
+    with layoutfuzz.emulated("sm100"):
+        assert (torch.cuda.is_available(), torch.cuda.get_device_capability()) == (True, (10, 0))
+        host = torch.zeros(1)
+        x = host.cuda()
+        earlier = x.cpu()
+        increment[(1,)](x)
+        torch.cuda.synchronize()
+        assert x.is_cuda and x.device == triton.runtime.driver.active.get_active_torch_device() == torch.device(
+            "cuda:0"
+        )
+    assert (x.item(), host.item(), earlier.item(), x.is_cuda) == (1, 0, 0, False)
+    assert torch.cuda.get_device_capability is query
+
+
+def test_every_transfer_copies(gpu):
+    x = torch.zeros(4)
+    copies = [x.to("cpu"), x.to(0), x.to(device=0), torch.as_tensor(x.numpy(), device="cuda"), x.pin_memory()]
+    x += 1
+    assert not any(each.any() for each in copies)
+    assert x.to(torch.float32) is x
+
+
+@pytest.mark.parametrize(("target", "is_amd"), [("sm90", False), ("gfx942", True)])
+def test_the_version_names_the_vendor(target, is_amd):
+    with layoutfuzz.emulated(target):
+        assert (bool(torch.version.hip), bool(torch.version.cuda)) == (is_amd, not is_amd)
+
+
+def test_autocast_narrows_products_and_custom_functions(gpu):
+    class Same(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.bfloat16)
+        def forward(_, x):
+            return x
+
+    x = torch.ones(2, 2, device="cuda")
+    with torch.autocast("cuda"):
+        assert ((x @ x).dtype, Same.apply(x).dtype) == (torch.float16, torch.bfloat16)
+        with torch.autocast(x.device.type, enabled=False):
+            assert (x @ x).dtype is torch.float32
+    assert (x @ x).dtype is torch.float32
+
+
+def test_streams_events_and_benchmarks(gpu):
+    x = torch.zeros(1, pin_memory=True).to("cuda", non_blocking=True)
+    side, start, end = torch.cuda.Stream(), torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    start.record()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        increment[(1,)](x)
+        x.record_stream(side)
+    end.record(side)
+    end.synchronize()
+    assert x.item() == 1 and start.elapsed_time(end) > 0
+    assert triton.testing.do_bench(lambda: increment[(1,)](x), warmup=1, rep=1) > 0 and x.item() > 2
+
+
+def test_default_devices_and_generators(gpu):
+    generator = torch.Generator(device="cuda").manual_seed(1)
+    with torch.device("cuda"):
+        drawn = torch.randn(3, generator=generator)
+    assert isinstance(generator, torch.Generator) and isinstance(torch.default_generator, torch.Generator)
+    assert torch.equal(drawn, torch.randn(3, generator=generator.manual_seed(1)))
+
+
+def test_unwritten_tensors_hold_a_marker_even_in_a_backward_pass(gpu):
+    class Careless(torch.autograd.Function):
+        forward = staticmethod(lambda _, x: x.clone())
+        backward = staticmethod(lambda _, gradient: torch.empty(gradient.shape, device="cuda"))
+
+    x = torch.zeros(1 << 16, requires_grad=True)
+    Careless.apply(x).sum().backward()
+    assert x.grad.isnan().all() and torch.empty_like(x, dtype=torch.bfloat16).isnan().all()
+    assert x.new_empty(2, dtype=torch.int16).tolist() == [0x7F7F] * 2
+
+
+def test_a_custom_operator_for_cuda_runs(gpu):
+    @torch.library.custom_op("layoutfuzz_tests::increment", mutates_args=["x"], device_types="cuda")
+    def operator(x: torch.Tensor) -> None:
+        assert x.is_cuda
+        increment[(1,)](x)
+
+    operator.register_kernel("cpu", lambda x: None)
+    operator(x := torch.zeros(1, device="cuda"))
+    assert x.item() == 1
+
+
+class Block(torch.nn.Module):
+    def __init__(self, width=32):
+        super().__init__()
+        self.first, self.second = torch.nn.LayerNorm(width), torch.nn.LayerNorm(width)
+        self.project, self.widen, self.narrow = (
+            torch.nn.Linear(width * a, width * b) for a, b in [(1, 3), (1, 2), (2, 1)]
+        )
+
+    def forward(self, x):
+        query, key, value = self.project(self.first(x)).chunk(3, -1)
+        later = torch.ones(len(x), len(x), dtype=torch.bool, device="cuda").triu(1)
+        x = x + (query @ key.T / 6).masked_fill(later, -torch.inf).softmax(-1) @ value
+        return x + self.narrow(torch.nn.functional.gelu(self.widen(self.second(x))))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("target", sampled(["sm90", "gfx942"], lambda target: target == "sm90"))
+def test_a_compiled_transformer_block_matches_eager_mode(target, tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    with watched(target, watch := Watch(Settings(target, autotune="first"))):
+        torch.manual_seed(0)
+        block, x = Block().cuda(), torch.randn(16, 32, device="cuda", requires_grad=True)
+        results = [
+            (y := each(x), torch.autograd.grad(y.square().sum(), [x, *block.parameters()]))
+            for each in (block, torch.compile(block, fullgraph=True))
+        ]
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
+    assert all(any(part in name for name in watch.tally.rows) for part in ("layer_norm_backward", "softmax", "gelu"))
