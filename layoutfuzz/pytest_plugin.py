@@ -87,7 +87,7 @@ def _settings(given: dict[str, Any]) -> "Settings":
 class _Emulation:
     def __init__(self, program: "Emulated", json_file: Path | None) -> None:
         self._program = program
-        self._watch = program.watch
+        self.watch = program.watch
         self._json_file = json_file
         self._complaint = ""
 
@@ -98,7 +98,7 @@ class _Emulation:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
-        self._watch.suppress_also(text for mark in item.iter_markers(MARK) for text in mark.args)
+        self.watch.suppress_also(text for mark in item.iter_markers(MARK) for text in mark.args)
         return (yield from self._failing_on_alarms())
 
     @pytest.hookimpl(wrapper=True, trylast=True)
@@ -120,7 +120,7 @@ class _Emulation:
             yield
         except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
             own = error
-        alarms = self._watch.take_alarms()
+        alarms = self.watch.take_alarms()
         # An alarm that has stopped the test needs no second exception.
         if alarms and not isinstance(own, LaunchFault):
             text = "\n".join(line for alarm in alarms for line in alarm_lines(alarm))
@@ -132,13 +132,13 @@ class _Emulation:
     def pytest_testnodedown(self, node: Any) -> None:
         """Under pytest-xdist, each worker has kept a tally of its own."""
         if sent := getattr(node, "workeroutput", {}).get(NAME):
-            self._watch.tally.add(pickle.loads(sent))
+            self.watch.tally.add(pickle.loads(sent))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         from layoutfuzz.cli.output import Reports, json_text
         from layoutfuzz.report.launches import as_json
 
-        tally = self._watch.tally
+        tally = self.watch.tally
         if (output := getattr(session.config, "workeroutput", None)) is not None:
             output[NAME] = pickle.dumps(tally)
             return
@@ -146,7 +146,7 @@ class _Emulation:
         reports.write(self._json_file, lambda: json_text(as_json(self._program)))
         if session.exitstatus != pytest.ExitCode.OK or session.config.option.collectonly:
             return
-        if self._watch.take_alarms():  # from collection, with no test after it
+        if self.watch.take_alarms():  # from collection, with no test after it
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif self._program.against and not tally.compared:
             self._complaint = "nothing was checked: no launch was compared"

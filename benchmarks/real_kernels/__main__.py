@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from benchmarks.real_kernels.plugin import Sampler, run_suites
-from benchmarks.real_kernels.results import Fate, read_results, table, troubles
+from benchmarks.real_kernels.results import Fate, comparisons, read_results, table, troubles
 from layoutfuzz.compiler.builds import locate
 from layoutfuzz.targets import TARGETS
 
@@ -30,6 +30,7 @@ def _files(suite: str, checkout: Path) -> list[Path]:
 @click.argument("checkout", type=_FOLDER)
 @click.option("--packages", type=_FOLDER, help="Where requirements.txt is installed, if not in this Python.")
 @click.option("--triton", metavar="VERSION|DIR", help="As for `layoutfuzz run`.")
+@click.option("--against", metavar="interpreter|VERSION|DIR", help="As for `layoutfuzz emulate`.")
 @click.option(
     "--target", "targets", multiple=True, default=("sm90", "sm100", "gfx942"), type=click.Choice(list(TARGETS))
 )
@@ -44,6 +45,7 @@ def main(
     checkout: Path,
     packages: Path | None,
     triton: str | None,
+    against: str | None,
     targets: tuple[str, ...],
     suites: tuple[str, ...],
     pattern: str,
@@ -65,13 +67,13 @@ def main(
     (log := out / "results.jsonl").write_text("")
     files = {path: suite for suite in suites for path in _files(suite, checkout)}
     together = min(jobs, len(targets))
-    samplers = [Sampler(name, checkout, files, each, seed, jobs // together, seconds, log) for name in targets]
+    samplers = [Sampler(name, checkout, files, each, seed, jobs // together, seconds, log, against) for name in targets]
     # A process takes one target for its GPU as it imports the suites, so none is used twice.
     with ProcessPoolExecutor(together, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for future in [pool.submit(run_suites, sampler, pattern) for sampler in samplers]:
             future.result()
     results = read_results(log)
-    click.echo("\n".join([*troubles(results), "", *table(results)]))
+    click.echo("\n".join([*troubles(results), "", *table(results), *comparisons(results)]))
     sys.exit(not results or any(each.fate is Fate.ALARM for each in results))
 
 

@@ -8,7 +8,7 @@ import signal
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
@@ -23,6 +23,7 @@ from _pytest.runner import runtestprotocol
 
 import layoutfuzz
 from benchmarks.real_kernels.results import Fate, Result
+from layoutfuzz import pytest_plugin
 from layoutfuzz.emulator.launch import Kernel
 
 _TRIES = 25  # tests of one function that may be skipped before its sample gives up
@@ -40,6 +41,7 @@ class Sampler:
     jobs: int
     seconds: int
     log: Path
+    against: str | None = None
     _error: BaseException | None = None
 
     def pytest_sessionstart(self) -> None:
@@ -103,8 +105,17 @@ class Sampler:
                 break
         fate = Fate.SKIPPED if skipped else _judge(self._error, len(launches))
         result = self._result(item, fate, _describe(self._error), began)
-        replace(result, launches=len(launches)).append_to(self.log)
+        replace(result, launches=len(launches), verdicts=self._verdicts(item)).append_to(self.log)
         os._exit(0)  # pytest's own clean-up is the parent's
+
+    def _verdicts(self, item: pytest.Item) -> dict[str, int]:
+        """Of this process's launches. One that was not compared counts under its reason."""
+        plugin: Any = item.config.pluginmanager.get_plugin(pytest_plugin.NAME)
+        counts = Counter[str]()
+        for row in plugin.watch.tally.rows.values() if self.against else ():
+            counts.update({verdict: count for verdict, count in row.launches.items() if verdict != "not compared"})
+            counts.update({f"not compared: {reason}": count for reason, count in row.reasons.items()})
+        return dict(counts)
 
     def _result(self, item: pytest.Item, fate: Fate, message: str, began: float) -> Result:
         name, seconds = f"{item.path.name}::{item.name}", round(time.monotonic() - began, 1)
@@ -122,6 +133,8 @@ def run_suites(sampler: Sampler, pattern: str) -> None:
         "--continue-on-collection-errors",
         "-q",
     ]
+    if sampler.against:
+        options += ["--emulate-against", sampler.against, "--emulate-save", str(sampler.log.with_name("differences"))]
     with (
         tempfile.TemporaryDirectory() as folder,
         chdir(folder),

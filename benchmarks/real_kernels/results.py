@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
@@ -30,6 +30,7 @@ class Result:
     message: str = ""
     launches: int = 0
     seconds: float = 0
+    verdicts: dict[str, int] = field(default_factory=dict)  # of its launches, under `--against`
 
     def append_to(self, log: Path) -> None:
         with log.open("a") as file:
@@ -50,6 +51,11 @@ def table(results: Sequence[Result]) -> Iterator[str]:
     ran, judged = sum(each.fate is Fate.RAN for each in results), sum(each.fate in _JUDGED for each in results)
     launches, minutes = sum(each.launches for each in results), sum(each.seconds for each in results) / 60
     yield f"\n{ran} of {judged} tests ran, without the unfit and skipped: {launches} launches, {minutes:.0f} min."
+
+
+def comparisons(results: Sequence[Result]) -> Iterator[str]:
+    for verdict, count in sum((Counter(each.verdicts) for each in results), Counter[str]()).most_common():
+        yield f"{count:>7}  {verdict}"
 
 
 def troubles(results: Sequence[Result]) -> Iterator[str]:
