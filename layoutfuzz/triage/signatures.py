@@ -46,6 +46,10 @@ class Signature:
         return self.other_symptoms | {self.symptom}
 
     @property
+    def unusual(self) -> frozenset[str]:
+        return self.traits - self.operations - INCIDENTAL
+
+    @property
     def names_a_check(self) -> bool:
         """An assertion or a kind of fault says what went wrong. A wrong value or a bare signal could be any bug."""
         return self.kind in (Kind.CRASH, Kind.FAULT, Kind.RACE) and not _WORDLESS.search(self.symptom)
@@ -69,7 +73,7 @@ class Signature:
         That is so where the symptom names the check that failed. It is also so where the bug needs something unusual
         in a computed case, whose other steps just compute the values for it.
         """
-        return self.names_a_check or (self.is_computed and bool(self.traits - self.operations - INCIDENTAL))
+        return self.names_a_check or (self.is_computed and bool(self.unusual))
 
     def needs_the_same_as(self, other: "Signature") -> bool:
         """One bug has many smallest cases, so either may have kept further traits, if they are incidental."""
@@ -87,13 +91,19 @@ class Signature:
         return self.symptom in cause.symptoms and self.needs_the_same_as(cause) and self.blames_alike(cause)
 
     def is_kin_of(self, other: "Signature") -> bool:
-        """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns."""
-        return bool(self.symptoms & other.symptoms) and self.needs_the_same_as(other) and self.blames_alike(other)
+        """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns.
+
+        Either shrinking met a symptom of the other, or both are crashes that need just the same unusual things.
+        """
+        no_coincidence = self.kind is other.kind is Kind.CRASH and len(self.unusual) > 1
+        alike = no_coincidence or not self.symptoms.isdisjoint(other.symptoms)
+        return alike and self.needs_the_same_as(other) and self.blames_alike(other)
 
 
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:
     """What a finding is named after. An operation on buffers comes before the steps that make, fill and read them."""
     suspects = set(case.operations).intersection(among or ()) or set(case.operations)
+    suspects = suspects - {"index"} or suspects  # every computed case has indices
     if suspects & {"mma", "pipeline"}:
         suspects.discard("tmem")
     if suspects & _BUFFER_USERS:

@@ -10,10 +10,10 @@ from tests.support.cases import case, load
 
 
 def test_a_known_fault_is_known_inside_a_pipeline(bench, tmp_path):
-    padded = Padded(((2, 1),), tuple((1 << bit,) for bit in range(7)), (), (128,))
+    padded = Padded(((2, 1),), tuple((1 << bit,) for bit in range(6)), (), (64,))
     program = case(
-        load("x", (128,), layout=Blocked((4,), (32,), (1,), (0,))),
-        Allocate("s", Element.I32, (2, 128), padded),
+        load("x", (64,), layout=Blocked((2,), (32,), (1,), (0,))),
+        Allocate("s", Element.I32, (2, 64), padded),
         Pipeline("s", "x", tiles=2),
     )
     setup, failing = bench.setup(), FailingCase(program, bench.check(program).failure)

@@ -30,6 +30,12 @@ def test_a_further_operation_leads_to_the_same_fault_but_makes_another_wrong_res
     assert (called.matches(alone), called.may_be(alone), alone.matches(called)) == (alike, alike, False)
 
 
+@pytest.mark.parametrize(("element", "kin"), [(Element.I32, False), (Element.FP16, True)])
+def test_two_assertions_are_one_bug_if_both_need_the_same_unusual_things(element, kin):
+    program = case(load("x", (32,), element), REDUCTION, Store("a"))
+    assert Signature.of(program, Kind.CRASH, "a").is_kin_of(Signature.of(program, Kind.CRASH, "b")) == kin
+
+
 def test_a_scan_within_threads_does_not_stand_for_one_over_repeated_lanes():
     deep, short = (
         Signature.of(case(load("x", (size,)), Scan(("a",), ("x",), 0), Store("a")), Kind.WRONG_RESULT, "wrong output")
