@@ -8,14 +8,16 @@ from layoutfuzz.version import __version__
 if TYPE_CHECKING:
     from layoutfuzz.emulation.launch import emulate
     from layoutfuzz.emulation.session import emulated
+    from layoutfuzz.emulation.stand_in import stand_in
     from layoutfuzz.errors import KernelFault, Unsupported
 
-__all__ = ["KernelFault", "Unsupported", "__version__", "emulate", "emulated"]
+__all__ = ["KernelFault", "Unsupported", "__version__", "emulate", "emulated", "stand_in"]
 
 # Imported on first use, so that `layoutfuzz --help` loads neither NumPy nor Triton.
 _HOMES = {
     "emulate": "emulation.launch",
     "emulated": "emulation.session",
+    "stand_in": "emulation.stand_in",
     "KernelFault": "errors",
     "Unsupported": "errors",
 }

@@ -71,7 +71,7 @@ class Case:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # What is cached stays behind, and what was checked once is not checked again.
-        return object.__new__, (Case,), {field.name: getattr(self, field.name) for field in fields(self)}
+        return object.__new__, (type(self),), {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def all_steps(self) -> list[Step]:
@@ -158,14 +158,24 @@ class Case:
         """Each launch of the one compiled kernel, with the right outputs. Raises if they cannot be exact."""
         return self._reference[0]
 
-    @cached_property
-    def _reference(self) -> tuple[list[Values], Facts]:
-        drawn, rounds = self._tensor_inputs(), []
+    def start_of(self, port: ArrayPort) -> int:
+        """Where in a flat array the program's offset 0 lies."""
+        return self._reference[1].margins[port.name] + port.skew
+
+    def inputs(self) -> dict[int, dict[str, Array]]:
+        """By the number of the launch. A flat array has a pattern, which repeats."""
+        drawn, launches = self._tensor_inputs(), {}
         for launch in range(max([self.launches, *map(len, drawn.values())])):
-            inputs = {name: stack[launch % len(stack)] for name, stack in drawn.items()}
+            inputs = launches[launch] = {name: stack[launch % len(stack)] for name, stack in drawn.items()}
             for port in self.scope.arrays:
                 if port.pattern:
                     inputs[port.name] = draw_pattern(port.element, port.pattern, self._random(port.name, launch))
+        return launches
+
+    @cached_property
+    def _reference(self) -> tuple[list[Values], Facts]:
+        rounds = []
+        for launch, inputs in self.inputs().items():
             rounds.append(Values(self.scope, inputs, self.overflow_checks, launch))
             rounds[-1].run_grid(self.steps, self.grid)
         lowest = {port.name: min(values.arrays[port.name].low for values in rounds) for port in self.scope.arrays}

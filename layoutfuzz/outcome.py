@@ -48,6 +48,7 @@ class Failure:
     round: int = 0  # which of the case's inputs showed it
     assembled: bool = False  # whether it takes the assembler to show it
     in_shared: bool = False  # whether only the bytes of shared memory show it
+    element: tuple[str, int] | None = None  # the first wrong one: its parameter, and its place there
 
     def is_like(self, other: "Failure | None") -> bool:
         return other is not None and (self.kind, self.symptom) == (other.kind, other.symptom)

@@ -8,7 +8,7 @@ from tests.support.entries import entry
 
 
 def test_a_later_run_clears_what_a_killed_one_was_writing_or_removing(tmp_path):
-    saved = corpus.add(tmp_path, entry(), "", "")
+    saved = corpus.add(tmp_path, entry())
     before = set(tmp_path.rglob("*"))
     for name in (".writing-1", ".removing-2"):
         (tmp_path / name).mkdir()

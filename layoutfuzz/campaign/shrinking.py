@@ -41,13 +41,13 @@ def shrink_entries(
             listener.complain(f"{saved.path} is {now} on Triton {setup.build.name}, so it cannot be shrunk{was}")
     for (saved, task), result in zip(tasks, servers.pool.map(task for _, task in tasks), strict=True):
         old = saved.entry
-        entry, repro, ttgir = entry_files(old.id, result.failing, task.plan.setup, shrunk=result.finished)
+        entry, files = entry_files(old.id, result.failing, task.plan.setup, shrunk=result.finished)
         if entry.case == old.case:
             entry = replace(old, finding=entry.finding).with_record(entry.verdicts[0])
         elif len(old.verdicts) > 1:
             listener.say("The case has changed, so other builds' verdicts are dropped; `bisect` records them anew.")
         entry = replace(entry, status=old.status, notes=old.notes, cause=old.cause, links=old.links)
-        yield corpus.update(saved, entry, repro, ttgir), result.failing
+        yield corpus.update(saved, entry, files), result.failing
 
 
 def possible_causes(own: list[Saved], setup: Setup, failing: FailingCase, ignore_known: bool) -> list[Cause]:

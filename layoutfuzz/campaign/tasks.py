@@ -23,6 +23,7 @@ from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
+from layoutfuzz.triage.exhibits import Exhibits
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.needs import forms_of, saved_matches
 from layoutfuzz.triage.shrinking import Checkers, compared, held_against, isolate, presumed_cause, shrink_failing
@@ -158,7 +159,7 @@ class TryCases:
             # Even if it is old: an old bug elsewhere in the program must not pass a new one off as old.
             failing = held_against(checkers.own, isolate(checkers, failing, deadline), self.blamed)
             if not any(map(failing.signature.matches, self.met)):
-                failing = replace(failing, ttgir=checkers.own.ttgir(failing.case))
+                failing = replace(failing, exhibits=Exhibits(checkers.own.ttgir(failing.case)))
         return failing
 
 

@@ -10,7 +10,7 @@ from layoutfuzz.check.setup import Setup
 from layoutfuzz.check.stopwatch import timed
 from layoutfuzz.check.verdicts import compare_verdicts, judge, reconcile
 from layoutfuzz.compiler.client import Compiler, request_for
-from layoutfuzz.compiler.messages import Binary, Crash, Rejection, Stage
+from layoutfuzz.compiler.messages import Binary, Crash, PassRun, Rejection, Stage
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.gpu import Launcher
 from layoutfuzz.errors import Unsupported
@@ -80,6 +80,12 @@ class Checker:
         request = request_for(case, case.kernel(self.setup.features).module, self.setup.target, Stage.IR)
         with timed(COMPILER):
             return self._compiler.ir(request)
+
+    def ir_before(self, case: Case, run: PassRun) -> str:
+        """Empty if the compiler does not get that far."""
+        request = request_for(case, case.kernel(self.setup.features).module, self.setup.target, Stage.ASSEMBLY)
+        with timed(COMPILER):
+            return self._compiler.ir_before(request, run)
 
     def _run(self, case: Case, text: KernelText, binary: Binary, engines: tuple[str, ...]) -> Outcome:
         try:

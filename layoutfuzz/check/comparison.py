@@ -6,7 +6,7 @@ from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.engines.runs import Memory, Run
 from layoutfuzz.program.data import marker
 from layoutfuzz.program.numerics import FLOAT_DTYPES, as_numbers, widened
-from layoutfuzz.program.ports import ArrayPort, Port
+from layoutfuzz.program.ports import ArrayPort, Direction, Port
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.values import Placement, Values
 
@@ -31,18 +31,20 @@ def same_outputs(values: Values, first: Memory, second: Memory) -> bool:
     )
 
 
-def wrong_output(rounds: list[Values], runs: list[Run], index: int) -> Mismatch | None:
-    """The first wrong parameter of round `index`. Inputs must be as they were."""
+def wrong_output(rounds: list[Values], runs: list[Run], index: int) -> tuple[Mismatch, tuple[str, int]] | None:
+    """The first wrong parameter of round `index`, and its first wrong element. Inputs must be as they were."""
     values = rounds[index]
     for name, port in values.scope.ports.items():
         expected = values.expected[name] if name in values.expected else values.inputs[name]
         wrong = differences(values, name, runs[index].memory[name], expected.ravel())
-        if len(wrong) and name not in values.expected:
-            return f"the kernel changed its input {name}", ()
-        if len(wrong) and isinstance(port, ArrayPort):
-            return _describe_flat(port, wrong, values, runs[index]), (values.writers[name],)
-        if len(wrong):
-            return _describe(port, wrong, rounds, runs, index), (port.step,)
+        if not len(wrong):
+            continue
+        element = name, int(wrong[0])
+        if name not in values.expected:
+            return (f"the kernel changed its input {name}", ()), element
+        if isinstance(port, ArrayPort):
+            return (_describe_flat(port, wrong, values, runs[index]), (values.writers[name],)), element
+        return (_describe(port, wrong, rounds, runs, index), (port.step,)), element
     return None
 
 
@@ -81,11 +83,12 @@ def _origin(port: Port, got: list[Array], rounds: list[Values]) -> str:
     """Whose value this is: the one element that matches it in every round, if there is just one."""
     if all((as_bits(value) == as_bits(marker(port.element, (1,)))).all() for value in got):
         return "; it was never written"
-    for name in (*rounds[0].inputs, port.name):
+    inputs = [name for name, each in rounds[0].scope.ports.items() if Direction.IN in each.direction]
+    for name in (*inputs, port.name):
         own = rounds[0].scope.ports[name]
         if own.element is not port.element:
             continue
-        arrays = [values.inputs.get(name, values.expected.get(name, np.empty(0))) for values in rounds]
+        arrays = [(values.inputs if name in inputs else values.expected)[name] for values in rounds]
         arrays = [array[:, 0] if own.copies else array for array in arrays]
         matches = np.argwhere(
             np.all([as_bits(array) == as_bits(value) for array, value in zip(arrays, got, strict=False)], 0)

@@ -22,9 +22,10 @@ def judge(engine: str, rounds: list[Values], runs: list[Run], steps: dict[int, S
     if runs[-1].fault:
         return of_fault(runs[-1].fault, len(runs) - 1)
     for index, run in enumerate(runs):
-        if found := wrong_output(rounds, runs, index):
-            detail = found[0] + (f" ({run.hazard})" if run.hazard else "")
-            return Failure(Kind.WRONG_RESULT, WRONG_OUTPUT, detail, (engine,), found[1], index)
+        if wrong := wrong_output(rounds, runs, index):
+            (detail, blamed), element = wrong
+            detail += f" ({run.hazard})" if run.hazard else ""
+            return Failure(Kind.WRONG_RESULT, WRONG_OUTPUT, detail, (engine,), blamed, index, element=element)
     for index, run in enumerate(runs):
         if run.hazard:
             return of_fault(run.hazard, index)

@@ -3,7 +3,6 @@
 import runpy
 import signal
 import sys
-import traceback
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -101,4 +100,4 @@ def _print_from(script: Path, error: Exception) -> None:
     frames = error.__traceback__
     while frames and frames.tb_frame.f_code.co_filename != str(script):
         frames = frames.tb_next
-    traceback.print_exception(type(error), error, frames)
+    sys.excepthook(type(error), error.with_traceback(frames), frames)  # the script may have set its own

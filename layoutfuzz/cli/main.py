@@ -19,6 +19,7 @@ from layoutfuzz.cli.emulate import emulate
 from layoutfuzz.cli.import_ import import_cases
 from layoutfuzz.cli.replay import replay
 from layoutfuzz.cli.report import report
+from layoutfuzz.cli.rewrite import rewrite
 from layoutfuzz.cli.run import run
 from layoutfuzz.cli.show import show
 from layoutfuzz.cli.shrink import shrink
@@ -55,6 +56,7 @@ for _command in (
     import_cases,
     replay,
     report,
+    rewrite,
     run,
     show,
     shrink,

@@ -5,7 +5,7 @@ from typing import Any
 
 from layoutfuzz.case import Case
 from layoutfuzz.compiler import diagnostics
-from layoutfuzz.compiler.messages import ALIGNED, Binary, Crash, Rejection, Request, Stage
+from layoutfuzz.compiler.messages import ALIGNED, Binary, Crash, PassRun, Rejection, Request, Stage
 from layoutfuzz.errors import Killed
 from layoutfuzz.processes import Died, Server, TimedOut, Worker
 from layoutfuzz.program.ports import ArrayPort
@@ -71,6 +71,10 @@ class Compiler:
     def ir(self, request: Request) -> str:
         result = self._ask(replace(request, until=Stage.IR))
         return result if isinstance(result, str) else "// Triton's front end fails before it has made any IR.\n"
+
+    def ir_before(self, request: Request, run: PassRun) -> str:
+        result = self._ask(replace(request, left_out=frozenset(), stop_before=run.number))
+        return result if isinstance(result, str) else ""
 
     def _ask(self, request: Request) -> Any:
         """A compile that runs out of time, or is killed from outside, is tried again in a new worker."""

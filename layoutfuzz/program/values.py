@@ -138,7 +138,7 @@ class Values:
         for port in self.array_ports:
             array = self.arrays.pop(port.name)
             before, after = array.before_and_after(-margins[port.name] - port.skew)
-            if port.pattern:
+            if port.name in self.inputs:
                 self.inputs[port.name] = before[None]
             if after is not None:
                 self.expected[port.name] = after[None]

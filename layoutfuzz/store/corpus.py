@@ -17,7 +17,10 @@ from layoutfuzz.store.report import report_text
 
 CASE_FILE, REPRO_FILE, REPORT_FILE = "case.json", "repro.py", "report.md"
 IR_FILES = {Language.GLUON: "kernel.ttgir", Language.TRITON: "kernel.ttir"}
-_ENTRY_FILES = CASE_FILE, REPRO_FILE, REPORT_FILE, *IR_FILES.values()
+PYTEST_FILE, LIT_FILE = "test_kernel.py", "crash.mlir"
+_FROM_THE_CASE = REPRO_FILE, PYTEST_FILE, LIT_FILE, *IR_FILES.values()
+_ENTRY_FILES = CASE_FILE, REPORT_FILE, *_FROM_THE_CASE
+Files = dict[str, str]  # their text by their name; an empty one is not written
 
 
 @dataclass(frozen=True)
@@ -107,9 +110,9 @@ def _writing(path: Path) -> Iterator[None]:
         raise ToolError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _files(entry: Entry, repro: str, ttgir: str | None) -> dict[str, str]:
+def _with_report(entry: Entry, files: Files) -> Files:
     """`case.json` is last, so that it never describes files that are yet to come."""
-    files = {} if ttgir is None else {REPRO_FILE: repro, IR_FILES[entry.case.language]: ttgir}
+    files, repro = {name: text for name, text in files.items() if text}, files.get(REPRO_FILE, "")
     report = {REPORT_FILE: report_text(entry, repro)} if entry.finding or repro else {}
     return files | report | {CASE_FILE: entry.to_text()}
 
@@ -124,8 +127,13 @@ def make_folder(corpus: Path) -> None:
     clear_staging(corpus)
 
 
-def add(corpus: Path, entry: Entry, repro: str = "", ttgir: str | None = None) -> Saved:
-    return _publish(corpus / folder_name(entry), entry, _files(entry, repro, ttgir))
+def add(corpus: Path, entry: Entry, files: Files | None = None) -> Saved:
+    return _publish(corpus / folder_name(entry), entry, _with_report(entry, files or {}))
+
+
+def files_of(saved: Saved, names: Iterable[str] = _FROM_THE_CASE) -> Files:
+    beside = (saved.path / name for name in names)
+    return {file.name: file.read_text("utf-8", "replace") for file in beside if file.is_file()}
 
 
 def place_in(corpus: Path, saved: Saved) -> Path:
@@ -135,18 +143,16 @@ def place_in(corpus: Path, saved: Saved) -> Path:
 
 def copy(saved: Saved, corpus: Path, over: Saved | None = None) -> Saved:
     """`over` is an earlier form of the entry, which gives way."""
-    ir_file = IR_FILES[saved.entry.case.language]
-    beside = [saved.path / name for name in (REPRO_FILE, ir_file, REPORT_FILE)]
-    files = {file.name: file.read_text("utf-8", "replace") for file in beside if file.is_file()}
     if over and over.path == place_in(corpus, saved):
-        return update(over, saved.entry, files.get(REPRO_FILE), files.get(ir_file, ""))
+        return update(over, saved.entry, files_of(saved) or None)
+    files = files_of(saved, _ENTRY_FILES[1:])
     copied = _publish(place_in(corpus, saved), saved.entry, files | {CASE_FILE: saved.entry.to_text()})
     if over:
         remove(over)
     return copied
 
 
-def _publish(folder: Path, entry: Entry, files: dict[str, str]) -> Saved:
+def _publish(folder: Path, entry: Entry, files: Files) -> Saved:
     with _writing(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with staging(folder.parent) as draft:
@@ -175,15 +181,20 @@ def remove(saved: Saved) -> None:
                 (saved.path / name).unlink(missing_ok=True)
 
 
-def update(saved: Saved, entry: Entry, repro: str | None = None, ttgir: str | None = None) -> Saved:
-    """A new reproducer comes with new IR; without them, those in the folder stay."""
+def update(saved: Saved, entry: Entry, files: Files | None = None) -> Saved:
+    """`files` replace all that were made from the case; without them, those in the folder stay."""
     folder = saved.file.parent
     with _writing(saved.path):
         if saved.file.name != CASE_FILE:
             files = {saved.file.name: entry.to_text()}
+        elif files is None:
+            files = {
+                name: text for name, text in _with_report(entry, files_of(saved)).items() if name not in _FROM_THE_CASE
+            }
         else:
-            kept = folder / REPRO_FILE
-            files = _files(entry, repro or (kept.read_text("utf-8", "replace") if kept.exists() else ""), ttgir)
+            files = _with_report(entry, files)
+            for name in set(_FROM_THE_CASE) - set(files):
+                (folder / name).unlink(missing_ok=True)
         for name, text in files.items():
             write_whole(folder / name, text)
     return Saved(entry, saved.file)

@@ -104,6 +104,17 @@ class Entry:
     def shown_by_gpu(self) -> bool:
         return any(record.on_gpu for record in self.verdicts) or bool(self.finding and GPU in self.finding.engines)
 
+    @property
+    def newest_failure(self) -> Record | None:
+        """Of a release if any fails. Among equals, one that is like the finding, and on its target."""
+        found = self.finding
+
+        def rank(record: Record) -> tuple[object, ...]:
+            alike = found and (record.kind is found.kind, record.target == found.target)
+            return record.is_release, Version(record.build), alike, record.on_gpu, record.target.startswith("sm")
+
+        return max((record for record in self.verdicts if record.kind), key=rank, default=None)
+
     def record_for(self, build: str, target: str) -> Record | None:
         """That of this very build, else of the nearest release at or below its version."""
         records = [record for record in self.verdicts if record.target == target]

@@ -1,140 +1,129 @@
-"""`repro.py`: a script that shows one finding and needs nothing of layoutfuzz where there is a GPU."""
+"""`repro.py`: the kernel, its data and one assertion. It needs nothing of layoutfuzz where there is a GPU."""
 
 import re
 import textwrap
-from importlib.resources import files
-from string import Template
 
-import numpy as np
-
-from layoutfuzz.case import Case
-from layoutfuzz.elements import Array, as_bits
+from layoutfuzz.compiler.stages import FRONT_END
 from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
-from layoutfuzz.program.features import Features
-from layoutfuzz.program.values import Values
 from layoutfuzz.store.entry import Finding
-from layoutfuzz.store.report import describe
+from layoutfuzz.store.example import Example, imports_for
+from layoutfuzz.store.spelling import spell
+from layoutfuzz.store.wrapping import WIDTH, wrapped
 from layoutfuzz.targets import Target
 
+STATUSES = "Exits 1 on the bug, 0 when all is right, and 2 when it cannot tell."
+# Any other error, such as a missing package or a layout that this Triton lacks, is not the bug.
+_HOOK = "sys.excepthook = lambda *e: (sys.__excepthook__(*e), sys.exit(1 if re.search(BUG, repr(e[1])) else 2))"
+_WRONG_OR_FAULT = r"Items are not equal|Fault\(|error: (an illegal|misaligned|device-side|unspecified)"
+_RACE = r"Fault\('race'"
 # What a crash prints and a clean refusal does not.
-_SIGNS = (
-    r"Assertion `|LLVM ERROR|UNREACHABLE|A signal was caught|PTXASError|inferred type|error: '(llvm|nvvm|rocdl|arith)\."
-)
-# Tensor descriptors made in a kernel, and a sanitizer's state, lie in memory that the launcher must be given.
-_ALLOCATOR = """\
-    import triton
-
-    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
-"""
-# Under `layoutfuzz emulate` torch reports a GPU, on which such a finding would pass.
-_REAL_GPU = """\
-    if "emulator" in torch.cuda.get_device_name():
-        raise RuntimeError("only a real GPU shows this")
-"""
+_CRASH = r"Assertion `|LLVM ERROR|UNREACHABLE|signal was caught|PTXASError"
+_COMPILE_SECONDS = 120
 
 
-_SANITIZER = """\
-from triton import knobs  # noqa: E402
-
-knobs.compilation.instrumentation_mode = "{}"
-
-"""
-
-
-_ALARM = """
-
-def judge_alarm(message):
-    print(message)
-    sys.exit(0 if "assert" in str(message) else 1 if str(message).startswith("race") else 2)
-"""
-_SILENCE = """\
-        fail(f"{engine.__name__}, the kernel has a race, and the sanitizer raised no alarm on {list(results)}")"""
-_COMPARISON = """\
-        for name, expected in EXPECTED.items():
-            if (got := results[name].tolist()) != expected:
-                fail(f"{engine.__name__}, {name} is wrong\\ngot      {got}\\nexpected {expected}")
-        print(f"{engine.__name__}, all is right")
-        return 0"""
-
-
-def repro_text(case: Case, failure: Failure, finding: Finding, target: Target, features: Features) -> str:
-    said = re.sub(r'[\\"]|[^ -~]', "'", f"{describe(case)}: {failure.detail}")
-    options = {"num_warps": case.num_warps, "num_ctas": case.num_ctas} | (
-        {"debug": True} if case.overflow_checks else {}
-    )
-    fields = {
-        "title": f"{failure.kind} on Triton {finding.build}, {target.name}",
-        "summary": textwrap.fill(said, 116),
-        "imports": textwrap.indent(case.language.imports.rstrip(), "    "),
-        "kernel": (_SANITIZER.format(case.sanitizer) if case.sanitizer else "") + case.kernel(features).body.strip(),
-        "options": repr(options).replace("'", '"'),
-    }
+def repro_text(example: Example, finding: Finding) -> str:
+    failure = example.failure
     if failure.engines == (COMPILER,):
-        if case.sanitizer:
-            fields["options"] = fields["options"][:-1] + f', "instrumentation_mode": "{case.sanitizer}"}}'
-        signature = ", ".join(f'"{name}": "*{port.element.storage}"' for name, port in case.scope.ports.items())
-        gpu_target = repr((target.backend, target.arch, target.lanes)).replace("'", '"')
-        return _template("crash").substitute(fields, signature=signature, gpu_target=gpu_target, signs=_signs(failure))
-    values = case.rounds[failure.round]
-    # AMD hardware may forgive an address that breaks the alignment which the IR promises.
-    forgiven = target.is_amd and failure.symptom == "misaligned address" and GPU not in failure.engines
-    on_gpu = not failure.needs_emulator and not forgiven
-    on_emulator = failure.kind is not Kind.DISAGREEMENT and not finding.needs_gpu
-    return _template("run").substitute(
-        fields,
-        target=target.name,
-        arguments=_arguments(values),
-        expected="".join(f'    "{name}": {_literal(array)},\n' for name, array in values.expected.items()),
-        engines=", ".join(["on_gpu"] * on_gpu + ["on_emulator"] * on_emulator),
-        architecture='torch.cuda.get_device_properties().gcnArchName.partition(":")[0]'
-        if target.backend == "hip"
-        else '"sm{}{}".format(*torch.cuda.get_device_capability())',
-        allocator=_ALLOCATOR if case.sanitizer or "make_tensor_descriptor" in fields["kernel"] else "",
-        on_fault="judge_alarm" if failure.kind is Kind.MISSED_RACE else "fail",
-        alarm=_ALARM if failure.kind is Kind.MISSED_RACE else "",
-        verdict=_SILENCE if failure.kind is Kind.MISSED_RACE else _COMPARISON,
-        real_gpu="" if on_emulator else _REAL_GPU,
-        keep="done = " if failure.in_shared else "",
-        placement=_placement(values) if failure.in_shared else "",
-    )
+        modules, bug, lines = "re, subprocess, sys", f"{crash_signs(failure)}|TimeoutExpired", _compiling(example)
+    else:
+        bug = _RACE if failure.kind is Kind.MISSED_RACE else _WRONG_OR_FAULT
+        modules, lines = "re, sys", _running(example, finding)
+    code = "\n".join([example.kernel, "", "", *lines])
+    head = [f"import {modules}", "", f'BUG = r"{bug}"', _HOOK, "", *imports_for(code)]
+    said = docstring(f"Triton {example.build}, {example.target.name}, {failure.kind}: {failure.detail}")
+    return f'"""{said}\n{STATUSES}"""\n\n' + wrapped("\n".join([*head, code]))
 
 
-def _signs(failure: Failure) -> str:
-    """Any other crash is known by the first words of its own message."""
-    own = re.search(r"[A-Za-z][A-Za-z_ ]{7,60}", failure.detail)
-    return _SIGNS if not own or re.search(_SIGNS, f"error: {failure.detail}", re.IGNORECASE) else f"{_SIGNS}|{own[0]}"
+def docstring(text: str) -> str:
+    """A compiler's words stay text."""
+    plain = re.sub(r'[\\"]|[^ -~]', "'", " ".join(text.split()))
+    return textwrap.fill(plain, WIDTH - 8, max_lines=3, placeholder=" ...")
 
 
-def _template(name: str) -> Template:
-    return Template(files(__package__).joinpath(f"repro_{name}.txt").read_text())
+def crash_signs(failure: Failure) -> str:
+    """A crash of no usual sort is known by the first words of its own message."""
+    said = failure.symptom if FRONT_END in failure.symptom else failure.detail
+    own = re.search(r"[A-Za-z][A-Za-z_.' ]{7,27}", said)
+    return _CRASH if not own or re.search(_CRASH, said, re.IGNORECASE) else f"{_CRASH}|{own[0]}"
 
 
-def _arguments(values: Values) -> str:
-    lines = []
-    for name, port in values.scope.ports.items():
-        start = values.initial(name)
-        lines.append(f'    "{name}": ("{port.element.dtype.name}", {_literal(start)}),\n')
-    return "".join(lines)
+def shows_on_gpu(example: Example) -> bool:
+    """AMD hardware may forgive an address that breaks the alignment which the IR promises."""
+    failure = example.failure
+    forgiven = example.target.is_amd and failure.symptom == "misaligned address" and GPU not in failure.engines
+    return not failure.needs_emulator and not forgiven
 
 
-def _literal(array: Array) -> str:
-    """A list that repeats itself is written as a product."""
-    flat, times = array.ravel(), 1
-    while len(flat) % 2 == 0 and not np.diff(as_bits(flat).reshape(2, -1), axis=0).any():
-        flat, times = flat[: len(flat) // 2], times * 2
-    numbers = flat.tolist() if flat.dtype.kind in "iu" else flat.astype(np.float64).tolist()
-    return repr(numbers) + (f" * {times}" if times > 1 else "")
+def is_this_gpu(target: Target) -> str:
+    if isinstance(target.arch, int):
+        return f"torch.cuda.get_device_capability() == {divmod(target.arch, 10)}"
+    return f'torch.cuda.get_device_properties().gcnArchName.startswith("{target.arch}")'
 
 
-def _placement(values: Values) -> str:
-    lines = []
-    for placement in values.placements:
-        bits = as_bits(placement.values)
-        lines.append(
-            f"    whole = done.shared.shape[1] // {bits.itemsize} * {bits.itemsize}\n"
-            f'    memory = done.shared[:, :whole].copy().view("{bits.dtype.name}")\n'
-            f"    offsets, held = np.array({placement.offsets.tolist()}), {bits.tolist()}\n"
-            "    if not any(memory[:, at + offsets].tolist() == held for at in range(memory.shape[1] - offsets[-1])):\n"
-            '        fail("shared memory does not hold the buffer where its layout says")\n'
-        )
-    return "".join(lines)
+def indented(lines: list[str]) -> list[str]:
+    return [line and f"    {line}" for line in lines]
+
+
+def _compiling(example: Example) -> list[str]:
+    rerun = f'[sys.executable, __file__, "compile"], stderr=subprocess.PIPE, text=True, timeout={_COMPILE_SECONDS}'
+    return [
+        'if sys.argv[1:] == ["compile"]:',
+        *indented(example.compile()),
+        "else:  # a crash and a refusal raise the same exception; only what the compiler prints tells them apart",
+        f"    done = subprocess.run({rerun})",
+        '    print(done.stderr or "compiled", file=sys.stderr)',
+        "    sys.exit(done.returncode and (1 if done.returncode < 0 or re.search(BUG, done.stderr) else 2))",
+    ]
+
+
+def _running(example: Example, finding: Finding) -> list[str]:
+    lines = [*_device(example, finding), ""]
+    if example.case.sanitizer:
+        lines.append(f'triton.knobs.compilation.instrumentation_mode = "{example.case.sanitizer}"')
+    lines += example.set_up(lambda data, dtype: f'tensor({data}, "{dtype}")')
+    if example.failure.in_shared:
+        return [*lines, *_placement(example)]
+    if example.failure.kind is Kind.MISSED_RACE:
+        return [*lines, *_silence(example)]
+    return [*lines, example.launch, *example.assertion()]
+
+
+def _device(example: Example, finding: Finding) -> list[str]:
+    """Defines `tensor(data, dtype)`."""
+    name = example.target.name
+    emulator = ["import layoutfuzz", f'tensor = layoutfuzz.stand_in("{name}")']
+    gpu = [
+        "import torch",
+        f"assert {is_this_gpu(example.target)}",
+        "tensor = lambda data, dtype: torch.tensor(data, dtype=getattr(torch, dtype)).cuda()",
+    ]
+    if example.failure.kind is Kind.DISAGREEMENT or finding.needs_gpu:
+        # Under `layoutfuzz emulate` torch reports a GPU, on which such a finding would pass.
+        return [*gpu, 'assert "emulator" not in torch.cuda.get_device_name(), "only a real GPU shows this"']
+    if not shows_on_gpu(example):
+        return ["# A GPU may well overlook this, so it runs on an emulator.", *emulator]
+    return ["try:", *indented(gpu), f"except Exception:  # there is no {name} GPU, so emulate one", *indented(emulator)]
+
+
+def _silence(example: Example) -> list[str]:
+    return [
+        "try:",
+        *indented([example.launch, f"{next(iter(example.case.scope.ports))}.tolist()"]),
+        '    sys.exit("the kernel has a race, and the sanitizer raised no alarm")',
+        "except RuntimeError as error:",
+        '    if "assert" not in str(error):',
+        "        raise",
+    ]
+
+
+def _placement(example: Example) -> list[str]:
+    placements = example.values.placements
+    placement = next((each for each in placements if each.step in example.failure.steps), placements[0])
+    held, size = placement.values.ravel(), placement.values.itemsize
+    return [
+        f'shared = layoutfuzz.emulate(kernel, {example.arguments}, target="{example.target.name}").shared',
+        f'shared = shared[:, :shared.shape[1] // {size} * {size}].copy().view("{held.dtype.name}")',
+        f"offsets, held = np.array({spell(placement.offsets)}), {spell(held)}",
+        "found = any(shared[:, at + offsets].ravel().tolist() == held for at in range(shared.shape[1] - offsets[-1]))",
+        'np.testing.assert_equal(found, True, "shared memory does not hold the buffer as its layout says")',
+    ]

@@ -10,6 +10,7 @@ from layoutfuzz.check.checker import Checker
 from layoutfuzz.outcome import Failure, Outcome
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame
+from layoutfuzz.triage.exhibits import Exhibits
 from layoutfuzz.triage.signatures import Signature, blamed_operation
 
 
@@ -17,7 +18,7 @@ from layoutfuzz.triage.signatures import Signature, blamed_operation
 class FailingCase:
     case: Case
     failure: Failure
-    ttgir: str = ""
+    exhibits: Exhibits = Exhibits()  # noqa: RUF009 (it is frozen)
     elsewhere: tuple[Record, ...] = ()  # what the reference builds do with this very case
     other_symptoms: tuple[str, ...] = ()  # that shrinking met in cases with the same traits
     blame: Blame | None = None

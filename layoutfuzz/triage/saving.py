@@ -7,16 +7,17 @@ from pathlib import Path
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import EMULATOR, GPU, Outcome, Verdict
 from layoutfuzz.store import corpus
-from layoutfuzz.store.corpus import Saved
+from layoutfuzz.store.corpus import Files, Saved
 from layoutfuzz.store.entry import Entry, Finding, Record, Status
+from layoutfuzz.store.example import Example
+from layoutfuzz.store.regression import pytest_text
 from layoutfuzz.store.repro import repro_text
 from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.version import __version__
 
 
-def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: bool) -> tuple[Entry, str, str]:
-    """The entry, its reproducer and its IR."""
+def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: bool) -> tuple[Entry, Files]:
     failure, build, target = failing.failure, setup.build.name, setup.target
     blame = failing.blame if failing.blame and shrunk else Blame()
     finding = Finding(
@@ -42,7 +43,19 @@ def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: 
         each for each in failing.elsewhere if each.build != build and each.verdict is not Verdict.UNSUPPORTED
     ):
         entry = entry.with_record(replace(record, verdict=Verdict.PASSED) if record.verdict.is_pass else record)
-    return entry, repro_text(failing.case, failure, finding, target, setup.features), failing.ttgir
+    return entry, generated_files(failing, finding, setup)
+
+
+def generated_files(failing: FailingCase, finding: Finding, setup: Setup) -> Files:
+    exhibits = failing.exhibits
+    case, failure = exhibits.simplest or (failing.case, failing.failure)
+    example = Example(case, failure, setup.build.name, setup.target, setup.features)
+    return {
+        corpus.REPRO_FILE: repro_text(example, finding),
+        corpus.PYTEST_FILE: pytest_text(example, finding),
+        corpus.IR_FILES[failing.case.language]: exhibits.ir,
+        corpus.LIT_FILE: exhibits.lit_test,
+    }
 
 
 def new_id(failing: FailingCase, setup: Setup, taken: Iterable[str]) -> str:

@@ -61,7 +61,7 @@ def test_silence_on_a_racy_twin_is_a_finding_with_a_reproducer(bench, tmp_path):
     failure = deaf.check(twin, assemble=False).failure
     assert (failure.kind, failure.engines) == ("missed-race", ("emulator",))
     assert "a wait dropped" in failure.detail
-    _, repro, _ = entry_files("e1", FailingCase(twin, failure), bench.setup(), shrunk=True)
+    repro = entry_files("e1", FailingCase(twin, failure), bench.setup(), shrunk=True)[1]["repro.py"]
     for mode, status in (('"consan"', 0), ('""', 1)):
         (tmp_path / "repro.py").write_text(repro.replace('"consan"', mode))
         assert script(tmp_path / "repro.py").returncode == status

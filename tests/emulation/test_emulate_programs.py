@@ -144,14 +144,14 @@ def test_a_run_that_compared_nothing_is_no_success(tmp_path):
 @pytest.mark.parametrize(
     ("name", "target", "status", "said"),
     [
-        ("wrong-result-reduce-linear-564b2cf8", "gfx942", 1, "on_gpu, "),
+        ("wrong-result-reduce-linear-564b2cf8", "gfx942", 1, "Items are not equal"),
         ("fault-shared-padded-4bd0ef54", "sm90", 1, "misaligned address"),
         ("disagreement-mma-dot-operand-8ded5c83", "sm90", 2, "only a real GPU shows this"),
     ],
 )
 def test_a_reproducer_takes_the_emulator_for_its_gpu_unless_that_would_hide_the_bug(name, target, status, said):
     (saved,) = corpus.load([corpus.shipped_folder() / name]).entries
-    path = [locate(saved.entry.finding.build, print), ROOT, *filter(None, [os.environ.get("PYTHONPATH")])]
+    path = [locate(saved.entry.newest_failure.build, print), ROOT, *filter(None, [os.environ.get("PYTHONPATH")])]
     command = [*COMMAND, "emulate", "--target", target, saved.path / corpus.REPRO_FILE]
     done = python(ROOT, *command, PYTHONPATH=os.pathsep.join(map(str, path)))
-    assert (done.returncode, said in done.stdout) == (status, True), done.stdout + done.stderr
+    assert (done.returncode, said in done.stdout + done.stderr) == (status, True), done.stdout + done.stderr

@@ -20,6 +20,7 @@ from layoutfuzz.report.markdown import markdown_text
 from layoutfuzz.report.terminal import Terminal
 from layoutfuzz.serial import Tagged, field_types, from_json, to_json
 from layoutfuzz.store.entry import Status
+from layoutfuzz.store.example import Example
 from layoutfuzz.store.report import report_text
 from layoutfuzz.store.repro import repro_text
 from layoutfuzz.targets import TARGETS
@@ -120,7 +121,7 @@ def test_no_part_of_a_case_is_free_text():
         seen.add(hint)
         assert hint is not str
         if get_origin(hint) is Annotated:
-            assert get_args(hint)[1] == "[a-z][0-9]{0,4}"
+            assert not re.search(r"[^\w\[\]{}()?:|,-]", get_args(hint)[1].replace(r"\.", ""))
         else:
             waiting += field_types(hint).values() if hasattr(hint, "__dataclass_fields__") else get_args(hint)
     assert len(seen) > len(Tagged.members())
@@ -147,7 +148,7 @@ def test_a_message_changes_no_code_in_a_reproducer(kind):
     def code(detail):
         finding = entry(kind=kind).finding
         failure = Failure(kind, detail, detail, finding.engines)
-        tree = ast.parse(repro_text(SUM, failure, finding, TARGETS["sm90"], frozenset()))
+        tree = ast.parse(repro_text(Example(SUM, failure, "3.6.0", TARGETS["sm90"], frozenset()), finding))
         return [(type(node), getattr(node, "id", None)) for node in ast.walk(tree)]
 
     assert code(f"some words first {HOSTILE} $kernel") == code("plain")

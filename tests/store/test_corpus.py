@@ -11,7 +11,7 @@ from tests.support.entries import entry, record
 
 
 def test_an_entry_is_a_folder_with_a_readable_name(tmp_path):
-    saved = corpus.add(tmp_path, entry(record("3.9.0")), "print(1)", "module {}")
+    saved = corpus.add(tmp_path, entry(record("3.9.0")), {"repro.py": "print(1)", "kernel.ttgir": "module {}"})
     assert saved.path.name == "wrong-result-reduce-blocked-e1"
     assert sorted(os.listdir(saved.path)) == ["case.json", "kernel.ttgir", "report.md", "repro.py"]
     for path in (tmp_path, saved.path, saved.file, saved.path / "repro.py"):
@@ -32,13 +32,13 @@ def fail_at(monkeypatch, count):
 def test_an_entry_that_is_cut_short_is_never_seen(tmp_path, monkeypatch, written):
     fail_at(monkeypatch, written)
     with pytest.raises(ToolError, match="No space left"):
-        corpus.add(tmp_path, entry(), "", "")
+        corpus.add(tmp_path, entry(), {"repro.py": "print(1)", "kernel.ttgir": "module {}"})
     assert corpus.load([tmp_path]) == corpus.Loaded()
 
 
 @pytest.mark.parametrize("written", range(2))
 def test_an_update_that_is_cut_short_leaves_the_old_entry(tmp_path, monkeypatch, written):
-    saved = corpus.add(tmp_path, entry(status=Status.OPEN), "", "")
+    saved = corpus.add(tmp_path, entry(status=Status.OPEN))
     fail_at(monkeypatch, written)
     with pytest.raises(ToolError):
         corpus.update(saved, replace(saved.entry, status=Status.KNOWN))
@@ -46,18 +46,18 @@ def test_an_update_that_is_cut_short_leaves_the_old_entry(tmp_path, monkeypatch,
 
 
 def test_two_runs_may_save_the_same_finding(tmp_path):
-    assert corpus.add(tmp_path, entry(), "", "") == corpus.add(tmp_path, entry(), "", "")
+    assert corpus.add(tmp_path, entry()) == corpus.add(tmp_path, entry())
     assert len(os.listdir(tmp_path)) == 1
 
 
 def test_a_folder_that_has_lost_its_case_is_damaged(tmp_path):
-    corpus.add(tmp_path, entry(), "", "").file.unlink()
+    corpus.add(tmp_path, entry(), {"repro.py": "print(1)"}).file.unlink()
     (problem,) = corpus.load([tmp_path]).problems
     assert "case.json: No such file" in problem
 
 
 def test_text_from_a_compiler_stays_text_in_the_report(tmp_path):
-    saved = corpus.add(tmp_path, entry(record("3.9.0"), detail="```\n<img src=x>"), "print(1)", "")
+    saved = corpus.add(tmp_path, entry(record("3.9.0"), detail="```\n<img src=x>"), {"repro.py": "print(1)"})
     report = (saved.path / "report.md").read_text()
     assert "````text" in report
     assert "no GPU has confirmed it" in report
@@ -66,7 +66,7 @@ def test_text_from_a_compiler_stays_text_in_the_report(tmp_path):
 
 def test_control_characters_stay_out_of_the_report(tmp_path):
     hostile = replace(entry(detail="a\x1b[2J\x00b\u202e"), notes="c\x07\rd")
-    report = (corpus.add(tmp_path, hostile, "# \x1b", "").path / "report.md").read_bytes().decode()
+    report = (corpus.add(tmp_path, hostile, {"repro.py": "# \x1b"}).path / "report.md").read_bytes().decode()
     assert report.replace("\n", "").isprintable()
 
 

@@ -49,11 +49,20 @@ def layoutfuzz(folder, *arguments, **variables):
     return Done(done.returncode, done.stdout, done.stderr, json.loads(report.read_text()) if report.exists() else None)
 
 
-def script(path, *folders, **variables):
+def emulated_pytest(path, target, *folders):
+    return script(
+        path,
+        *folders,
+        before=("-m", "pytest", "-p", "layoutfuzz.pytest_plugin", "-p", "no:cacheprovider", f"--emulate={target}"),
+        PYTHONDONTWRITEBYTECODE=1,
+    )
+
+
+def script(path, *folders, before=(), **variables):
     """Runs a reproducer, with the Tritons in `folders` ahead of the installed one."""
     path_list = os.pathsep.join(map(str, [*folders, ROOT]))
     env = environment(**variables) | {"PYTHONPATH": path_list, "TRITON_ALWAYS_COMPILE": "1"}
-    return subprocess.run([sys.executable, path], env=env, capture_output=True, text=True, timeout=300)
+    return subprocess.run([sys.executable, *before, path], env=env, capture_output=True, text=True, timeout=300)
 
 
 def emulate(folder, *arguments):

@@ -1,0 +1,58 @@
+"""Writes the generated files of saved entries again, each for the newest release that fails it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from layoutfuzz.campaign.listener import Listener
+from layoutfuzz.case import Case
+from layoutfuzz.check.setup import Setup
+from layoutfuzz.outcome import GPU, Kind
+from layoutfuzz.store import corpus
+from layoutfuzz.store.corpus import Saved
+from layoutfuzz.store.entry import Entry, Record
+from layoutfuzz.targets import find_target
+from layoutfuzz.triage.exhibits import prepare_exhibits
+from layoutfuzz.triage.failing import FailingCase
+from layoutfuzz.triage.saving import generated_files
+from layoutfuzz.workers.servers import Servers
+from layoutfuzz.workers.tasks import Relocate, checker_for
+
+
+@dataclass(frozen=True)
+class Exhibit:
+    setup: Setup
+    case: Case
+
+    def moved(self, here: Relocate) -> Self:
+        return replace(self, setup=here(self.setup))
+
+    def perform(self) -> FailingCase | None:
+        checker = checker_for(self.setup)
+        failure = checker.check(self.case).failure
+        return failure and FailingCase(self.case, failure, prepare_exhibits(checker, self.case, failure))
+
+
+def rewrite_entries(
+    servers: Servers, triton: str | None, entries: Sequence[Saved], listener: Listener
+) -> Iterator[Saved]:
+    """An entry that does not fail here as it is recorded to is left as it is, with a complaint."""
+    tasks: list[tuple[Saved, Record, Exhibit]] = []
+    for saved in entries:
+        if not saved.entry.finding or not (record := saved.entry.newest_failure):
+            listener.complain(f"{saved.path} has no failure on record, so there is nothing to write")
+            continue
+        setup = servers.setup(triton or (record.build if record.is_release else None), find_target(record.target))
+        if _takes_a_gpu(saved.entry) and GPU not in setup.engines:
+            listener.complain(f"{saved.path} shows only on a real {record.target} GPU")
+        else:
+            tasks.append((saved, record, Exhibit(setup, saved.entry.case)))
+    for (saved, record, task), failing in zip(tasks, servers.pool.map(task for *_, task in tasks), strict=True):
+        if failing and failing.failure.kind is record.kind and (finding := saved.entry.finding):
+            yield corpus.update(saved, saved.entry, generated_files(failing, finding, task.setup))
+        else:
+            listener.complain(f"{saved.path} is no {record.kind} on Triton {task.setup.build.name} here")
+
+
+def _takes_a_gpu(entry: Entry) -> bool:
+    return bool(entry.finding and (entry.finding.needs_gpu or entry.finding.kind is Kind.DISAGREEMENT))
