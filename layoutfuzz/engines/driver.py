@@ -80,10 +80,13 @@ class Driver:
         rank, room = len(tiles.shape), ctypes.create_string_buffer(_MAP_BYTES + _MAP_ALIGNMENT)
         start = -ctypes.addressof(room) % _MAP_ALIGNMENT
         wide, narrow = ctypes.c_uint64 * rank, ctypes.c_uint32 * rank
-        geometry = wide(*tiles.shape[::-1]), wide(*tiles.strides[-2::-1]), narrow(*tiles.box[::-1]), narrow(*[1] * rank)
         element, base = _MAP_ELEMENTS.get(tiles.element, tiles.element), ctypes.c_void_p(address)
+        tensor = element, rank, base, wide(*tiles.shape[::-1]), wide(*tiles.strides[-2::-1])
+        corners = [(ctypes.c_int * rank)(*corner[::-1]) for corner in tiles.corners]
+        mode, box = ("Im2col", [*corners, *tiles.box[::-1]]) if corners else ("Tiled", [narrow(*tiles.box[::-1])])
+        steps = narrow(*tiles.steps[::-1] or [1] * rank)
         modes = 0, tiles.swizzle, 0, int(tiles.fills_with_nan)  # no interleaving, and no promotion in the L2 cache
-        self._call("TensorMapEncodeTiled", ctypes.byref(room, start), element, rank, base, *geometry, *modes)
+        self._call(f"TensorMapEncode{mode}", ctypes.byref(room, start), *tensor, *box, steps, *modes)
         return room.raw[start : start + _MAP_BYTES]
 
     def _call(self, name: str, *arguments: object) -> None:

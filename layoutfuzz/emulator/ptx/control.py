@@ -1,6 +1,6 @@
 """Branches, barriers, traps and special registers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx.operands import U32, Computed, Label, Operand, Private
 from layoutfuzz.emulator.ptx.table import Instruction, effect
-from layoutfuzz.errors import KernelFault, Unsupported
+from layoutfuzz.errors import KernelFault
 
 CLUSTER = "cluster"
 
@@ -58,25 +58,36 @@ def fail_assertion(this: Instruction, machine: Machine) -> None:
     raise KernelFault("fault", "device assertion", f"{machine.threads.name(thread)} fails `{said}`")
 
 
-def _uniform(machine: Machine, operand: Operand) -> int:
-    values = operand.read(machine, U32)[machine.active]
-    if (values != values[0]).any():
-        raise Unsupported("a barrier whose number or count differs between the threads at one instruction")
-    return int(values[0])
+def _by_barrier(this: Instruction, machine: Machine) -> Iterator[tuple[Array, int, int | None]]:
+    """Threads, with the number and the count that they give. LLVM may merge the barriers of two groups of warps."""
+    columns, left = [operand.read(machine, U32) for operand in this.operands], machine.active
+    while left.any():
+        first, alike = left.argmax(), left
+        for column in columns:
+            alike = alike & (column == column[first])
+        yield alike, int(columns[0][first]), int(columns[1][first]) if columns[1:] else None
+        left = left & ~alike
 
 
 @effect("bar.sync", "bar.arrive", allow=["cta"])
 @effect("barrier.sync", "barrier.arrive", allow=["cta", "aligned"])
 def arrive(this: Instruction, machine: Machine) -> None:
     """The decoder follows `sync` with a `wait` of its own."""
-    number, *count = (_uniform(machine, operand) for operand in this.operands)
-    needed = count[0] if count else None
-    machine.barriers.arrive(number, machine.active, machine.threads.per_cta, needed, waits="sync" in this.modifiers)
+    for threads, number, needed in _by_barrier(this, machine):
+        machine.barriers.arrive(number, threads, machine.threads.per_cta, needed, waits="sync" in this.modifiers)
 
 
-@effect("__wait", ready=lambda this, machine: machine.barriers.is_open(_uniform(machine, this.operands[0])))
+def _has_opened(this: Instruction, machine: Machine) -> Array:
+    ready = machine.everyone
+    for threads, number, _ in _by_barrier(this, machine):
+        ready = np.where(threads, machine.barriers.is_open(number), ready)
+    return ready
+
+
+@effect("__wait", ready=_has_opened)
 def wait(this: Instruction, machine: Machine) -> None:
-    machine.barriers.leave(_uniform(machine, this.operands[0]), machine.active)
+    for threads, number, _ in _by_barrier(this, machine):
+        machine.barriers.leave(number, threads)
 
 
 @effect("barrier.cluster.arrive", allow=["aligned", "release", "relaxed"])

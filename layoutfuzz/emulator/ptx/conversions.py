@@ -41,7 +41,8 @@ def convert_integer(this: Instruction, value: Array) -> Array:
 
 
 @instruction(
-    f"cvt.{_TO_WHOLE}.{_INTEGER}.<f16,bf16,f32,f64,ftz.f32>",
+    f"cvt.{_TO_WHOLE}.{_INTEGER}.<f16,f32,f64,ftz.f32>",
+    f"cvt.{_TO_WHOLE}.<s,u><16,32,64>.bf16",
     f"cvt.{_TO_WHOLE}.<f16.f16,bf16.bf16,f32.f32,f64.f64,ftz.f32.f32>",
     takes="S",
 )
