@@ -26,7 +26,7 @@ def pass_by_pass(
 ) -> Iterator[list[str]]:
     """Whatever is compiled inside runs without the passes in `left_out`. `announce` hears which runs next.
 
-    With none left out, the list that it yields fills with the passes that change the IR. No other can matter.
+    The list that it yields fills with the passes that change the IR. No other can matter.
     """
     from triton._C import libtriton
 
@@ -48,7 +48,7 @@ def pass_by_pass(
                 if number == stop_before:
                     raise Stopped(module.str_nodebug())
                 if name not in left_out:
-                    before = None if name in changed or left_out else module.str_nodebug()
+                    before = None if name in changed else module.str_nodebug()
                     announce(PassRun(name, pipeline, number))
                     manager.run(module, *label)
                     changed.extend([name] if before and module.str_nodebug() != before else [])

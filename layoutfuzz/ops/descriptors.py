@@ -127,6 +127,9 @@ class MakeDescriptor(Step, tag="make-descriptor"):
         )
         require(0 <= self.slack < 16, "slack", self.slack, "it must be 0 to 15")
         _define(scope, self.result, base.element, self.shape, self.extents, self.pads_with_nan)
+        # The tensor is there even if this line never runs, and the compiler may count on that.
+        span = min(self.extents[0] * _strides(self.extents, base.element, self.slack)[0], MAX_OFFSET)
+        scope.described[self.base] = max(span, scope.described.get(self.base, 0))
 
     def emit(self, kernel: KernelWriter) -> None:
         extents = f"[{', '.join(map(str, (self.length or self.extents[0], *self.extents[1:])))}]"

@@ -53,6 +53,7 @@ class Scope:
         self.definitions: dict[str, Step] = {}
         self.ports: dict[str, Port] = {}
         self.scalars: dict[str, ScalarParameter] = {}
+        self.described: dict[str, int] = {}  # by array, how many elements its descriptors span
         self.rebound: set[str] = set()
         self.hinted: set[str] = set()
         self.function = Function()

@@ -137,6 +137,7 @@ class Values:
         """Gives each flat array its length. A margin is how many elements come before offset 0."""
         for port in self.array_ports:
             array = self.arrays.pop(port.name)
+            array.cover(np.array([max(self.scope.described.get(port.name, 0) - 1, 0)]))
             before, after = array.before_and_after(-margins[port.name] - port.skew)
             if port.name in self.inputs:
                 self.inputs[port.name] = before[None]

@@ -31,7 +31,19 @@ def blame(checker: Checker, case: Case, failure: Failure, deadline: float = math
         cured = None if time.monotonic() > deadline else is_cured(checker.without(name), case, failure)
         cures += [name] * (cured is True)
         unsure += [name] * (cured is None)
-    return Blame(tuple(cures), tuple(unsure))
+    return Blame(_without_enablers(checker, case, cures), tuple(unsure))
+
+
+def _without_enablers(checker: Checker, case: Case, cures: list[str]) -> tuple[str, ...]:
+    """Leaving out the inliner cures whatever a later pass does to inlined code. So a pass that merely gives another of
+    the `cures` its work is not named."""
+    text, named = case.kernel(checker.setup.features), list(cures)
+    for name in cures:
+        others = set(named) - {name}
+        rest = checker.without(name).ask_compiler(case, text, assemble=False) if others else None
+        if isinstance(rest, Binary) and not others <= set(rest.passes):
+            named.remove(name)
+    return tuple(named)
 
 
 def is_cured(checker: Checker, case: Case, failure: Failure) -> bool | None:

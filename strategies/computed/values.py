@@ -180,7 +180,7 @@ def _summable(draft: Draft) -> str:
 
 def _outer_product(draft: Draft) -> str:
     """Summed along its middle axis it is a matrix product, and the compiler may make it one."""
-    element, (m, k, n) = draft.element(is_number), (draft.choose.one_of((16, 16, 8, 32)) for _ in range(3))
+    element, (m, k, n) = draft.element(is_number), (draft.choose.one_of((16, 16, 16, 8)) for _ in range(3))
     left, right = (
         memory.load(draft, element, (m, k)),
         memory.load(draft, element, (k, n), memory.small_numbers(element)),

@@ -29,7 +29,7 @@ def test_the_pass_without_which_the_result_is_right_is_named(bench):
     body = Offset("q", "p", "i"), Read("x", "q"), Fold("s", "x", 1), op("y", "*", "acc", "s"), Assign(("acc",), ("y",))
     steps = *TILE, Scalar("n", (2,)), Full("acc", Element.FP32, (2,), "1"), For("i", "n", body)
     found = blamed(bench, plain(*steps, *storing("acc", 2, Element.FP32)))
-    assert "tritongpu-optimize-thread-locality" in found.passes
+    assert found.passes == ("tritongpu-optimize-thread-locality",)
     assert "convert-triton-gpu-to-llvm" in found.unsure
     assert "canonicalize" not in found.passes + found.unsure
 
