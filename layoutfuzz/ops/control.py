@@ -118,6 +118,7 @@ class For(_Control, tag="for"):
         yield replace(self, options=None, static=False)
         for key in (given := self.options.given if self.options else {}):
             yield replace(self, options=LoopOptions(**{each: given[each] for each in given if each != key}))  # type: ignore[arg-type]
+        yield replace(self, start="0", stop="3", stride="1")
         yield replace(self, start="0")
         yield replace(self, stride="1")
 

@@ -52,6 +52,9 @@ class Arange(_Source, tag="arange"):
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield replace(self, start=0)
 
+    def without_dimension(self, scope: Scope, rank: int, dim: int, heir: int) -> Step:
+        return Full(self.result, Element.I32, (), str(self.start)) if rank == 1 else self
+
 
 @dataclass(frozen=True)
 class Full(_Source, tag="full"):

@@ -168,7 +168,7 @@ class Step(Tagged, ABC):
         require(len(now) == layout.rank, "layout", layout, "it is for another rank")
         return self if was == now else self.with_layout(layout.resized(was, now, how))
 
-    def without_dimension(self, scope: Scope, rank: int, dim: int, heir: int) -> Self:
+    def without_dimension(self, scope: Scope, rank: int, dim: int, heir: int) -> Step:
         """Every value of `rank` loses `dim`, whose size is 1. Threads that lay along it go to `heir`."""
         own, layout = vars(self), self.named_layout
         changes: dict[str, Any] = {}
@@ -207,6 +207,9 @@ class Step(Tagged, ABC):
         return {key: getattr(self, key) for key in _fields_of(type(self), Step)}
 
     def renamed(self, names: Mapping[str, str]) -> Self:
+        """A literal can take the place only of an `Operand`."""
+        for name in self._names(Name, Result):
+            require(not is_literal(names.get(name, name)), self.tag, name, "it must stay a name")
         changes: dict[str, Any] = {}
         for key in _fields_of(type(self), Name, Operand, Result):
             old = getattr(self, key)

@@ -54,7 +54,6 @@ def halve_extents(case: Case) -> Iterator[Move]:
 
 
 def halve_warps(case: Case) -> Iterator[Move]:
-    """A failure may need so many elements for each thread, and then the extents must go down with the warps."""
     if case.num_warps > 1:
         fewer = partial(with_layouts, case, methodcaller("with_half_the_warps", 0), num_warps=case.num_warps // 2)
         yield Move(case.num_warps, fewer)
@@ -64,7 +63,8 @@ def drop_unit_dimensions(case: Case) -> Iterator[Move]:
     """Takes a dimension of size 1 out of every value of the highest rank, with the steps that added it."""
     shapes = [shape_of(value) for value in case.scope.types.values()]
     rank = max(map(len, shapes))
-    for dim in range(rank if rank > 1 else 0):
+    # A scalar has no layout for that of a vector to become.
+    for dim in range(rank if rank > 1 or not case.scope.lanes else 0):
         if all(shape[dim] == 1 for shape in shapes if len(shape) == rank):
             yield Move((rank, dim), partial(_without_dimension, case, rank, dim))
 
@@ -74,7 +74,7 @@ def _without_dimension(case: Case, rank: int, dim: int) -> Case:
 
     def narrow(_: int, step: Step) -> list[Step]:
         ranks = [len(shape_of(case.scope.types[name])) for name in (*step.operands, *step.defined)]
-        if step.is_pure and len(step.defined) == 1 and ranks in ([rank - 1, rank], [rank, rank - 1]):
+        if rank > 1 and step.is_pure and len(step.defined) == 1 and ranks in ([rank - 1, rank], [rank, rank - 1]):
             names[step.defined[0]] = names.get(step.operands[0], step.operands[0])
             return []
         return [step.without_dimension(case.scope, rank, dim, 0)]
