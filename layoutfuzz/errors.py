@@ -67,6 +67,16 @@ class KernelFault(Exception):
 class Unsupported(Exception):
     """The emulator met something that it does not model, so the kernel is neither right nor wrong."""
 
+    line = 0  # of the kernel's source, where that is known
+    place = ""  # the same, with the file's name and the line's text
+
+    def __str__(self) -> str:
+        return super().__str__() + f", in {self.place}" * bool(self.place)
+
+    def at(self, line: int) -> "Unsupported":
+        self.line = self.line or line
+        return self
+
 
 def require(condition: object, path: str, value: object, rule: str) -> None:
     if not condition:

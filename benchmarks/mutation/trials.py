@@ -10,11 +10,11 @@ from benchmarks.mutation.faults import Fault
 from benchmarks.mutation.mutants import Mutant, mutants
 from benchmarks.mutation.oracle import Change, Oracle
 from benchmarks.mutation.subjects import Subject
-from layoutfuzz.emulator import machine
+from layoutfuzz.emulator import launch
+from layoutfuzz.emulator.grid import TOO_LONG
 from layoutfuzz.errors import Unsupported
 
 MAX_JUMPS = 2000  # a run allows a hundred times as many, which takes minutes
-_ENDLESS = "endless loop"
 
 
 class Fate(StrEnum):
@@ -49,8 +49,8 @@ def try_mutants(subject: Subject, each: int, seed: int, faults: Collection[str] 
 def try_mutant(subject: Subject, mutant: Mutant, oracle: Oracle) -> Trial:
     mutated = subject.with_code(mutant.assembly)
     try:
-        with patch.object(machine, "MAX_JUMPS", MAX_JUMPS):
-            if (failure := mutated.failure()) and failure.symptom == _ENDLESS:
+        with patch.object(launch, "MAX_JUMPS", MAX_JUMPS):
+            if (failure := mutated.failure()) and TOO_LONG in failure.detail:
                 return Trial(subject, mutant, Fate.UNKNOWN, f"still looping after {MAX_JUMPS} jumps")
             change = oracle.change(mutant)
     except Unsupported as error:

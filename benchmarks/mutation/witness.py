@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 from unittest.mock import patch
 from zlib import crc32
@@ -12,12 +12,12 @@ import numpy as np
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator import launch
+from layoutfuzz.emulator.accesses import Mode
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.llvm.values import Value
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import WatchedMemory
 from layoutfuzz.emulator.pending import PendingAccess, Queue
-from layoutfuzz.emulator.races import Mode
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.runs import Memory
 
@@ -32,6 +32,11 @@ class _Access:
     threads: Array  # one for each place
     time: int
     flight: PendingAccess | None = None
+    rows: Array = field(default_factory=lambda: np.empty(0, np.intp))  # of the flight, one for each place
+
+
+def _bytes(starts: Array, size: int) -> Array:
+    return np.asarray(starts.reshape(-1, 1) + np.arange(size)).ravel()
 
 
 class Witness(Machine):
@@ -43,6 +48,7 @@ class Witness(Machine):
     def __init__(self, orders: bool, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._orders = orders
+        self._trace = 0
         self.unordered: Counter[tuple[str, str]] = Counter()  # by the two instructions
         self._accesses: dict[WatchedMemory, list[_Access]] = defaultdict(list)
         self._flights: set[PendingAccess] = set()
@@ -51,19 +57,24 @@ class Witness(Machine):
     def state(self) -> set[int]:
         """Digests of the last value of each register, of shared memory, and of all addresses and branches."""
         arrays = (each.bits if isinstance(each, Value) else each for each in self.registers.values())
-        trace = np.array([digest for _, digest in self.trace])
-        return {crc32(np.asarray(each).tobytes()) for each in (*arrays, self.shared.data, trace)}
+        return {
+            self._trace,
+            *(crc32(each.tobytes()) for each in (*arrays, self.shared.data) if isinstance(each, np.ndarray)),
+        }
+
+    def note(self, operation: Operation, decision: Array) -> None:
+        self._trace = crc32(decision.tobytes(), self._trace)
 
     def _execute(self, operation: Operation) -> None:
         start = self.ordering.now
         super()._execute(operation)
         if not self._orders:
             return
-        for memory in filter(None, (self.shared, self._tensor)):
+        for memory in self.memories:
             for access in list(self._made(memory, operation, start)):
                 self._compare(memory, access)
         # The emulator fills registers at once, so any store that a result is still in flight at may be using it.
-        self._awaited = [flight for flight in self._awaited if not flight.over_at]
+        self._awaited = [flight for flight in self._awaited if flight.under_way]
         if "st.global" in operation.text:
             self.unordered.update((flight.operation.text, operation.text) for flight in self._awaited)
 
@@ -73,13 +84,16 @@ class Witness(Machine):
         self._awaited += [flight for flight in pending if flight.queue in _INTO_REGISTERS]
         for flight in pending:
             mode = Mode.WRITE if flight.writes else Mode.READ
-            yield _Access(operation.text, mode, flight.places, flight.issuers, self.ordering.now, flight)
+            rows = np.repeat(np.arange(len(flight.issuers)), flight.places.shape[1] * flight.size)
+            places = _bytes(flight.places, flight.size)
+            yield _Access(operation.text, mode, places, flight.issuers[rows], self.ordering.now, flight, rows)
         if not pending and self.ordering.now > start:
-            for each in (each for each in memory.history._log if each.time > start):
-                yield _Access(operation.text, each.mode, each.places, each.threads, each.time)
+            for each in filter(None, map(memory.history.log._by_time.get, range(start + 1, self.ordering.now + 1))):
+                places, threads = _bytes(each.cells * each.grain, each.grain), np.repeat(each.threads, each.grain)
+                yield _Access(operation.text, each.mode, places, threads, each.time)
 
     def _compare(self, memory: WatchedMemory, later: _Access) -> None:
-        log = [each for each in self._accesses[memory] if not 0 < self._over_at(each) <= self.ordering.settled]
+        log = [each for each in self._accesses[memory] if not self._is_settled(each)]
         self._accesses[memory] = [*log, later]
         order = np.argsort(later.places)
         touched = np.bincount(later.places, minlength=len(memory.data))
@@ -93,16 +107,15 @@ class Witness(Machine):
             seconds = later.threads[order[starts[earlier.places[firsts]] + turns]]
             self.unordered[earlier.text, later.text] += int((~self._ordered(earlier, firsts, seconds)).sum())
 
-    @staticmethod
-    def _over_at(access: _Access) -> int:
-        return access.flight.over_at if access.flight else access.time
+    def _is_settled(self, access: _Access) -> bool:
+        return access.flight.is_settled(self.ordering) if access.flight else access.time <= self.ordering.settled.min()
 
     def _ordered(self, earlier: _Access, firsts: Array, seconds: Array) -> Array:
         if not earlier.flight:
             return self.ordering.precedes(earlier.threads[firsts], earlier.time, seconds)
         if earlier.flight.queue is None:
-            return np.asarray(self.ordering.follow_any(earlier.flight.seen_at)[seconds])
-        waited_at = earlier.flight.waited_at[firsts]
+            return self.ordering.follow_any(earlier.flight.seen_at, seconds)
+        waited_at = earlier.flight.waited_at[earlier.rows[firsts]]
         return np.asarray((waited_at > 0) & self.ordering.precedes(earlier.threads[firsts], waited_at, seconds))
 
 

@@ -10,7 +10,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.check.launches import initial_memory
 from layoutfuzz.check.mode import FollowUps, Mode
 from layoutfuzz.compiler.messages import Binary
-from layoutfuzz.emulator.pending import UNFENCED
+from layoutfuzz.emulator.proxy import UNFENCED
 from layoutfuzz.emulator.ptx.syntax import parse
 from layoutfuzz.engines.emulated import run_emulated
 from layoutfuzz.engines.runs import Run

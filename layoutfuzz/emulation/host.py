@@ -1,14 +1,16 @@
 """The host's arrays and tensors, as the emulator's global memory."""
 
 import ctypes
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from layoutfuzz.compiler.arguments import Argument
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.memory import Region
+from layoutfuzz.emulator.buffers import Region
+from layoutfuzz.emulator.origins import Bounds
 from layoutfuzz.errors import BadInput
 
 
@@ -67,6 +69,15 @@ def geometry(tensor: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
     return tuple(tensor.shape), tuple(tensor.stride())
 
 
+def argument_bounds(arguments: Sequence[Argument]) -> dict[int, Bounds]:
+    """By position. A bare address has none."""
+    return {
+        index: Bounds(name, *bounds(name, value)[:2])
+        for index, (name, kind, value) in enumerate(arguments)
+        if kind.startswith("*") and not isinstance(value, int | None)
+    }
+
+
 def host_regions(tensors: Iterable[tuple[str, Any]]) -> list[Region]:
     """The kernel sees the host's own addresses and memory, so arguments that overlap behave as they should."""
     spans: list[tuple[int, int, bool, str]] = []
@@ -76,9 +87,10 @@ def host_regions(tensors: Iterable[tuple[str, Any]]) -> list[Region]:
             high, writable = max(high, end), writable or also_writable
         if low < high:
             spans.append((low, high, writable, name))
-    regions = []
-    for low, high, writable, name in spans:
-        data = np.ctypeslib.as_array((ctypes.c_uint8 * (high - low)).from_address(low))
-        data.flags.writeable = writable
-        regions.append(Region(name, low, data))
-    return regions
+    return [Region(name, low, host_bytes(low, high, writable)) for low, high, writable, name in spans]
+
+
+def host_bytes(low: int, high: int, writable: bool) -> Array:
+    data = np.ctypeslib.as_array((ctypes.c_uint8 * (high - low)).from_address(low))
+    data.flags.writeable = writable
+    return data

@@ -1,5 +1,6 @@
 """`layoutfuzz.emulate`: any Gluon or Triton kernel, on the CPU."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,8 +13,10 @@ from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument
 from layoutfuzz.compiler.binding import bind_and_compile
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
-from layoutfuzz.emulation.host import address_of, for_triton, host_regions
-from layoutfuzz.emulator.memory import Region
+from layoutfuzz.emulation.host import address_of, argument_bounds, for_triton, host_regions
+from layoutfuzz.emulation.live import LiveMemory
+from layoutfuzz.emulator.buffers import Region
+from layoutfuzz.emulator.launch import Host
 from layoutfuzz.engines.emulated import encode_arguments, load_kernel, pointer, scratch_regions
 from layoutfuzz.errors import BadInput
 from layoutfuzz.targets import find_target
@@ -78,7 +81,11 @@ def launch_in(
     sizes = _grid_sizes(grid)
     scratch = scratch_regions(binary, prod(sizes))
     encoded = [*encode_arguments(arguments, address_of), *(pointer(each.address) for each in scratch)]
-    result = _decoded(binary).run(encoded, [*regions, *scratch], sizes)
+    host = Host(argument_bounds(arguments), LiveMemory().find)
+    try:
+        result = _decoded(binary).run(encoded, [*regions, *scratch], sizes, host=host)
+    finally:
+        sys.stdout.writelines(host.printed)
     if result.hazard:
         raise result.hazard
     return Emulation(binary.assembly, result.shared)

@@ -31,13 +31,14 @@ class Barriers:
         barrier.arrived |= active
         barrier.arrived_at[active] = self._ordering.now
         barrier.will_wait[active] = waits
-        for index in np.flatnonzero(barrier.arrived.reshape(-1, span).sum(axis=1) >= (needed or span)):
-            members = index * span + np.flatnonzero(barrier.arrived[index * span : (index + 1) * span])
-            clock = self._ordering.release(members, barrier.arrived_at[members])
-            barrier.arrived[members] = False
-            waiters = members[barrier.will_wait[members]]
-            barrier.passed[waiters] = True
-            barrier.clocks.append((waiters, clock))
+        if not (opens := barrier.arrived.reshape(-1, span).sum(axis=1) >= (needed or span)).any():
+            return
+        members = barrier.arrived & np.repeat(opens, span)
+        for meeting in self._ordering.meetings(members, span, barrier.arrived_at):
+            clock = self._ordering.release(meeting[0], barrier.arrived_at[meeting[0]])
+            barrier.clocks.append((meeting[barrier.will_wait[meeting]], clock))
+        barrier.arrived &= ~members
+        barrier.passed |= members & barrier.will_wait
 
     def is_open(self, key: Hashable) -> Array:
         return self._barriers[key].passed
@@ -51,6 +52,6 @@ class Barriers:
         barrier.clocks = [(left, clock) for each, clock in barrier.clocks if len(left := each[~active[each]])]
 
     def synchronise_warps(self, active: Array) -> None:
-        for warp, lanes in enumerate(self._threads.by_warp(active)):
-            if lanes.any():
-                self._ordering.synchronise(warp * self._threads.lanes + np.flatnonzero(lanes))
+        ordering = self._ordering
+        for meeting in ordering.meetings(active, self._threads.lanes):
+            ordering.acquire(meeting.ravel(), ordering.release(meeting[0], ordering.now))

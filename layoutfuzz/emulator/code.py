@@ -10,6 +10,7 @@ from layoutfuzz.elements import Array
 
 if TYPE_CHECKING:
     from layoutfuzz.emulator.machine import Machine
+    from layoutfuzz.emulator.origins import Flows
 
 
 class Operation:
@@ -35,6 +36,7 @@ class Operation:
 class Code:
     operations: Sequence[Operation]
     bind: Callable[[Machine, Sequence[bytes]], None]  # gives a new machine the kernel's arguments
+    flows: Callable[[], Flows]  # only a launch whose arguments may be neighbours asks for them
     lockstep: bool = False
     shared_base: int = 0  # the address of the first byte of shared memory
     constants: dict[int, bytes] = field(default_factory=dict)  # global memory that the module defines, by address

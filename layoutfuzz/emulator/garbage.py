@@ -30,10 +30,14 @@ class Garbage:
 
     def fill(self, count: int) -> Array:
         """Bytes for memory that keeps its own record of what was written."""
-        return np.resize(_pattern(self._attempt), count)
+        pattern = _pattern(self._attempt)
+        return pattern[:count].copy() if count <= _PERIOD else np.resize(pattern, count)
 
-    def take(self, count: int, dtype: DTypeLike) -> Array:
-        self.used = True
+    def values(self, count: int, dtype: DTypeLike) -> Array:
         kind = np.dtype(dtype)
         raw = self.fill(count * kind.itemsize)
         return raw.astype(bool) if kind == np.bool_ else raw.view(kind)
+
+    def take(self, count: int, dtype: DTypeLike) -> Array:
+        self.used = True
+        return self.values(count, dtype)

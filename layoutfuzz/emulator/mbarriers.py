@@ -19,10 +19,6 @@ class Mbarrier:
         self._landed: list[PendingAccess] = []
         self.phase = 0
 
-    def has_ended(self, parity: Array) -> Array:
-        """Only the current phase and the one before it can be told apart."""
-        return np.asarray(parity & 1 != self.phase & 1)
-
     def expect(self, count: int) -> None:
         self._bytes += count
 
@@ -35,7 +31,7 @@ class Mbarrier:
         self._release(thread)
 
     def land(self, flight: PendingAccess, issuers: Array) -> None:
-        self._bytes -= len(flight.places)
+        self._bytes -= flight.places.size * flight.size
         self._landing.append(flight)
         self._release(issuers)
 
@@ -57,7 +53,12 @@ class Mbarrier:
         now = self._ordering.tick()
         for flight in self._landed:
             flight.see(threads, now)
-        self._landed = [flight for flight in self._landed if flight.over_at > self._ordering.settled]
+        self._landed = [flight for flight in self._landed if not flight.is_settled(self._ordering)]
+
+    @property
+    def state(self) -> tuple[int, int, int]:
+        """All that decides when a wait on it ends."""
+        return self.phase & 1, self._pending, self._bytes
 
     def __str__(self) -> str:
         return f"phase {self.phase} of that mbarrier lacks {self._pending} arrivals and {self._bytes} bytes"

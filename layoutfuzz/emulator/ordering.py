@@ -1,75 +1,210 @@
 """Which accesses happen before which, as vector clocks.
 
-Time counts accesses to shared memory. A clock says, for each thread, up to what time its accesses are known to be
-over. Threads that last synchronised together share one clock, so there are few.
+Time counts the accesses of a launch. A clock says, for each thread of one program, up to what time its accesses are
+known to be over. Threads that last synchronised together share one clock, and so do programs that run in step, so there
+are few.
 """
+
+from collections import defaultdict
+from collections.abc import Iterator
+from enum import Flag, auto
 
 import numpy as np
 
 from layoutfuzz.elements import Array
+from layoutfuzz.emulator.code import Operation
+from layoutfuzz.emulator.handovers import Acquires, Handovers
 from layoutfuzz.emulator.threads import Threads
 
 _MAX_IDLE_CLOCKS = 64
 
 
+class Order(Flag):
+    """What an access or a fence promises. An access with any of these is atomic."""
+
+    PLAIN = 0
+    RELAXED = auto()
+    ACQUIRE = auto()
+    RELEASE = auto()
+    BOTH = ACQUIRE | RELEASE
+
+
 class Ordering:
-    def __init__(self, threads: Threads) -> None:
-        self._threads = threads
-        self.now = 0
-        self.settled = 0  # every access up to this time is over, for every thread
-        self.settled_in_cta = np.zeros(threads.ctas, np.int32)  # likewise, among the threads of each CTA
-        self._clocks = np.zeros((1, threads.count), np.int32)
+    operation: Operation  # the one under way
+
+    def __init__(self, threads: Threads, handovers: Handovers) -> None:
+        self.threads = threads
+        self._handovers = handovers
+        self._acquires = Acquires(handovers)
+        self._clocks = np.zeros((8, threads.per_program), np.int32)
+        self._used = 1  # rows of `_clocks`
+        self._fenced_at: Array | None = None  # for each thread, the time of its last release fence
         self.clock_of = np.zeros(threads.count, np.intp)
+        # For each thread, the time up to which it knows every access of its program to be over, or of its CTA.
+        self.settled = np.zeros(threads.count, np.int32)
+        self.settled_in_cta = self.settled.copy() if threads.ctas > 1 else self.settled
+        self._settled_programs: list[int] | None = None
 
-    def precedes(self, earlier: Array, times: Array | int, later: Array) -> Array:
-        """Whether what `earlier` threads did at `times` is over for the `later` ones, pair by pair."""
-        together = self._threads.lanes if self._threads.lockstep else 1
-        return np.asarray((earlier // together == later // together) | self.knows(later, earlier, times))
-
-    def knows(self, later: Array | int, earlier: Array, times: Array | int) -> Array:
-        return np.asarray(self._clocks[self.clock_of[later], earlier] >= times)
-
-    def follow_any(self, times: Array) -> Array:
-        """Which threads have made an event, or know of one. `times` has each thread's own, or 0."""
-        makers = times > 0
-        knowing = np.asarray((self._clocks[:, makers] >= times[makers]).any(axis=1))
-        return np.asarray(makers | knowing[self.clock_of])
+    @property
+    def now(self) -> int:
+        return self._handovers.now
 
     def tick(self) -> int:
-        """The time of an event that is no access."""
-        self.now += 1
-        return self.now
+        self._handovers.now += 1
+        return self._handovers.now
+
+    def settled_in(self, program: int) -> int:
+        """The time up to which all of a program's threads know all of its accesses to be over."""
+        if self._settled_programs is None:
+            self._settled_programs = self.threads.by_program(self.settled).min(axis=1).tolist()
+        return self._settled_programs[program]
+
+    def precedes(self, earlier: Array, times: Array | int, later: Array, by_warp: bool = False) -> Array:
+        """Whether what `earlier` threads did at `times` is over for the `later` ones, pair by pair.
+
+        An earlier one may belong to any program of the grid. With `by_warp`, the lanes of a warp count as one thread.
+        """
+        together = self.threads.lanes if by_warp or self.threads.lockstep else 1
+        ordered: Array = earlier // together == later // together
+        if not ordered.all():
+            ordered |= self.knows(later, earlier, times)
+            if self._acquires and len(rest := np.flatnonzero(~ordered)):
+                when = np.broadcast_to(times, ordered.shape)[rest]
+                ordered[rest] = self._handed_over(earlier[rest], when, later[rest])
+        return ordered
+
+    def knows(self, later: Array, earlier: Array, times: Array | int) -> Array:
+        """Through barriers alone."""
+        program, within = np.divmod(earlier, self.threads.per_program)
+        return np.asarray(
+            (program == self.threads.program[later]) & (self._clocks[self.clock_of[later], within] >= times)
+        )
+
+    def known_in_ctas(self) -> Array:
+        """For each CTA, a clock of what at least one of its threads knows."""
+        blocks = self.threads.index.reshape(-1, self.threads.per_cta)
+        return np.array([self._clocks[self._clocks_of(each)].max(axis=0) for each in blocks])
+
+    def follow_any(self, times: Array, later: Array) -> Array:
+        """Which of the `later` threads have made an event, or know of one. `times` has each thread's own, or 0."""
+        if (made := times[later] > 0).all():
+            return made
+        keys, which = np.unique(self.threads.program[later] * self._used + self.clock_of[later], return_inverse=True)
+        events = self.threads.by_program(times)[keys // self._used]
+        return np.asarray(made | ((events > 0) & (self._clocks[keys % self._used] >= events)).any(axis=1)[which])
+
+    def meetings(self, among: Array, span: int, times: Array | None = None) -> Iterator[Array]:
+        """The threads `among` each run of `span`. Programs that have the same clocks and `times` come together.
+
+        Each meeting has a row for each of its programs, and the first stands for them all.
+        """
+        size, alike = self.threads.per_program, defaultdict(list)
+        if self.threads.programs == 1:
+            alike[b""].append(0)
+        else:
+            state = np.where(among, self.clock_of if times is None else self.clock_of << 32 | times, -1)
+            for program in np.flatnonzero(self.threads.by_program(among).any(axis=1)).tolist():
+                alike[state[program * size : (program + 1) * size].tobytes()].append(program * size)
+        for firsts in alike.values():
+            own = among[firsts[0] : firsts[0] + size]
+            for start in range(0, size, span):
+                if len(members := np.flatnonzero(own[start : start + span])):
+                    yield np.array(firsts)[:, None] + (start + members)
 
     def release(self, threads: Array, times: Array | int) -> Array:
-        """A clock of all that `threads` had done or learnt by `times`."""
+        """A clock of all that `threads`, which are of one program, had done or learnt by `times`."""
         clock: Array = self._clocks[self._clocks_of(threads)].max(axis=0)
-        clock[threads] = np.maximum(clock[threads], times)
+        own = self.threads.in_program[threads]
+        clock[own] = np.maximum(clock[own], times)
         return clock
 
     def acquire(self, threads: Array, clock: Array) -> None:
+        """Each of `threads` learns `clock` of its own program."""
         old = self._clocks_of(threads)
-        merged = np.maximum(self._clocks[old], clock)
+        merged, which = np.maximum(self._clocks[old], clock), 0
         if (merged == clock).all():
-            self.clock_of[threads], merged = len(self._clocks), merged[:1]
+            merged = merged[:1]
         else:
-            self.clock_of[threads] = len(self._clocks) + np.searchsorted(old, self.clock_of[threads])
-        self._clocks = np.concatenate([self._clocks, merged])
-        if len(self._clocks) > _MAX_IDLE_CLOCKS + self._threads.count // self._threads.lanes:
-            used, self.clock_of = np.unique(self.clock_of, return_inverse=True)
-            self._clocks = self._clocks[used]
-        self._settle(threads, clock)
-
-    def synchronise(self, threads: Array) -> None:
-        self.acquire(threads, self.release(threads, self.now))
+            which = np.searchsorted(old, self.clock_of[threads])  # type: ignore[assignment]
+        self._make_room(len(merged))
+        self._clocks[self._used : self._used + len(merged)] = merged
+        self.clock_of[threads] = self._used + which
+        self._used += len(merged)
+        self.settled[threads], self._settled_programs = merged.min(axis=1)[which], None
+        if self.threads.ctas > 1:
+            by_cta = merged.reshape(len(merged), self.threads.ctas, -1).min(axis=2)
+            self.settled_in_cta[threads] = by_cta[which, self.threads.cta[threads]]
 
     def _clocks_of(self, threads: Array) -> Array:
         return np.flatnonzero(np.bincount(self.clock_of[threads]))
 
-    def _settle(self, threads: Array, clock: Array) -> None:
-        """Lets the race checks skip, and then forget, what a barrier of a whole CTA or cluster has ordered."""
-        size = self._threads.per_cta
-        if len(threads) == self._threads.count:
-            self.settled = max(self.settled, int(clock.min()))
-        if len(threads) >= size:
-            whole = np.bincount(threads // size, minlength=self._threads.ctas) == size
-            self.settled_in_cta = np.maximum(self.settled_in_cta, whole * clock.reshape(-1, size).min(axis=1))
+    def _make_room(self, count: int) -> None:
+        if self._used + count > len(self._clocks):
+            used = self._clocks_of(self.threads.index)
+            clocks = np.empty((2 * len(used) + count + _MAX_IDLE_CLOCKS, self.threads.per_program), np.int32)
+            clocks[: len(used)] = self._clocks[used]
+            self._clocks, self._used, self.clock_of = clocks, len(used), np.searchsorted(used, self.clock_of)
+
+    def fence(self, threads: Array, order: Order) -> None:
+        """Makes a release of the relaxed atomics that follow, and an acquire of those that came before."""
+        if order & Order.ACQUIRE:
+            self.tick()
+            for program, rows in self._by_program(threads):
+                self._acquires.acquire_observed(program, self._warps(threads[rows]))
+        if order & Order.RELEASE:
+            if self._fenced_at is None:
+                self._fenced_at = np.zeros(self.threads.count, np.int32)
+            self._fenced_at[threads] = self.tick()
+
+    def hand_over(self, threads: Array, words: Array, released: Array, order: Order, writes: bool) -> None:
+        """`threads` make an atomic access to `words`, in turn. `released` has each word's latest release."""
+        until = self.now if order & Order.RELEASE else 0 if self._fenced_at is None else self._fenced_at[threads].max()
+        if not (writes and until) and not released[words].any():
+            return
+        for program, rows in self._by_program(threads):
+            sources = released[words[rows]]
+            if sources.any():
+                if order & Order.ACQUIRE:
+                    self._acquires.acquire(program, self._warps(threads[rows]), sources)
+                else:
+                    self._acquires.observe(program, sources)
+            if writes and until:
+                clock = np.minimum(self._clock_by_warp(threads[rows]), until)
+                parents = np.append(sources, self._acquires.known(program, clock))
+                released[words[rows]] = self._handovers.add(parents, self.threads.first_program + program, clock)
+
+    def _by_program(self, threads: Array) -> Iterator[tuple[int, slice]]:
+        """`threads` are in order."""
+        ends = np.searchsorted(threads, (np.arange(self.threads.programs) + 1) * self.threads.per_program).tolist()
+        for program, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
+            if start < end:
+                yield program, slice(start, end)
+
+    def _warps(self, threads: Array) -> Array:
+        return np.flatnonzero(np.bincount(self.threads.in_program[threads] // self.threads.lanes))
+
+    def _clock_by_warp(self, threads: Array) -> Array:
+        return np.asarray(self.threads.by_warp(self.release(threads, self.now)).max(axis=1))
+
+    def _handed_over(self, earlier: Array, times: Array, later: Array) -> Array:
+        threads, ordered = self.threads, np.zeros(len(later), bool)
+        programs, warps = np.divmod((threads.first + earlier) // threads.lanes, threads.per_program // threads.lanes)
+        by_event: dict[int, list[Array]] = defaultdict(list)
+        for rows in _runs(later // threads.lanes):
+            event = self._acquires.known(int(threads.program[later[rows[0]]]), self._clock_by_warp(later[rows]))
+            by_event[event].append(rows)
+        by_event.pop(0, None)
+        for event, parts in by_event.items():
+            rows = np.concatenate(parts)
+            clocks, horizon = self._handovers.search(event, int(times[rows].min()))
+            ordered[rows] = times[rows] <= horizon
+            for among in (rows[each] for each in _runs(programs[rows])):
+                if (clock := clocks.get(int(programs[among[0]]))) is not None:
+                    ordered[among] |= clock[warps[among]] >= times[among]
+        return ordered
+
+
+def _runs(keys: Array) -> list[Array]:
+    """For each different key, the places that have it."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)

@@ -1,36 +1,29 @@
-"""The history of each shared byte, and the races in it.
+"""Reads and writes one memory, and finds the races in it.
 
-A race is two accesses to one byte, one of them a write, that nothing orders. A write that leaves the byte as it was
-races only with reads of an older value, and a read is safe once it follows any one write of the value that it sees.
+A race is two accesses to one byte, one of them a write, that nothing orders, whatever their values. Atomics do not race
+with each other. Nor do *copies*: stores of one value by one line of the kernel, as where a layout repeats elements.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from layoutfuzz.elements import Array
+from layoutfuzz.emulator.accesses import KEPT_CELLS, MAX_GRAIN, Access, AccessLog, Mode, Pairs
 from layoutfuzz.emulator.code import Operation
-from layoutfuzz.emulator.ordering import Ordering
+from layoutfuzz.emulator.ordering import Order, Ordering
 from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import KernelFault
 
-
-class Mode(StrEnum):
-    READ = "read"
-    WRITE = "write"
-    ATOMIC = "atomic"
-
-
-@dataclass(frozen=True)
-class _Access:
-    mode: Mode
-    places: Array  # bytes of the cluster's shared memory, one CTA's after another
-    threads: Array  # one for each place
-    time: int
-    operation: Operation
-    remote: bool
+CLASH = "one store writes two values to one place"
+_ANY_LINE = -1  # of an instruction that the optimiser has made out of several
+Update = Callable[[Array, Array], Array]  # from the old values and the rows of the threads that make the update
+_RIVALS = {
+    Mode.READ: (Mode.WRITE, Mode.ATOMIC),
+    Mode.POLL: (Mode.WRITE,),
+    Mode.ATOMIC: (Mode.WRITE, Mode.READ),
+    Mode.WRITE: (Mode.WRITE, Mode.ATOMIC, Mode.READ, Mode.POLL),
+}
 
 
 def race_between(symptom: str, detail: str, *operations: Operation) -> KernelFault:
@@ -38,159 +31,197 @@ def race_between(symptom: str, detail: str, *operations: Operation) -> KernelFau
     return KernelFault("race", symptom, detail, lines, texts)
 
 
+def runs(data: Array, size: int) -> Array:
+    """A view with the `size` bytes that start at each byte as one element, which is far quicker to index."""
+    return data if size == 1 else np.ndarray(len(data) - size + 1, f"V{size}", data, strides=(1,))
+
+
+def gather(data: Array, starts: Array, size: int) -> Array:
+    """For each row of `starts`, the `size` elements at each, one run after another."""
+    return np.asarray(runs(data, size)[starts].view(data.dtype))
+
+
+def scatter(data: Array, starts: Array, size: int, values: Array) -> None:
+    view = runs(data, size)
+    view[starts] = values if size == 1 else np.ascontiguousarray(values).view(view.dtype)
+
+
+def apply_atomically(data: Array, starts: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
+    """Threads that share a word take turns, in their order. Returns the word that each one found."""
+    order = np.argsort(starts, kind="stable")
+    turns = np.arange(len(starts)) - np.searchsorted(starts[order], starts[order])
+    by_turn, old = order[np.argsort(turns, kind="stable")], np.empty(len(starts), dtype)
+    words = np.ndarray(len(data) - dtype.itemsize + 1, dtype, data, strides=(1,))
+    ends = np.cumsum(np.bincount(turns)).tolist()
+    for start, end in zip([0, *ends], ends, strict=False):
+        rows = by_turn[start:end]
+        old[rows] = found = words[at := starts[rows]]
+        words[at] = update(found, rows).astype(dtype)
+    return old
+
+
 class History:
-    operation: Operation  # the one under way
+    """Each access is made by some threads at once, with a row of `starts` each and `size` elements at each start."""
 
-    def __init__(self, threads: Threads, ordering: Ordering, size: int, name: Callable[[int], str]) -> None:
-        """`size` counts the places of one CTA, and `name` names one."""
-        self._name = name
-        self._threads = threads
-        self._ordering = ordering
-        self._size = size
-        self._log: list[_Access] = []  # of accesses that may still race
-        self._last_remote = 0
-        self.writes: dict[int, Operation] = {}  # by time
-        total = size * threads.ctas
-        self._touched_at, self._changed_at, self._changer = (np.zeros(total, np.int32) for _ in range(3))
-        self._changed_atomically = np.zeros(total, bool)
+    by_warp = False  # whether the lanes of a warp count as one thread
+    # What races with an access that a write follows, races with that write too. But a copy of the write does not.
+    replaced: tuple[Mode, ...] = (Mode.WRITE, Mode.ATOMIC)
+
+    def __init__(self, data: Array, grain: int = MAX_GRAIN, kept: int = KEPT_CELLS) -> None:
+        self.data = data
+        self.log = AccessLog(len(data), grain, kept)
+        self.latest: Access | None = None
+
+    def read(self, ordering: Ordering, starts: Array, size: int, threads: Array, order: Order) -> Array:
+        self._record(
+            ordering, self.log.begin(ordering, Mode.POLL if order else Mode.READ, starts, size, threads), order
+        )
+        return gather(self.data, starts, size)
+
+    def write(self, ordering: Ordering, starts: Array, size: int, threads: Array, values: Array, order: Order) -> None:
+        access = self.log.begin(ordering, Mode.ATOMIC if order else Mode.WRITE, starts, size, threads)
+        lines, line = self.log.marks("line"), ordering.operation.line or _ANY_LINE
+        before = lines[access.cells]
+        if (copies := before != 0 if line == _ANY_LINE else (before == line) | (before == _ANY_LINE)).any():
+            copies &= self._agree(starts, size, values)
+        lines[access.cells] = line
+        scatter(self.data, starts, size, values)
+        self._record(ordering, access, order, ~copies if copies.any() else None)
+        if not order and gather(self.data, starts, size).tobytes() != values.tobytes():
+            self._clash(ordering, access, ~self._agree(starts, size, values))
+
+    def update(
+        self,
+        ordering: Ordering,
+        starts: Array,
+        dtype: np.dtype[np.generic],
+        threads: Array,
+        update: Update,
+        order: Order,
+    ) -> Array:
+        self._record(ordering, self.log.begin(ordering, Mode.ATOMIC, starts, dtype.itemsize, threads), order)
+        return apply_atomically(self.data, starts, dtype, update)
+
+    def _agree(self, starts: Array, size: int, values: Array) -> Array:
+        """For each cell, whether it holds these values."""
+        return np.asarray((gather(self.data, starts, size) == values).reshape(-1, self.log.grain).all(axis=1))
+
+    def _record(self, ordering: Ordering, access: Access, order: Order, fresh: Array | None = None) -> None:
+        """`fresh` says at which cells a write is no copy, unless it is at none."""
+        if order:
+            words = access.cells.reshape(len(access.makers), -1)
+            ordering.hand_over(access.makers, words, self.log.marks("release"), order, access.mode is Mode.ATOMIC)
+        for mode in _RIVALS[access.mode]:
+            for pairs in self._rivals(ordering, access, mode, fresh):
+                ordered = ordering.precedes(pairs.firsts, pairs.earlier.time, pairs.seconds, self.by_warp)
+                if not ordered.all():
+                    self._report(ordering.threads, pairs.only(~ordered))
+        if access.mode is Mode.WRITE:
+            self.log.cut(access.cells if fresh is None else access.cells[fresh], self.replaced)
+        self.log.keep(access)
+        self.latest = access
+
+    def _clash(self, ordering: Ordering, access: Access, lost: Array) -> None:
+        """Threads of one store gave a cell several values, and the last has won.
+
+        The lanes of a warp come out of a reduction a last bit apart, and all of them store. So only the last lane of
+        each warp is held to the winner.
+        """
+        keys = access.cells * ordering.threads.count + access.threads // ordering.threads.lanes
+        last_lanes = len(keys) - 1 - np.unique(keys[::-1], return_index=True)[1]
+        self._report_clash(ordering.threads, access, last_lanes[lost[last_lanes]])
+
+    def _report_clash(self, threads: Threads, access: Access, losers: Array) -> None:
+        if len(losers):
+            cells = access.cells[losers]
+            winners = self.log.users(access.cells, access.threads, cells)[0]
+            self._report(threads, Pairs(access, access.threads[losers], access, winners, cells))
+
+    def _rivals(self, ordering: Ordering, access: Access, mode: Mode, fresh: Array | None) -> Iterator[Pairs]:
+        raise NotImplementedError
+
+    def _report(self, threads: Threads, unordered: Pairs) -> None:
+        raise NotImplementedError
+
+    def byte_name(self, place: int) -> str:
+        raise NotImplementedError
+
+    def _detail(self, threads: Threads, pairs: Pairs) -> tuple[str, str]:
+        """Of the first pair: what lies between its threads, and the whole story."""
+        earlier, (first, *_), later, (second, *_), cells = pairs.only(np.arange(1))
+        spans = {"programs": threads.per_program, "CTAs": threads.per_cta, "warps": threads.lanes}
+        between = next((name for name, span in spans.items() if first // span != second // span), "lanes")
+        said = f"nothing orders the {describe(threads, earlier, first)} and the {describe(threads, later, second)}"
+        place = self.byte_name(int(cells[0]) * self.log.grain)
+        return between, f"{place}: {said}, {later.mode} after {earlier.mode} between {between}"
+
+
+def describe(threads: Threads, access: Access, thread: int) -> str:
+    return f"{access.mode} `{access.operation.text}` by {threads.name(thread)}"
+
+
+class ClusterHistory(History):
+    """Of shared or tensor memory: `size` places for each CTA, one CTA's after another."""
+
+    def __init__(
+        self, data: Array, ordering: Ordering, name: Callable[[int], str], exact: bool, grain: int = MAX_GRAIN
+    ) -> None:
+        """With `exact`, the kernel's arithmetic is known not to round, so all the lanes of a store must agree."""
+        super().__init__(data, grain, max(KEPT_CELLS, 2 * len(data)))
+        self.size = len(data) // (ordering.threads.ctas * ordering.threads.programs)
         self.race: KernelFault | None = None  # the first; the kernel runs on, so that its outputs can be judged too
+        self._ordering = ordering
+        self._threads = ordering.threads
+        self._name = name
+        self._exact = exact
+        self._remote: list[Access] = []  # to another CTA's memory, and not yet settled
 
-    def read(self, places: Array, threads: Array) -> None:
-        access, floor = self._begin(Mode.READ, places, threads)
-        recent = self._changed_at[access.places] > floor
-        if not self.race and recent.any():
-            places, threads = access.places[recent], access.threads[recent]
-            atomic = self._changed_atomically[places]
-            self._check_against({Mode.ATOMIC}, floor, access, places[atomic], threads[atomic])
-            unsure = ~atomic & ~self._ordering.precedes(self._changer[places], self._changed_at[places], threads)
-            if unsure.any():
-                self._check_other_writers(floor, access, places[unsure], threads[unsure])
-        self._end(access)
+    def _record(self, ordering: Ordering, access: Access, order: Order, fresh: Array | None = None) -> None:
+        if self._threads.ctas > 1:
+            self._remote = [each for each in self._remote if not self._is_settled(each)]
+            firsts = access.cells[:: len(access.cells) // len(access.makers)]
+            if (firsts * access.grain // self.size != self._threads.block[access.makers]).any():
+                self._remote.append(access)
+        super()._record(ordering, access, order, fresh)
 
-    def write(self, places: Array, threads: Array, changes: Array, mode: Mode = Mode.WRITE) -> None:
-        access, floor = self._begin(mode, places, threads)
-        changes = changes.ravel()
-        if not self.race and not changes.all():
-            again = ~changes & (self._changed_at[access.places] > floor)
-            self._check_against({Mode.READ}, floor, access, access.places[again], access.threads[again], outdated=True)
-        places, threads = access.places[changes], access.threads[changes]
-        recent = self._touched_at[places] > floor
-        if not self.race and recent.any():
-            rivals = {Mode.READ, Mode.WRITE} if mode is Mode.ATOMIC else set(Mode)
-            self._check_against(rivals, floor, access, places[recent], threads[recent])
-        self._changed_at[places], self._changer[places] = access.time, threads
-        self.writes[access.time] = access.operation
-        self._changed_atomically[places] = mode is Mode.ATOMIC
-        self._end(access)
+    def _is_settled(self, access: Access) -> bool:
+        first, last = self._threads.program[access.makers[[0, -1]]].tolist()
+        return all(access.time <= self._ordering.settled_in(program) for program in range(first, last + 1))
 
-    def clash(self, place: int, first: int, second: int) -> None:
-        """Two threads wrote different values to `place` in the write just recorded."""
-        self._report(self._log[-1], first, self._log[-1], second, place)
+    def _rivals(self, ordering: Ordering, access: Access, mode: Mode, fresh: Array | None) -> Iterator[Pairs]:
+        if self.race or not self.log.has(mode):
+            return iter(())
+        floors = (ordering.settled if self._remote else ordering.settled_in_cta)[access.makers]
+        return self.log.pairs(access, mode, floors, fresh if mode is Mode.WRITE else None)
 
-    def last_changes(self, places: Array) -> tuple[Array, Array]:
-        """Which thread last changed each byte, and when: at time 0 if none has."""
-        return self._changer[places], self._changed_at[places]
+    def _clash(self, ordering: Ordering, access: Access, lost: Array) -> None:
+        if self._exact:
+            self._report_clash(self._threads, access, np.flatnonzero(lost))
+        else:
+            super()._clash(ordering, access, lost)
 
-    def users_of(self, places: Array, threads: Array) -> Array:
-        """Two rows: for each byte, the lowest and the highest of its threads, which stand for them all, or -1."""
-        users = np.full((2, len(self._changer)), -1, np.int32)
-        users[0, places[::-1]], users[1, places] = threads[::-1], threads
-        return users
+    def _report(self, threads: Threads, unordered: Pairs) -> None:
+        between, detail = self._detail(threads, unordered)
+        symptom = "no barrier between CTAs" if between == "CTAs" else "no barrier within a CTA"
+        earlier, later = unordered.earlier, unordered.later
+        found = race_between(CLASH if earlier is later else symptom, detail, earlier.operation, later.operation)
+        self.race = self.race or found
 
     def check_exits(self) -> None:
         """A CTA's memory goes when its last thread exits, so one of them must know that its peers are done."""
-        for access in self._log:
-            if self.race or not access.remote or access.time <= self._ordering.settled:
-                continue
-            owners = access.places // self._size
-            safe = owners == self._threads.cta[access.threads]
-            for witness in self._witnesses(self._threads.index):
-                safe |= (owners == self._threads.cta[witness]) & self._ordering.knows(
-                    witness, access.threads, access.time
-                )
-            if not safe.all():
+        if not self._remote:
+            return
+        threads, clocks = self._threads, self._ordering.known_in_ctas()
+        for access in self._remote:
+            owners = access.cells * access.grain // self.size
+            known = clocks[owners, threads.in_program[access.threads]] >= access.time
+            if not self.race and not (safe := known | (owners == threads.block[access.threads])).all():
                 index = int(safe.argmin())
-                said = f"CTA {owners[index]} can exit before the {self._describe(access, access.threads[index])}"
-                detail = f"{self.byte_name(access.places[index])}: {said}"
+                early = describe(threads, access, access.threads[index])
+                said = f"CTA {owners[index] % threads.ctas} can exit before the {early}"
+                detail = f"{self.byte_name(access.cells[index] * access.grain)}: {said}"
                 self.race = race_between("a CTA exits while a peer uses its memory", detail, access.operation)
 
-    def _begin(self, mode: Mode, places: Array, threads: Array) -> tuple[_Access, int]:
-        """Also gives the time up to which nothing can race with this access."""
-        ordering = self._ordering
-        ordering.now += 1
-        remote = self._threads.ctas > 1 and bool((places[:, 0] // self._size != self._threads.cta[threads]).any())
-        if remote:
-            self._last_remote = ordering.now
-        if self._log and self._log[0].time <= ordering.settled:
-            self._log = [access for access in self._log if access.time > ordering.settled]
-        floor = ordering.settled if self._last_remote > ordering.settled else int(ordering.settled_in_cta.min())
-        return _Access(
-            mode, places.ravel(), np.repeat(threads, places.shape[1]), ordering.now, self.operation, remote
-        ), floor
-
-    def _end(self, access: _Access) -> None:
-        self._touched_at[access.places] = access.time
-        self._log.append(access)
-
-    def _since(self, floor: int, modes: set[Mode]) -> list[_Access]:
-        return [access for access in self._log if access.time > floor and access.mode in modes]
-
-    def _witnesses(self, threads: Array) -> Array:
-        """One of `threads` for each clock in each CTA."""
-        keys = self._ordering.clock_of[threads] * self._threads.ctas + self._threads.cta[threads]
-        return np.asarray(threads[np.unique(keys, return_index=True)[1]])
-
-    def _check_against(
-        self, modes: set[Mode], floor: int, access: _Access, places: Array, threads: Array, outdated: bool = False
-    ) -> None:
-        """With `outdated`, only accesses made before their byte last changed count."""
-        if not len(places) or not (rivals := self._since(floor, modes)):
-            return
-        lowest, highest = self.users_of(places, threads)
-        for earlier in rivals:
-            met = highest[earlier.places] >= 0
-            if outdated:
-                met &= earlier.time < self._changed_at[earlier.places]
-            if met.any():
-                shared, firsts = earlier.places[met], earlier.threads[met]
-                for seconds in (lowest[shared], highest[shared]):
-                    if not (ordered := self._ordering.precedes(firsts, earlier.time, seconds)).all():
-                        index = int(ordered.argmin())
-                        self._report(earlier, firsts[index], access, seconds[index], shared[index])
-                        return
-
-    def _check_other_writers(self, floor: int, access: _Access, places: Array, threads: Array) -> None:
-        """These reads do not follow the write that changed their byte, but may follow another of the same value."""
-        writes = self._since(floor, {Mode.WRITE})
-        kept = [write.time >= self._changed_at[write.places] for write in writes]
-        written = np.concatenate([write.places[same] for write, same in zip(writes, kept, strict=True)])
-        writers = np.concatenate([write.threads[same] for write, same in zip(writes, kept, strict=True)])
-        times = np.repeat([write.time for write in writes], [same.sum() for same in kept])
-        together, count = self._threads.lanes if self._threads.lockstep else 1, self._threads.count
-        safe = np.isin(places * count + threads // together, written * count + writers // together)
-        clock_of = self._ordering.clock_of
-        for witness in self._witnesses(threads[~safe]):
-            covered = np.zeros(len(self._changer), bool)
-            covered[written[self._ordering.knows(witness, writers, times)]] = True
-            safe |= (clock_of[threads] == clock_of[witness]) & covered[places]
-        if not safe.all():
-            place, reader = places[safe.argmin()], threads[safe.argmin()]
-            write = next(write for write in writes if write.time == self._changed_at[place])
-            self._report(write, self._changer[place], access, reader, place)
-
-    def _report(self, earlier: _Access, first: int, later: _Access, second: int, place: int) -> None:
-        cta, warp = self._threads.per_cta, self._threads.lanes
-        between = "CTAs" if first // cta != second // cta else "warps" if first // warp != second // warp else "lanes"
-        said = f"nothing orders the {self._describe(earlier, first)} and the {self._describe(later, second)}"
-        detail = f"{self.byte_name(place)}: {said}, {later.mode} after {earlier.mode} between {between}"
-        symptom = "no barrier between CTAs" if between == "CTAs" else "no barrier within a CTA"
-        if earlier is later:
-            symptom = "one store writes two values to one place"
-        self.race = self.race or race_between(symptom, detail, earlier.operation, later.operation)
-
-    def _describe(self, access: _Access, thread: int) -> str:
-        return f"{access.mode} `{access.operation.text}` by {self._threads.name(thread)}"
-
     def byte_name(self, place: int) -> str:
-        cta, offset = divmod(int(place), self._size)
-        return self._name(offset) + (f" of CTA {cta}" if self._threads.ctas > 1 else "")
+        block, offset = divmod(int(place), self.size)
+        return self._name(offset) + f" of CTA {block % self._threads.ctas}" * (self._threads.ctas > 1)

@@ -8,8 +8,8 @@ import numpy as np
 
 from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument
 from layoutfuzz.compiler.messages import Binary
+from layoutfuzz.emulator.buffers import Region
 from layoutfuzz.emulator.launch import Kernel
-from layoutfuzz.emulator.memory import Region
 from layoutfuzz.emulator.ptx.host_maps import encode_map
 from layoutfuzz.engines.runs import Launch, Memory, Run, encode_scalar
 from layoutfuzz.errors import KernelFault
@@ -28,10 +28,15 @@ def pointer(address: int) -> bytes:
 
 
 def scratch_regions(binary: Binary, clusters: int = 1) -> list[Region]:
-    """Triton passes pointers to these after the kernel's own arguments."""
+    """Triton passes pointers to these after the kernel's own arguments. A sanitizer's locks there must hide no race."""
     sizes = {"scratch memory": binary.scratch_bytes, "instrumentation's scratch memory": binary.profile_bytes}
     return [
-        Region(name, _SCRATCH_ADDRESS + index * _SPACING, np.zeros(size * binary.num_ctas * clusters, np.uint8))
+        Region(
+            name,
+            _SCRATCH_ADDRESS + index * _SPACING,
+            np.zeros(size * binary.num_ctas * clusters, np.uint8),
+            watched=False,
+        )
         for index, (name, size) in enumerate(sizes.items())
     ]
 

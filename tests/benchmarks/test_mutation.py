@@ -74,7 +74,7 @@ def test_checks_that_cannot_fail_score_nothing(subject, monkeypatch):
 
 
 def test_the_oracle_needs_no_race_check(subject, monkeypatch):
-    monkeypatch.setattr("layoutfuzz.emulator.machine.Machine.race", None)
+    monkeypatch.setattr("layoutfuzz.emulator.races.ClusterHistory._report", lambda *_: None)
     assert try_mutant(subject, without_barrier(subject), Oracle(subject, 0)).fate is Fate.MISSED
 
 

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from layoutfuzz.emulator.pending import IN_FLIGHT, UNFENCED
+from layoutfuzz.emulator.pending import IN_FLIGHT
+from layoutfuzz.emulator.proxy import UNFENCED
 from layoutfuzz.ops import Pairing
 from tests.emulator.running import only, run
 from tests.support.asynchronous import copies, failure_of, pipeline, tma_load, tma_store, wgmma

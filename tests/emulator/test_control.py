@@ -2,7 +2,6 @@
 
 import pytest
 
-from layoutfuzz.emulator import machine
 from layoutfuzz.emulator.ptx.decoder import decode_ptx
 from layoutfuzz.errors import Unsupported
 from tests.emulator.running import only, outputs, run
@@ -29,8 +28,7 @@ def test_a_barrier_that_not_all_threads_reach_is_a_hang(body, said):
     assert said in fault.detail
 
 
-def test_an_endless_loop_is_a_hang(monkeypatch):
-    monkeypatch.setattr(machine, "MAX_JUMPS", 500)
+def test_an_endless_loop_is_a_hang():
     fault = run("AGAIN: bra AGAIN;").fault
     assert (fault.kind, fault.symptom) == ("hang", "endless loop")
 

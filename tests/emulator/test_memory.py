@@ -82,7 +82,7 @@ def test_outputs_are_repeatable_unless_one_store_gives_a_byte_two_values():
 
 @pytest.mark.parametrize("start", ["shared.v4.b32 {r0, r1, d0, r3}, [base", "global.v4.b32 {r0, r1, d0, r3}, [slot"])
 def test_a_widened_load_may_overhang_by_the_bytes_that_it_does_not_use(start):
-    before = "setp.eq.u32 p0, tid, 0; mov.b32 d0, 0; st.shared.b32 [base+8], 0;"
+    before = "setp.eq.u32 p0, tid, 0; mov.b32 d0, 0; @p0 st.shared.b32 [base+8], 0;"
 
     def symptom(pragma, offset=0):
         sample = Sample(f"{before} {pragma} @p0 ld.{start}+{offset}];")

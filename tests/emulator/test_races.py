@@ -49,7 +49,7 @@ def test_two_accesses_race_until_a_barrier_spans_both_threads(between, first, se
 
 
 @pytest.mark.parametrize("rival", [1, 32, 64])
-@pytest.mark.parametrize(("first", "second"), [(READ, READ), (ATOMIC, ATOMIC), (write(1), write(1)), (READ, write(0))])
+@pytest.mark.parametrize(("first", "second"), [(READ, READ), (ATOMIC, ATOMIC), (write(1), write(1))])
 def test_accesses_whose_order_cannot_matter_do_not_race(rival, first, second):
     assert race(only(0, first), only(rival, second)) is None
 
@@ -74,10 +74,15 @@ def test_one_store_may_give_a_byte_one_value_but_not_two():
     assert race(f"{write('thread')};").symptom == "one store writes two values to one place"
 
 
-def test_a_read_is_safe_after_any_one_write_of_the_value_that_it_sees():
+@pytest.mark.parametrize(("first", "second"), [(READ, write(0)), (write(0), READ)])
+def test_a_write_that_happens_to_change_nothing_races_with_a_read(first, second):
+    assert race(only(0, first), only(32, second))
+
+
+def test_a_read_races_with_each_copy_of_a_write():
     writes = only(0, write(1)), only(32, write(1)), WARP_SYNC
-    assert race(*writes, only(33, READ)) is None
-    assert race(*writes, only(64, READ))
+    assert race(*writes, only(33, READ))
+    assert race(*writes, CTA_SYNC, only(33, READ)) is None
 
 
 def test_a_repeated_write_races_with_a_read_of_the_older_value():

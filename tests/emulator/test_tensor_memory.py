@@ -2,7 +2,8 @@
 
 import pytest
 
-from layoutfuzz.emulator.pending import IN_FLIGHT, UNFENCED
+from layoutfuzz.emulator.pending import IN_FLIGHT
+from layoutfuzz.emulator.proxy import UNFENCED
 from layoutfuzz.ops import TensorMma
 from tests.support.asynchronous import failure_of
 from tests.support.blackwell import accumulator, factors, read_sums

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from layoutfuzz.emulator.buffers import Region
 from layoutfuzz.emulator.launch import Kernel
-from layoutfuzz.emulator.memory import Region
 from layoutfuzz.engines.emulated import pointer
 from layoutfuzz.targets import find_target
 

@@ -18,7 +18,7 @@ from layoutfuzz.compiler.passes import pass_by_pass
 from layoutfuzz.compiler.stages import compile_stages, to_binary
 from layoutfuzz.emulation.against.recording import TENSORS, Answer, Program, Question, Recording, Tensor, hash_of
 from layoutfuzz.emulation.launch import launch_in
-from layoutfuzz.emulator.memory import Region
+from layoutfuzz.emulator.buffers import Region
 from layoutfuzz.errors import KernelFault, Unsupported
 from layoutfuzz.processes import Handler, take_log
 from layoutfuzz.text import one_line

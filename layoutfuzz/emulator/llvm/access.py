@@ -10,7 +10,7 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.lanes import require_whole_waves
-from layoutfuzz.emulator.llvm.table import Statement, effect, instruction, note
+from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction, note
 from layoutfuzz.emulator.llvm.types import GLOBAL, SHARED, Type
 from layoutfuzz.emulator.llvm.values import (
     UNDEFINED,
@@ -25,11 +25,14 @@ from layoutfuzz.emulator.llvm.values import (
 )
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import CTA_WINDOW
+from layoutfuzz.emulator.ordering import Order
 from layoutfuzz.emulator.pending import Queue
+from layoutfuzz.emulator.races import gather, scatter
 from layoutfuzz.errors import KernelFault, Unsupported
 
 _SHADOW = "undefined bits of shared memory"  # its key among the machine's registers
 _DWORD = 4
+_UNCACHED = (1 << 31, 0x11)  # in a cache policy: volatile, or both `sc0` and `sc1`
 
 
 class Access:
@@ -50,8 +53,9 @@ class Access:
         return self.machine.threads.name(self.threads[row])
 
     def places(self, size: int) -> Array:
+        """A column of where each access starts in shared memory."""
         addresses = self.addresses + self.machine.threads.cta[self.threads] * CTA_WINDOW
-        return self.machine.shared.locate(addresses, size, self.threads, self.alignment)[:, None] + np.arange(size)
+        return self.machine.shared.locate(addresses, size, self.threads, self.alignment)[:, None]
 
     def spread(self, data: Array, kind: Type) -> Array:
         """Threads that take no part get 0."""
@@ -59,43 +63,48 @@ class Access:
         bits[self.threads] = from_bytes(data, kind)
         return bits
 
-    def fetch(self, size: int) -> Array:
+    def fetch(self, size: int, order: Order = Order.PLAIN) -> Array:
         """A row of bytes from global memory for each address."""
         if not len(self.addresses):
             return np.empty((0, size), np.uint8)
-        return self.machine.memory.load(self.addresses, size, self.name, self.alignment)
+        return self.machine.memory.load(self.addresses, size, self.threads, self.alignment, order)
 
     def copy_in(self, data: Array, queue: Queue) -> None:
         """Writes a row of bytes to each shared address, asynchronously."""
         if len(self.addresses):
-            self.mark_defined(places := self.places(data.shape[1]))
-            self.machine.shared.copy_in(places, self.threads, data, queue)
+            size = data.shape[1]
+            self.mark_defined(places := self.places(size), size)
+            self.machine.shared.copy_in(places, self.threads, data, queue, size)
 
     def copy_out(self, target: "Access", size: int, queue: Queue) -> None:
         """From shared to global memory, asynchronously."""
         if not len(self.addresses):
             return
         machine, places = self.machine, self.places(size)
-        if _SHADOW in machine.registers and (wrong := machine.registers[_SHADOW][places].any(axis=1)).any():
-            raise KernelFault("fault", UNDEFINED, f"it reaches global memory in {self.name(wrong.argmax())}")
-        data = machine.shared.read(places, self.threads)
-        machine.pending.launch(places, self.threads, False, queue)
-        machine.memory.store(target.addresses, data, target.name, target.alignment)
+        if (
+            _SHADOW in machine.registers
+            and (wrong := gather(machine.registers[_SHADOW], places, size).any(axis=1)).any()
+        ):
+            raise KernelFault("fault", UNDEFINED, f"it reaches global memory in {self.name(int(wrong.argmax()))}")
+        data = machine.shared.read(places, self.threads, size=size)
+        machine.pending.launch(places, self.threads, False, queue, size)
+        machine.memory.store(target.addresses, data, target.threads, target.alignment)
 
-    def load(self, kind: Type) -> Value:
+    def load(self, kind: Type, order: Order = Order.PLAIN) -> Value:
         machine = self.machine
         if not self.is_shared:
-            return Value(self.spread(self.fetch(kind.size), kind))
+            return Value(self.spread(self.fetch(kind.size, order), kind))
         places = self.places(kind.size)
-        return self.with_shadow(machine.shared.read(places, self.threads), places, kind)
+        return self.with_shadow(machine.shared.read(places, self.threads, size=kind.size, order=order), places, kind)
 
     def with_shadow(self, data: Array, places: Array, kind: Type) -> Value:
         shadow = self.machine.registers.get(_SHADOW)
-        return masked(self.spread(data, kind), None if shadow is None else self.spread(shadow[places], kind))
+        undefined = None if shadow is None else self.spread(gather(shadow, places, kind.size), kind)
+        return masked(self.spread(data, kind), undefined)
 
-    def mark_defined(self, places: Array) -> None:
+    def mark_defined(self, places: Array, size: int) -> None:
         if _SHADOW in self.machine.registers:
-            self.machine.registers[_SHADOW][places] = 0
+            scatter(self.machine.registers[_SHADOW], places, size, np.zeros(size, np.uint8))
 
     def own(self, bits: Array, kind: Type) -> Array:
         return to_bytes(rows(bits, self.machine.threads.count)[self.threads], kind)
@@ -104,20 +113,20 @@ class Access:
         among = np.isin(self.machine.threads.index, self.threads) if value.undefined is not None else None
         return require_defined(self.machine, value, reaches, among)
 
-    def store(self, value: Value, kind: Type) -> None:
+    def store(self, value: Value, kind: Type, order: Order = Order.PLAIN) -> None:
         machine = self.machine
         if not self.is_shared:
             data = self.own(self.defined(value, "global memory"), kind)
-            machine.memory.store(self.addresses, data, self.name, self.alignment)
+            machine.memory.store(self.addresses, data, self.threads, self.alignment, order)
             return
         places = self.places(kind.size)
-        machine.shared.write(places, self.threads, self.own(value.bits, kind))
+        machine.shared.write(places, self.threads, self.own(value.bits, kind), size=kind.size, order=order)
         if value.undefined is not None and _SHADOW not in machine.registers:
             machine.registers[_SHADOW] = np.zeros_like(machine.shared.data)
         if _SHADOW in machine.registers:
-            machine.registers[_SHADOW][places] = self.own(value.unsure(), kind)
+            scatter(machine.registers[_SHADOW], places, kind.size, self.own(value.unsure(), kind))
 
-    def update(self, combine: Callable[..., Array], sources: list[Value], kind: Type) -> Value:
+    def update(self, combine: Callable[..., Array], sources: list[Value], kind: Type, order: Order) -> Value:
         """An atomic. `combine` takes what a thread finds, its `sources` and the type. Gives what each found."""
         machine, word = self.machine, np.dtype(f"u{kind.size}")
         given = [self.defined(each, "an atomic update")[self.threads] for each in sources]
@@ -128,15 +137,16 @@ class Access:
 
         if self.is_shared:
             places = self.places(kind.size)
-            old = machine.shared.atomic(places[:, 0], self.threads, word, update)
+            old = machine.shared.atomic(places[:, 0], self.threads, word, update, order)
             return self.with_shadow(old[:, None].view(np.uint8), places, kind)
-        old = machine.memory.atomic(self.addresses, word, update, self.name)
+        old = machine.memory.atomic(self.addresses, word, update, self.threads, order)
         return Value(self.spread(old[:, None].view(np.uint8), kind))
 
 
 @effect("load", form="P -> T")
 def load(this: Statement, machine: Machine, pointer: Value) -> Value:
-    return Access.at(machine, pointer, this.source, this.alignment).load(this.type)
+    order = Order.ACQUIRE if this.is_volatile else this.order
+    return Access.at(machine, pointer, this.source, this.alignment).load(this.type, order)
 
 
 @effect(*(f"llvm.amdgcn.cluster.load.b{bits}" for bits in (32, 64, 128)), form="p1 i32 i32 -> I")
@@ -147,7 +157,8 @@ def load_together(this: Statement, machine: Machine, pointer: Value, *_: Value) 
 
 @effect("store", form="T P")
 def store(this: Statement, machine: Machine, value: Value, pointer: Value) -> None:
-    Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source)
+    order = Order.RELEASE if this.is_volatile else this.order
+    Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source, order)
 
 
 @instruction("llvm.amdgcn.make.buffer.rsrc", form="p0|p1 i16 i32|i64 i32 -> p8")
@@ -169,17 +180,23 @@ def in_buffer(machine: Machine, kind: Type, resource: Value, offset: Value, scal
     return Access(machine, (base + start + extra)[threads], GLOBAL, min(kind.size, _DWORD), threads)
 
 
+def _is_volatile(policy: Value) -> bool:
+    """Kernels spin on a load that passes the caches by, and publish by such a store. Hardware obliges."""
+    return any(immediate(policy) & bits == bits for bits in _UNCACHED)
+
+
 @effect("llvm.amdgcn.raw.ptr.buffer.load", form="p8 i32 i32 i32 -> T")
 def load_from_buffer(this: Statement, machine: Machine, resource: Value, offset: Value, *rest: Value) -> Value:
     access = in_buffer(machine, this.type, resource, offset, rest[0])
-    return access.load(this.type) if len(access.threads) else Value(np.zeros((1, this.type.count), np.uint64))
+    order = Order.ACQUIRE if _is_volatile(rest[1]) else Order.PLAIN
+    return access.load(this.type, order) if len(access.threads) else Value(np.zeros((1, this.type.count), np.uint64))
 
 
 @effect("llvm.amdgcn.raw.ptr.buffer.store", form="T p8 i32 i32 i32")
 def store_to_buffer(this: Statement, machine: Machine, value: Value, resource: Value, *rest: Value) -> None:
     access = in_buffer(machine, this.source, resource, *rest[:2])
     if len(access.threads):
-        access.store(value, this.source)
+        access.store(value, this.source, Order.RELEASE if _is_volatile(rest[2]) else Order.PLAIN)
 
 
 # The width of an element, and the lane whose load supplies element `n` of a lane's result.

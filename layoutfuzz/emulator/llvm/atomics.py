@@ -12,6 +12,7 @@ from layoutfuzz.emulator.llvm.table import Statement, effect
 from layoutfuzz.emulator.llvm.types import Type
 from layoutfuzz.emulator.llvm.values import Value, computed, moved, side_by_side, signed
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.ordering import Order
 
 
 def _on_floats(combine: Callable[[Array, Array], Array]) -> Callable[[Array, Array, Type], Array]:
@@ -38,9 +39,9 @@ _UPDATES: dict[str, Callable[[Array, Array, Type], Array]] = {
 @effect("atomicrmw", form="P I|F|P", flags=" ".join(_UPDATES))
 def atomic(this: Statement, machine: Machine, pointer: Value, value: Value) -> Value:
     access, kind = Access.at(machine, pointer, this.source, this.alignment), this.operands[1].type
-    found = access.update(_UPDATES[this.flags[0]], [value], kind)
+    found = access.update(_UPDATES[this.flags[0]], [value], kind, this.order)
     if access.is_shared and this.flags[0] == "xchg":
-        access.mark_defined(access.places(kind.size))
+        access.mark_defined(access.places(kind.size), kind.size)
     return found
 
 
@@ -52,7 +53,7 @@ def _swap_if_equal(old: Array, new: Array, expected: Array, _: Type) -> Array:
 def compare_and_swap(this: Statement, machine: Machine, pointer: Value, expected: Value, new: Value) -> Value:
     """Gives what it found, and whether that was expected."""
     access = Access.at(machine, pointer, this.source, this.alignment)
-    found = access.update(_swap_if_equal, [new, expected], this.operands[1].type)
+    found = access.update(_swap_if_equal, [new, expected], this.operands[1].type, this.order)
     return moved(side_by_side, found, computed(found.bits == expected.bits, I1, found))
 
 
@@ -69,7 +70,7 @@ def _in_buffer(
     access = in_buffer(machine, this.type, *place[:3])
     if not len(access.threads):
         return Value(np.zeros((1, this.type.count), np.uint64))
-    return access.update(combine, sources, this.type)
+    return access.update(combine, sources, this.type, Order.RELAXED)
 
 
 @effect(*(_PREFIX + name for name in _AS_IN_ATOMICRMW), form="I|F p8 i32 i32 i32")

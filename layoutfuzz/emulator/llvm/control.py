@@ -36,16 +36,18 @@ class Jump(_Placed):
 
     def __init__(self, line: Line, label: Label, copies: Copies, test: tuple[Operand, int] | None = None) -> None:
         super().__init__(line)
-        self._label, self._copies, self._test = label, copies, test
+        self._label, self.copies, self._test = label, copies, test
 
     def execute(self, machine: Machine) -> None:
         taken = machine.active
         if self._test:
             operand, wanted = self._test
             taken = taken & (require_defined(machine, operand.read(machine), "a branch")[:, 0] == wanted)
-        if self._copies and taken.any():
+        if (count := np.count_nonzero(taken)) == len(taken):
+            taken = machine.everyone
+        if self.copies and count:
             # All at once, so that two phis can swap.
-            for register, value in [(register, operand.read(machine)) for register, operand in self._copies]:
+            for register, value in [(register, operand.read(machine)) for register, operand in self.copies]:
                 register.write(machine, value, taken)
         machine.jump(taken, self._label.target)
 
@@ -98,7 +100,14 @@ def trap(_: Statement, machine: Machine) -> None:
     raise KernelFault("fault", "trap", f"{_first_active(machine)} traps")
 
 
-@instruction("fence", "llvm.amdgcn.wave.barrier", form="")
+@effect("fence", form="")
+def fence(this: Statement, machine: Machine) -> None:
+    """Those of a narrow scope belong to barriers, which order all that they can by themselves."""
+    if this.scope.removesuffix("-one-as") not in ("workgroup", "wavefront", "singlethread"):
+        machine.ordering.fence(machine.active_threads(), this.order)
+
+
+@instruction("llvm.amdgcn.wave.barrier", form="")
 @instruction("llvm.amdgcn.s.wait.dscnt", "llvm.amdgcn.s.wait.loadcnt", "llvm.amdgcn.s.wait.storecnt", form="i16")
 @instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.iglp.opt", form="i32*")
 @instruction("llvm.amdgcn.s.setprio", "llvm.amdgcn.s.sleep", BARRIER_WAIT, form="i16|i32")
@@ -128,12 +137,12 @@ _NUMBERS: dict[str, Callable[[Machine], Array | int]] = {
     "workitem.id.y": lambda m: 0,
     "workitem.id.z": lambda m: 0,
     "wave.id": lambda m: m.threads.index % m.threads.per_cta // m.threads.lanes,
-    "workgroup.id.x": lambda m: m.position[0] * m.threads.ctas + m.threads.cta,
-    "workgroup.id.y": lambda m: m.position[1],
-    "workgroup.id.z": lambda m: m.position[2],
-    "cluster.id.x": lambda m: m.position[0],
-    "cluster.id.y": lambda m: m.position[1],
-    "cluster.id.z": lambda m: m.position[2],
+    "workgroup.id.x": lambda m: m.threads.position(0) * m.threads.ctas + m.threads.cta,
+    "workgroup.id.y": lambda m: m.threads.position(1),
+    "workgroup.id.z": lambda m: m.threads.position(2),
+    "cluster.id.x": lambda m: m.threads.position(0),
+    "cluster.id.y": lambda m: m.threads.position(1),
+    "cluster.id.z": lambda m: m.threads.position(2),
     "cluster.workgroup.id.x": lambda m: m.threads.cta,
 }
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -22,6 +23,7 @@ from layoutfuzz.emulator.llvm.control import (
     check_assembly,
     check_barrier,
 )
+from layoutfuzz.emulator.llvm.flows import pointer_flows
 from layoutfuzz.emulator.llvm.reader import Names, Reader
 from layoutfuzz.emulator.llvm.syntax import Function, Line
 from layoutfuzz.emulator.llvm.table import Environment, Instruction, Statement, immediate
@@ -71,7 +73,10 @@ class _Expansion:
                 if assertion := _ASSERTION.search(line.text):
                     operations.append(FailedAssertion(line, self._message(label, assertion[1])))
                 else:
-                    self._append(self._read(line), line, label, operations)
+                    try:
+                        self._append(self._read(line), line, label, operations)
+                    except Unsupported as error:
+                        raise error.at(line.source_line) from None
 
     def _read(self, line: Line) -> Statement:
         return Reader(line.text, self.names).statement()
@@ -154,4 +159,6 @@ def decode_llvm(text: str, target: Target) -> Code:
             given = (arguments[index] if index < len(arguments) else b"").ljust(kind.size, b"\0")[: kind.size]
             machine.registers[register] = Value(from_bytes(np.frombuffer(given, np.uint8)[None], kind))
 
-    return Code(operations, bind, lockstep=True, constants=tables)
+    return Code(
+        operations, bind, partial(pointer_flows, operations, kernel.parameters), lockstep=True, constants=tables
+    )

@@ -30,7 +30,7 @@ def _words(*texts: str) -> frozenset[str]:
 # Promises and hints that change nothing in a machine which does one access at a time and rounds each operation.
 _IGNORED = _words(
     "noundef nonnull signext zeroext inreg immarg noalias nofree readonly readnone writeonly returned captures range",
-    "dereferenceable nofpclass fastcc sideeffect inbounds nusw to volatile atomic",
+    "dereferenceable nofpclass fastcc sideeffect inbounds nusw to atomic",
     "fast nnan ninf nsz arcp contract afn reassoc",
 )
 _ORDERINGS = _words("unordered monotonic acquire release acq_rel seq_cst")
@@ -123,6 +123,8 @@ class Reader:
         elif token == "align":
             statement.alignment = int(self._peek(1))
             self._at += 2
+        elif token == "volatile":
+            statement.is_volatile = bool(self._take())
         elif token == "syncscope":
             statement.scope = self._peek(2).strip('"')
             self._at += 4

@@ -18,11 +18,19 @@ from layoutfuzz.emulator.llvm.syntax import Line
 from layoutfuzz.emulator.llvm.types import Type
 from layoutfuzz.emulator.llvm.values import Operand, Register, Value
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.ordering import Order
 from layoutfuzz.errors import Unsupported
 from layoutfuzz.targets import Target
 
 F = TypeVar("F", bound=Callable[..., Value | None])
 _OVERLOAD = re.compile(r"\.(?:v\d+)?(?:[ifp]|bf)\d+$")  # an intrinsic's name ends with its types
+_ORDERS = {
+    "": Order.PLAIN,
+    **dict.fromkeys(("unordered", "monotonic"), Order.RELAXED),
+    "acquire": Order.ACQUIRE,
+    "release": Order.RELEASE,
+    **dict.fromkeys(("acq_rel", "seq_cst"), Order.BOTH),
+}
 _CLASSES = {
     "I": r"(?:v\d+)?i(?:[1-5]?\d|6[0-4])",
     "W": r"(?:v\d+)?i(?:6[5-9]|[7-9]\d|\d{3,})",
@@ -52,6 +60,7 @@ class Statement:
     alignment: int = 0
     ordering: str = ""  # of an atomic access or a fence, such as `acquire`
     scope: str = ""  # of that ordering, such as `workgroup`; empty for the whole system
+    is_volatile: bool = False
 
     @property
     def source(self) -> Type:
@@ -61,6 +70,10 @@ class Statement:
     def type(self) -> Type:
         """The result's, for all but comparisons and the instructions that reshape or index."""
         return self.types[0] if self.types else self.source
+
+    @property
+    def order(self) -> Order:
+        return _ORDERS[self.ordering]
 
 
 @dataclass(frozen=True)
@@ -139,12 +152,12 @@ def fold(expression: Statement) -> Value:
 
 class Instruction(Operation):
     def __init__(self, statement: Statement, line: Line) -> None:
-        self._statement = statement
+        self.statement = statement
         self._definition = _define(statement)
         self.text, self.line = line.text, line.source_line
 
     def execute(self, machine: Machine) -> None:
-        this, definition = self._statement, self._definition
+        this, definition = self.statement, self._definition
         values = [operand.read(machine) for operand in this.operands]
         result = definition.function(this, *values) if definition.pure else definition.function(this, machine, *values)
         if this.result and result is not None:
@@ -158,4 +171,4 @@ def immediate(value: Value) -> int:
 
 def note(machine: Machine, decision: Array) -> None:
     """Records an address, so that one which depends on unwritten memory shows."""
-    machine.note(machine.history.operation, decision)
+    machine.note(machine.operation, decision)

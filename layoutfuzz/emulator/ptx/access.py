@@ -8,22 +8,34 @@ import numpy as np
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.memory import CTA_WINDOW, Update
+from layoutfuzz.emulator.memory import CTA_WINDOW
+from layoutfuzz.emulator.ordering import Order
 from layoutfuzz.emulator.ptx.floats import greatest
 from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Type, Vector
 from layoutfuzz.emulator.ptx.rounding import canonical, flushed
 from layoutfuzz.emulator.ptx.table import STORED, Instruction, effect, instruction
+from layoutfuzz.emulator.races import Update
 from layoutfuzz.errors import Unsupported
 
 SHARED_WINDOW = 0x7E << 40  # where shared memory appears among generic addresses
 LOCAL_WINDOW = 0x7A << 48  # likewise, local arrays
 SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
-# These order accesses or steer caches, and change nothing in a machine that does one access at a time.
+# Kernels spin on a volatile or uncached load, and publish by a store that is written through. Hardware obliges.
+_ORDERS = {
+    "relaxed": Order.RELAXED,
+    **dict.fromkeys(("acquire", "volatile", "cv"), Order.ACQUIRE),
+    **dict.fromkeys(("release", "wt"), Order.RELEASE),
+    **dict.fromkeys(("acq_rel", "sc"), Order.BOTH),
+}
 _SCOPES = ("cta", "cluster", "gpu", "sys")
 _EVICTIONS = (*(f"L1::evict_{when}" for when in ("first", "last", "normal", "unchanged")), "L1::no_allocate")
 _PLAIN = ("weak", "relaxed", "volatile", *_SCOPES, "cg", "cs", *_EVICTIONS, "L2::cache_hint")
 PREFETCHES = ("L2::64B", "L2::128B", "L2::256B")
 _PLACES = (*SHARED_SPACES, "global", "v2", "v4", "v8")
+
+
+def _order(this: Instruction) -> Order:
+    return _ORDERS.get(this.choice(_ORDERS) or "", Order.PLAIN)
 
 
 def parts(operand: Operand) -> tuple[Operand, ...]:
@@ -79,10 +91,10 @@ class Access:
     def shared_starts(self, size: int, alignment: int = 0) -> Array:
         return self.machine.shared.locate(self.addresses, size, self.threads, alignment, self._any_cta)
 
-    def load(self, size: int) -> Array:
+    def load(self, size: int, order: Order = Order.PLAIN) -> Array:
         if self.is_shared:
-            return self.machine.shared.read(self.shared_starts(size)[:, None] + np.arange(size), self.threads)
-        return self.machine.memory.load(self.addresses, size, self.name)
+            return self.machine.shared.read(self.shared_starts(size)[:, None], self.threads, size=size, order=order)
+        return self.machine.memory.load(self.addresses, size, self.threads, order=order)
 
     def load_part(self, size: int, used: Sequence[int]) -> Array:
         """The other bytes may lie past the end, or be another thread's to write: nothing depends on them."""
@@ -91,26 +103,31 @@ class Access:
             starts = self.shared_starts(used[-1] + 1, alignment=size)
             rows[:, used] = self.machine.shared.read(starts[:, None] + used, self.threads)
         else:
-            rows[:, used] = self.machine.memory.load(self.addresses, used[-1] + 1, self.name, alignment=size)[:, used]
+            rows[:, used] = self.machine.memory.load(self.addresses, used[-1] + 1, self.threads, alignment=size)[
+                :, used
+            ]
         return rows
 
-    def store(self, rows: Array) -> None:
+    def store(self, rows: Array, order: Order = Order.PLAIN) -> None:
         size = rows.shape[1]
         if self.is_shared:
-            self.machine.shared.write(self.shared_starts(size)[:, None] + np.arange(size), self.threads, rows)
+            self.machine.shared.write(self.shared_starts(size)[:, None], self.threads, rows, size=size, order=order)
         else:
-            self.machine.memory.store(self.addresses, rows, self.name)
+            self.machine.memory.store(self.addresses, rows, self.threads, order=order)
 
-    def atomic(self, dtype: np.dtype[np.generic], updates: Sequence[Update]) -> Array:
+    def atomic(self, dtype: np.dtype[np.generic], updates: Sequence[Update], order: Order) -> Array:
         """Each element of a vector or a packed pair is an atomic of its own, but the whole must be aligned."""
         size, machine = dtype.itemsize, self.machine
         if self.is_shared:
             starts = self.shared_starts(size * len(updates))
-            old = [machine.shared.atomic(starts + size * at, self.threads, dtype, f) for at, f in enumerate(updates)]
-        else:
-            machine.memory.load(self.addresses, size * len(updates), self.name)
             old = [
-                machine.memory.atomic(self.addresses + size * at, dtype, f, self.name) for at, f in enumerate(updates)
+                machine.shared.atomic(starts + size * at, self.threads, dtype, f, order) for at, f in enumerate(updates)
+            ]
+        else:
+            machine.memory.check(self.addresses, size * len(updates), self.threads)
+            old = [
+                machine.memory.atomic(self.addresses + size * at, dtype, f, self.threads, order)
+                for at, f in enumerate(updates)
             ]
         return np.stack(old, axis=1).view(np.uint8)
 
@@ -119,7 +136,7 @@ class Access:
 def load(this: Instruction, machine: Machine) -> None:
     target, address, *_policy = this.operands
     access, size = Access(this, machine, address), this.type.size * len(parts(target))
-    rows = access.load_part(size, this.used_bytes) if this.used_bytes else access.load(size)
+    rows = access.load_part(size, this.used_bytes) if this.used_bytes else access.load(size, _order(this))
     scatter_bytes(machine, target, this.type, access.threads, rows)
 
 
@@ -127,7 +144,8 @@ def load(this: Instruction, machine: Machine) -> None:
 def store(this: Instruction, machine: Machine) -> None:
     address, source, *_policy = this.operands
     access = Access(this, machine, address)
-    access.store(gather_bytes(machine, source, this.type)[access.threads])
+    order = Order.RELEASE if "volatile" in this.modifiers else _order(this)
+    access.store(gather_bytes(machine, source, this.type)[access.threads], order)
 
 
 _UPDATES: dict[str, Callable[..., Array]] = {
@@ -178,7 +196,8 @@ def atomic(this: Instruction, machine: Machine) -> None:
     access, dtype = Access(this, machine, address), this.type.dtype
     columns = [gather_bytes(machine, source, this.type)[access.threads].view(dtype).T for source in sources]
     combine = combiner(this.choice(_UPDATES) or "", this.type, flushes=not access.is_shared)
-    old = access.atomic(dtype, [_update(combine, *values) for values in zip(*columns, strict=True)])
+    updates = [_update(combine, *values) for values in zip(*columns, strict=True)]
+    old = access.atomic(dtype, updates, _order(this) or Order.RELAXED)
     if returns:
         scatter_bytes(machine, this.operands[0], this.type, access.threads, old)
 
@@ -200,4 +219,5 @@ def map_to_peer(_: Instruction, address: Array, rank: Array) -> Array:
 @effect("fence", allow=["sc", "acq_rel", "acquire", "release", *_SCOPES])
 @effect("membar", allow=["cta", "gl", "sys"])
 def fence(this: Instruction, machine: Machine) -> None:
-    """Alone, a fence orders nothing between threads."""
+    """Alone, a fence orders nothing between threads. It makes releases and acquires of relaxed atomics."""
+    machine.ordering.fence(machine.active_threads(), _order(this) or Order.BOTH)

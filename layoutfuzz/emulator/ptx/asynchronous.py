@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.memory import Namer
 from layoutfuzz.emulator.pending import Queue
 from layoutfuzz.emulator.ptx.access import PREFETCHES, Access
 from layoutfuzz.emulator.ptx.operands import U32, U64, Operand
@@ -25,17 +23,13 @@ def copy(this: Instruction, machine: Machine) -> None:
     threads, rows = access.threads, np.zeros((len(access.threads), size), np.uint8)
     addresses, counts = source.read(machine, U64)[threads], (*limit, size_operand)[0].read(machine, U32)[threads]
     machine.note(this, addresses[counts > 0])
-    for count in map(int, np.unique(counts[counts > 0])):
+    if (most := counts.max()) > size:
+        who = access.name(int(counts.argmax()))
+        raise KernelFault("fault", "illegal instruction", f"{who} reads {most} of {size} bytes")
+    for count in map(int, np.flatnonzero(np.bincount(counts)[1:]) + 1):
         among = np.flatnonzero(counts == count)
-        if count > size:
-            raise KernelFault("fault", "illegal instruction", f"{access.name(among[0])} reads {count} of {size} bytes")
-        rows[among, :count] = machine.memory.load(addresses[among], count, _namer(machine, threads[among]), size)
-    places = access.shared_starts(size)[:, None] + np.arange(size)
-    machine.shared.copy_in(places, threads, rows, Queue.COPY)
-
-
-def _namer(machine: Machine, threads: Array) -> Namer:
-    return lambda row: machine.threads.name(threads[row])
+        rows[among, :count] = machine.memory.load(addresses[among], count, threads[among], size)
+    machine.shared.copy_in(access.shared_starts(size)[:, None], threads, rows, Queue.COPY, size)
 
 
 def _queue(this: Instruction) -> Queue:
@@ -61,9 +55,9 @@ def wait_for_all(_: Instruction, machine: Machine) -> None:
 
 @effect("fence.proxy.async<,.shared::cta,.shared::cluster>")
 def fence_proxy(_: Instruction, machine: Machine) -> None:
-    machine.pending.fence(machine.active_threads())
+    machine.proxy.fence(machine.active)
 
 
 @effect("fence.proxy.async.global", "fence.proxy.tensormap::generic.acquire.gpu", "fence.mbarrier_init.release.cluster")
 def fence_elsewhere(this: Instruction, machine: Machine) -> None:
-    """These order global memory, in which races are not looked for, or add to a cluster's barrier."""
+    """TMA is taken to reach global memory as its issuer would. The last adds to a cluster's barrier."""

@@ -25,7 +25,8 @@ _ELEMENTS |= {9: "f64", 10: "bf16", 11: "tf32", PADDED_FP4: "b64"}
 @dataclass(frozen=True)
 class Box:
     kind: Type
-    places: Array  # one row, of every byte in shared memory
+    places: Array  # one row, of each chunk in shared memory
+    used: int  # of the bytes of each chunk
     inside: Array  # for each element, whether it lies in the tensor
     addresses: Array  # in global memory, of those that do
     fills_with_nan: bool
@@ -38,7 +39,7 @@ def find_box(
     assert isinstance(tensor, Tensor)
     (thread,), by_rows = shared.threads, this.choice(_BY_ROWS)
     rank = 2 if by_rows else len(tensor.coordinates.parts)
-    data = machine.memory.load(tensor.tensor_map.read(machine, U64)[[thread]], MAP_BYTES, shared.name)
+    data = machine.memory.load(tensor.tensor_map.read(machine, U64)[[thread]], MAP_BYTES, shared.threads)
     (fields,) = data[0, : MAP_FIELDS.itemsize].view(MAP_FIELDS)
     start = np.array([part.read(machine, TYPES["s32"])[thread] for part in tensor.coordinates.parts], np.int64)
     machine.note(this, start)
@@ -79,8 +80,15 @@ def find_box(
     columns = start[0] + np.arange(sides[0])
     inside = ((firsts >= 0) & (firsts < shape))[:, 1:].all(axis=1)[:, None] & (columns >= 0) & (columns < end)
     addresses = base + (firsts @ strides)[:, None] + np.arange(sides[0]) * kind.size
-    places = _places(machine, shared, len(firsts), row, width, CHUNK * kind.size // pitch)
-    return Box(kind, places, inside.ravel(), addresses[inside], bool(fields["fill_mode"][0]))
+    used = CHUNK * kind.size // pitch
+    return Box(
+        kind,
+        _places(machine, shared, len(firsts), row, width, used),
+        used,
+        inside.ravel(),
+        addresses[inside],
+        bool(fields["fill_mode"][0]),
+    )
 
 
 def _element(fields: Array) -> Type:
@@ -96,7 +104,7 @@ def _places(machine: Machine, shared: Access, rows: int, row: int, width: int, u
     shared.shared_starts(row, BOX_ALIGNMENT)
     chunks = np.arange(rows)[:, None] * (width or row) + np.arange(0, row, CHUNK)
     moved = swizzled(int(shared.addresses[0]) + chunks.reshape(1, -1), width)
-    return machine.shared.rows(moved, used, shared.threads, any_cta=True)
+    return machine.shared.locate(moved, used, shared.threads, any_cta=True)
 
 
 def _pixels(fields: Array, start: Array, shape: Array, count: int, offsets: Array) -> Array:

@@ -104,7 +104,7 @@ def wait_in_cluster(_: Instruction, machine: Machine) -> None:
 
 
 def _by_axis(
-    name: str, x: Callable[[Machine], Array | int], other: Callable[[Machine, int], int]
+    name: str, x: Callable[[Machine], Array | int], other: Callable[[Machine, int], Array | int]
 ) -> dict[str, Operand]:
     return {
         f"%{name}.x": Computed(x),
@@ -117,10 +117,14 @@ def _by_axis(
 SPECIAL_REGISTERS: dict[str, Operand] = {
     **_by_axis("tid", lambda m: m.threads.index % m.threads.per_cta, lambda m, axis: 0),
     **_by_axis("ntid", lambda m: m.threads.per_cta, lambda m, axis: 1),
-    **_by_axis("ctaid", lambda m: m.position[0] * m.threads.ctas + m.threads.cta, lambda m, axis: m.position[axis]),
-    **_by_axis("nctaid", lambda m: m.grid[0] * m.threads.ctas, lambda m, axis: m.grid[axis]),
-    **_by_axis("clusterid", lambda m: m.position[0], lambda m, axis: m.position[axis]),
-    **_by_axis("nclusterid", lambda m: m.grid[0], lambda m, axis: m.grid[axis]),
+    **_by_axis(
+        "ctaid",
+        lambda m: m.threads.position(0) * m.threads.ctas + m.threads.cta,
+        lambda m, axis: m.threads.position(axis),
+    ),
+    **_by_axis("nctaid", lambda m: m.threads.grid[0] * m.threads.ctas, lambda m, axis: m.threads.grid[axis]),
+    **_by_axis("clusterid", lambda m: m.threads.position(0), lambda m, axis: m.threads.position(axis)),
+    **_by_axis("nclusterid", lambda m: m.threads.grid[0], lambda m, axis: m.threads.grid[axis]),
     **_by_axis("cluster_ctaid", lambda m: m.threads.cta, lambda m, axis: 0),
     **_by_axis("cluster_nctaid", lambda m: m.threads.ctas, lambda m, axis: 1),
     "%cluster_ctarank": Computed(lambda m: m.threads.cta),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -11,6 +12,7 @@ from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.ptx import syntax
 from layoutfuzz.emulator.ptx.access import parts
 from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
+from layoutfuzz.emulator.ptx.flows import pointer_flows
 from layoutfuzz.emulator.ptx.operands import (
     TYPES,
     Address,
@@ -128,7 +130,10 @@ class _Decoder:
             elif text.startswith("."):
                 names.declare(text)
             else:
-                self._add(statement, names, end, depth)
+                try:
+                    self._add(statement, names, end, depth)
+                except Unsupported as error:
+                    raise error.at(statement.line) from None
         self._place(end)
 
     def _place(self, label: Operand | None) -> None:
@@ -199,4 +204,10 @@ def decode_ptx(text: str) -> Code:
             row = np.frombuffer(given.ljust(parameter.size, b"\0")[: parameter.size], np.uint8)
             machine.registers[parameter] = np.broadcast_to(row, (machine.threads.count, parameter.size))
 
-    return Code(decoder.operations, bind, shared_base=SHARED_BASE, constants=decoder.constants)
+    return Code(
+        decoder.operations,
+        bind,
+        partial(pointer_flows, decoder.operations, parameters),
+        shared_base=SHARED_BASE,
+        constants=decoder.constants,
+    )

@@ -1,5 +1,8 @@
 """Matrix descriptors, through which wgmma and tcgen05 read shared memory."""
 
+from functools import lru_cache
+from math import gcd
+
 import numpy as np
 
 from layoutfuzz.elements import Array
@@ -27,31 +30,37 @@ def read_matrix(
     peer: int = 0,
     padded: bool = False,
 ) -> tuple[Array, PendingAccess]:
-    """For each issuer, `depth` bytes of each of its `rows`. `transposed_size` is 0, or the size of an element.
+    """For each issuer, `depth` bytes of each of its run of `rows`. `transposed_size` is 0, or an element's size.
 
     With `peer`, the matrix is in the other CTA of the issuer's pair. A `padded` one has 16 fp4 in the first half of
     each chunk, and each of them is given in the middle of a byte.
     """
     descriptors = operand.read(machine, U64)[issuers]
     machine.note(this, descriptors)
-    addresses = np.stack(
-        [_addresses(int(each), own, transposed_size, depth) for each, own in zip(descriptors, rows, strict=True)]
-    )
-    addresses += (machine.threads.cta[issuers, None] ^ peer) * CTA_WINDOW
     size = transposed_size or CHUNK
+    # In a transposed matrix, neighbouring rows share a chunk.
+    together = gcd(CHUNK // size, rows.shape[1]) if transposed_size and not padded else 1
+    kinds = list(zip(descriptors.tolist(), rows[:, 0].tolist(), strict=True))
+    patterns = {kind: _addresses(*kind, rows.shape[1], together, transposed_size, depth) for kind in set(kinds)}
+    addresses = np.array([patterns[kind] for kind in kinds]) + (machine.threads.cta[issuers, None] ^ peer) * CTA_WINDOW
+    run = size * together
     if padded:
-        addresses, size = (addresses[..., None] + np.arange(size)).reshape(len(issuers), -1), 1
+        addresses, run = (addresses[..., None] + np.arange(size)).reshape(len(issuers), -1), 1
         addresses, shifts = addresses - (addresses % CHUNK + 1) // 2, (addresses % 2 * 4).astype(np.uint8)
-    places = machine.shared.rows(addresses, size, issuers, any_cta=bool(peer))
-    data = machine.shared.read(places, issuers)
+    places = machine.shared.locate(addresses, run, issuers, any_cta=bool(peer))
+    machine.proxy.check(places, issuers, False, run)
+    data = machine.shared.read(places, issuers, size=run)
     if padded:
         data = (data >> shifts & 15) << 2
-    machine.pending.check_fenced(places, issuers)
-    return data.reshape(*rows.shape, depth), machine.pending.launch(places, issuers, False, queue)
+    elif together > 1:
+        data = data.view(f"u{size}").reshape(len(issuers), -1, depth // size, together).mT.ravel().view(np.uint8)
+    return data.reshape(*rows.shape, depth), machine.pending.launch(places, issuers, False, queue, run)
 
 
-def _addresses(descriptor: int, rows: Array, transposed_size: int, depth: int) -> Array:
-    """Of each row's chunks along K, or, in a transposed matrix, of each of its elements."""
+@lru_cache(maxsize=1024)
+def _addresses(descriptor: int, first: int, count: int, step: int, transposed_size: int, depth: int) -> Array:
+    """Of each row's chunks along K, or, in a transposed matrix, of each element of every `step`th row."""
+    rows = np.arange(first, first + count, step)
     start, leading, stride = ((descriptor >> shift & 0x3FFF) * CHUNK for shift in (0, 16, 32))
     width = SWIZZLE_BYTES[-(descriptor >> 62)]
     # With no swizzle, the base offset means nothing.

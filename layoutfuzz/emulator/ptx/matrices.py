@@ -17,8 +17,8 @@ _COMMON = ("sync", "aligned", "x1", "x2", "x4", "shared", "shared::cta")
 
 
 @cache
-def _arrangement(shape: str, transposed: bool, registers: int) -> tuple[Array, Array]:
-    """For each lane and each byte of its registers: the row, and the byte within that row."""
+def _arrangement(shape: str, transposed: bool, registers: int) -> tuple[Array, Array, int]:
+    """For each lane and each run of bytes in its registers: the row, and the start within that row. Then its size."""
     lane, register, byte = np.ix_(range(LANES), range(registers), range(4))
     group, member = np.divmod(lane, 4)
     if shape == "m16n16":
@@ -30,25 +30,27 @@ def _arrangement(shape: str, transposed: bool, registers: int) -> tuple[Array, A
     else:
         row, column = register * 8 + group, member * 4 + byte
     row, column = np.broadcast_arrays(row, column)
-    return row.reshape(LANES, -1), column.reshape(LANES, -1)
+    size = 1 if shape != "m8n8" else 2 if transposed else 4
+    return row[..., ::size].reshape(LANES, -1), column[..., ::size].reshape(LANES, -1), size
 
 
-def _places(this: Instruction, machine: Machine, address: Operand, registers: Operand) -> Array:
+def _places(this: Instruction, machine: Machine, address: Operand, registers: Operand) -> tuple[Array, int]:
     lanes = machine.threads.by_warp(machine.active)
     if (partial := lanes.any(axis=1) & ~lanes.all(axis=1)).any():
         raise KernelFault("fault", "illegal instruction", f"only part of warp {partial.argmax()} takes part")
     count = len(parts(registers))
-    rows, columns = _arrangement(this.choice(("m16n16", "m16n8")) or "m8n8", "trans" in this.modifiers, count)
+    rows, columns, size = _arrangement(this.choice(("m16n16", "m16n8")) or "m8n8", "trans" in this.modifiers, count)
     givers = np.flatnonzero(machine.active & (machine.threads.lane < 8 * count))
     starts = Access(this, machine, address, givers).shared_starts(ROW_BYTES).reshape(-1, 8 * count)
-    return np.asarray(starts[:, rows] + columns).reshape(-1, 4 * count)
+    return np.asarray(starts[:, rows] + columns).reshape(-1, 4 * count // size), size
 
 
 @effect("ldmatrix.m8n8", types=["b16"], allow=[*_COMMON, "trans"], ready=warp_present)
 @effect("ldmatrix.m16n16.trans", types=["b8"], allow=_COMMON, ready=warp_present)
 def load_matrices(this: Instruction, machine: Machine) -> None:
     (registers, address), threads = this.operands, machine.active_threads()
-    rows = machine.shared.read(_places(this, machine, address, registers), threads)
+    places, size = _places(this, machine, address, registers)
+    rows = machine.shared.read(places, threads, size=size)
     scatter_bytes(machine, registers, U32, threads, rows)
 
 
@@ -57,4 +59,5 @@ def load_matrices(this: Instruction, machine: Machine) -> None:
 def store_matrices(this: Instruction, machine: Machine) -> None:
     (address, registers), threads = this.operands, machine.active_threads()
     rows = gather_bytes(machine, registers, U32)[threads]
-    machine.shared.write(_places(this, machine, address, registers), threads, rows)
+    places, size = _places(this, machine, address, registers)
+    machine.shared.write(places, threads, rows, size=size)

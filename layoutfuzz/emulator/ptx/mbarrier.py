@@ -18,6 +18,10 @@ _LIVE = np.frombuffer(b"mbarrier", np.uint8)  # the bits of a real one are opaqu
 _OWN = ("shared", "shared::cta")
 
 
+def _keys(access: Access) -> Array:
+    return access.machine.mbarrier_keys(access.addresses, access.threads)
+
+
 def _fill(access: Access, data: Array) -> None:
     access.store(np.broadcast_to(data, (len(access.threads), _SIZE)))
     # Triton relies on this when it gives an mbarrier's bytes to a buffer for TMA.
@@ -28,8 +32,9 @@ def barriers_at(access: Access) -> Iterator[tuple[Mbarrier, Array]]:
     """Each mbarrier that is named, and the threads that name it."""
     if not (live := (access.load(_SIZE) == _LIVE).all(axis=1)).all():
         raise KernelFault("fault", "no mbarrier there", f"{access.name(int(live.argmin()))} uses one that is not live")
-    for address in np.unique(access.addresses):
-        yield access.machine.mbarriers[int(address)], access.threads[access.addresses == address]
+    keys = _keys(access)
+    for key in np.unique(keys).tolist():
+        yield access.machine.mbarriers[key], access.threads[keys == key]
 
 
 def ranks_named(machine: Machine, mask: Operand, thread: int) -> list[int]:
@@ -42,8 +47,8 @@ def ranks_named(machine: Machine, mask: Operand, thread: int) -> list[int]:
 def initialise(this: Instruction, machine: Machine) -> None:
     access, counts = Access(this, machine, this.operands[0]), this.operands[1].read(machine, U32)
     _fill(access, _LIVE)
-    for address, thread in zip(access.addresses, access.threads, strict=True):
-        machine.mbarriers[int(address)] = Mbarrier(int(counts[thread]), machine.ordering)
+    for key, thread in zip(_keys(access).tolist(), access.threads, strict=True):
+        machine.mbarriers[key] = Mbarrier(int(counts[thread]), machine.ordering)
 
 
 @effect("mbarrier.inval", types=["b64"], allow=_OWN)
@@ -51,8 +56,8 @@ def invalidate(this: Instruction, machine: Machine) -> None:
     access = Access(this, machine, this.operands[0])
     _fill(access, np.zeros(_SIZE, np.uint8))
     machine.shared.forget(access.shared_starts(_SIZE)[:, None] + np.arange(_SIZE))
-    for address in access.addresses:
-        machine.mbarriers.pop(int(address), None)
+    for key in _keys(access).tolist():
+        machine.mbarriers.pop(key, None)
 
 
 @effect("mbarrier.arrive<,.expect_tx><,.release><,.cta,.cluster>.b64", allow=[*_OWN, "shared::cluster"])
@@ -80,10 +85,11 @@ def arrive_after_copies(this: Instruction, machine: Machine) -> None:
 def _phase_has_ended(this: Instruction, machine: Machine) -> Array:
     """A thread that names no mbarrier goes ahead, to its fault."""
     _, address, parity = this.operands
-    addresses, ready = address.read(machine, U32), machine.everyone.copy()
-    for each in np.unique(addresses[machine.active]):
-        if barrier := machine.mbarriers.get(int(each)):
-            ready &= (addresses != each) | barrier.has_ended(parity.read(machine, U32))
+    threads, ready = machine.active_threads(), machine.everyone.copy()
+    keys, which = np.unique(machine.mbarrier_keys(address.read(machine, U32)[threads], threads), return_inverse=True)
+    # Only the current phase and the one before it can be told apart.
+    current = np.array([barrier.phase & 1 if (barrier := machine.mbarriers.get(key)) else -1 for key in keys.tolist()])
+    ready[threads] = parity.read(machine, U32)[threads] & 1 != current[which]
     return ready
 
 

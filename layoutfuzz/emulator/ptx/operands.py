@@ -66,33 +66,45 @@ class Sink(Operand):
 
 
 class Register(Operand):
-    """Holds bare bits. It may be wider than the type that an instruction gives it."""
+    """Holds bits, as whatever type of its width they last had. It may be wider than an instruction's type."""
 
     def __init__(self, kind: Type) -> None:
         self.dtype = PRED.dtype if kind is PRED else UNSIGNED[kind.size]
-
-    def _bits(self, machine: Machine) -> Array:
-        bits: Array | None = machine.registers.get(self)
-        return machine.garbage.take(machine.threads.count, self.dtype) if bits is None else bits
+        self._size = kind.size
 
     def read(self, machine: Machine, kind: Type) -> Array:
-        bits = self._bits(machine)
-        if bits.dtype is kind.dtype:
+        bits: Array | None = machine.registers.get(self)
+        if bits is None:
+            bits = machine.garbage.take(machine.threads.count, self.dtype)
+        elif machine.unwritten and self in machine.unwritten:
+            machine.garbage.used |= bool((machine.unwritten[self] & machine.active).any())
+        if bits.dtype is kind.dtype and kind.count == 1:
             return bits
-        return (bits if bits.itemsize == kind.size else bits.astype(UNSIGNED[kind.size])).view(kind.dtype)
+        return (bits if self._size == kind.size else bits.view(self.dtype).astype(UNSIGNED[kind.size])).view(kind.dtype)
 
     def write(self, machine: Machine, value: Array, kind: Type) -> None:
-        if value.dtype is kind.dtype and value.itemsize == self.dtype.itemsize:
-            value = value.view(self.dtype)
-        elif value.dtype is not self.dtype:
-            value = np.ascontiguousarray(value, kind.dtype)
-            extends_sign = kind.is_signed and kind.count == 1
-            value = (value if extends_sign else value.view(UNSIGNED[kind.size])).astype(self.dtype, copy=False)
-        elif kind.size < self.dtype.itemsize:
-            value = value.astype(kind.dtype).astype(self.dtype)
+        if value.dtype is not kind.dtype or kind.dtype.itemsize != self._size:
+            value = self._fitted(value, kind)
         if machine.active is not machine.everyone:
-            value = np.where(machine.active, value, self._bits(machine))
+            value = self._merged(machine, value.view(self.dtype))
+        elif machine.unwritten:
+            machine.unwritten.pop(self, None)
         machine.registers[self] = value
+
+    def _fitted(self, value: Array, kind: Type) -> Array:
+        if value.dtype is self.dtype:
+            return value.astype(kind.dtype).astype(self.dtype) if kind.size < self._size else value
+        value = np.ascontiguousarray(value, kind.dtype)
+        extends_sign = kind.is_signed and kind.count == 1
+        return (value if extends_sign else value.view(UNSIGNED[kind.size])).astype(self.dtype, copy=False)
+
+    def _merged(self, machine: Machine, value: Array) -> Array:
+        """Threads that are not active keep what they have."""
+        if (old := machine.registers.get(self)) is None:
+            old, machine.unwritten[self] = machine.garbage.values(len(value), self.dtype), ~machine.active
+        elif self in machine.unwritten and (left := machine.unwritten.pop(self) & ~machine.active).any():
+            machine.unwritten[self] = left
+        return np.where(machine.active, value, old.view(self.dtype))
 
 
 @dataclass(frozen=True)

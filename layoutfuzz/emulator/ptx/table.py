@@ -12,6 +12,8 @@ from functools import cache, cached_property
 from itertools import product
 from typing import TypeVar
 
+import numpy as np
+
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.machine import Machine
@@ -68,6 +70,9 @@ TABLE: dict[str, list[Definition]] = defaultdict(list)
 class Instruction(Operation):
     used_bytes: tuple[int, ...] = ()  # of a load that LLVM has widened over bytes which the program does not read
     precheck: Effect | None = None  # of registers that an asynchronous product may hold
+    signature: tuple[list[tuple[Operand, Type]], Type] | None = (
+        None  # its sources and its result's type, once it has run
+    )
 
     def __init__(self, opcode: str, operands: Sequence[Operand], guard: Operand | None, text: str, line: int) -> None:
         self.definition, self.modifiers, self.types = look_up(opcode)
@@ -78,13 +83,16 @@ class Instruction(Operation):
         self.line = line
         self.blocks = self.definition.ready is not None
 
-    @property
+    @cached_property
     def type(self) -> Type:
         return self.types[0]
 
     def choice(self, options: Iterable[str]) -> str | None:
         """Which of `options` is among the modifiers."""
-        return next((option for option in options if option in self.modifiers), None)
+        for option in options:
+            if option in self.modifiers:
+                return option
+        return None
 
     def ready(self, machine: Machine) -> Array:
         assert self.definition.ready
@@ -92,18 +100,21 @@ class Instruction(Operation):
         return ready | ~self.guard.read(machine, PRED) if self.guard else ready
 
     def awaited(self, machine: Machine, thread: int) -> str:
-        addresses = (int(each.read(machine, U32)[thread]) for each in self.operands if isinstance(each, Address))
-        return "".join(f", where {machine.mbarriers[each]}" for each in addresses if each in machine.mbarriers)
+        addresses = (each.read(machine, U32)[thread] for each in self.operands if isinstance(each, Address))
+        keys = (int(machine.mbarrier_keys(each, thread)) for each in addresses)
+        return "".join(f", where {machine.mbarriers[key]}" for key in keys if key in machine.mbarriers)
 
     def execute(self, machine: Machine) -> None:
         if self.guard:
-            active = machine.active & self.guard.read(machine, PRED)
-            if not active.any():
+            active = self.guard.read(machine, PRED)
+            if machine.active is not machine.everyone:
+                active = active & machine.active
+            if not (count := np.count_nonzero(active)):
                 # Skipping a branch or an access is a decision too.
                 if any(isinstance(operand, Label | Address) for operand in self.operands):
                     machine.note(self, active)
                 return
-            machine.active = machine.everyone if active.all() else active
+            machine.active = machine.everyone if count == len(active) else active
         if self.precheck:
             self.precheck(self, machine)
         self.definition.effect(self, machine)
@@ -133,9 +144,19 @@ def instruction(
 
     def define(function: F) -> F:
         def run(this: Instruction, machine: Machine) -> None:
-            kinds, result_kind = _signature(takes, gives, this.types, len(this.operands) - 1)
-            sources = [each.read(machine, kind) for each, kind in zip(this.operands[1:], kinds, strict=True)]
-            write(machine, this.operands[0], function(this, *sources), result_kind)
+            if not this.signature:
+                kinds, result_kind = _signature(takes, gives, this.types, len(this.operands) - 1)
+                this.signature = list(zip(this.operands[1:], kinds, strict=True)), result_kind
+            sources, result_kind = this.signature
+            if len(sources) == 2:  # the most common by far
+                (first, first_kind), (second, second_kind) = sources
+                result = function(this, first.read(machine, first_kind), second.read(machine, second_kind))
+            else:
+                result = function(this, *[each.read(machine, kind) for each, kind in sources])
+            if isinstance(result, tuple):
+                write(machine, this.operands[0], result, result_kind)
+            else:
+                this.operands[0].write(machine, result, result_kind)
 
         effect(*names, types=types, allow=allow)(run)
         return function

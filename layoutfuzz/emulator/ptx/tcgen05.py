@@ -78,13 +78,11 @@ class _Issue:
         self._issued.append(tensor.pending.launch(places, self._threads, True, None))
 
     def _in_order(self, places: Array, accumulates: bool) -> Exemption:
-        own = (places.size, int(places.min()), int(places.max())) if accumulates else None
-
         def follows(flight: PendingAccess) -> bool:
             if flight.queue is not None or flight.issuers[0] != self._threads[0]:
                 return False
             is_sum = flight.writes and isinstance(flight.operation, Instruction) and "mma" in flight.operation.modifiers
-            return not is_sum or own == (flight.places.size, *flight.bounds)
+            return not is_sum or (accumulates and np.array_equal(places, flight.places))
 
         return follows
 
@@ -241,7 +239,7 @@ def commit(this: Instruction, machine: Machine) -> None:
     for thread in machine.active_threads():
         signal = Access(this, machine, address, np.array([thread]), space="shared::cluster")
         issued = machine.tensor.issued[thread]
-        issued[:] = [flight for flight in issued if not 0 < flight.over_at <= machine.ordering.settled]
+        issued[:] = [flight for flight in issued if not flight.is_settled(machine.ordering)]
         for each in map(signal.in_cta, ranks_named(machine, mask[0], thread)) if mask else [signal]:
             for barrier, threads in barriers_at(each):
                 barrier.cover(issued)

@@ -57,7 +57,7 @@ def deallocate(this: Instruction, machine: Machine) -> None:
 @effect("tcgen05.relinquish_alloc_permit.cta_group::<1,2>.sync.aligned")
 @effect("tcgen05.fence::before_thread_sync", "tcgen05.fence::after_thread_sync")
 def hand_over(this: Instruction, machine: Machine) -> None:
-    """One CTA runs at a time, and a barrier is taken to order tensor memory with or without the fences."""
+    """Each CTA has its tensor memory to itself, and a barrier is taken to order it with or without the fences."""
 
 
 def _places(
@@ -90,8 +90,8 @@ def _of_these_warps(machine: Machine, places: Array) -> Exemption:
         if flight.queue is None:
             return False
         leaders = np.repeat(_leaders(machine), places.shape[1])
-        users = machine.tensor.history.users_of(places.ravel(), leaders)[:, flight.places]
-        return bool(((users < 0) | (users == flight.issuers)).all())
+        users = np.array(machine.tensor.history.log.users(places.ravel(), leaders, flight.places))
+        return bool(((users < 0) | (users == flight.issuers[:, None])).all())
 
     return in_order
 

@@ -59,4 +59,4 @@ def publish(this: Instruction, machine: Machine) -> None:
     machine.barriers.synchronise_warps(machine.active)
     target, source, _ = this.operands
     access = Access(this, machine, source)
-    machine.memory.store(target.read(machine, U64)[access.threads], access.load(MAP_BYTES), access.name)
+    machine.memory.store(target.read(machine, U64)[access.threads], access.load(MAP_BYTES), access.threads)

@@ -61,11 +61,11 @@ def _land(machine: Machine, box: Box, signal: Access) -> None:
     if box.fills_with_nan:
         data[:] = np.resize(_NAN, box.kind.size)
     if box.inside.any():
-        found = machine.memory.load(box.addresses, box.kind.size, lambda _: "TMA")
+        found = machine.memory.load(box.addresses, box.kind.size, signal.threads)
         data[box.inside] = to_tf32(found.view(np.uint32)).view(np.uint8) if box.kind.name == "tf32" else found
-    machine.pending.check_fenced(box.places, signal.threads)
-    machine.shared.write(box.places, signal.threads, data.reshape(1, -1))
-    flight = machine.pending.launch(box.places, signal.threads, True, None)
+    machine.proxy.check(box.places, signal.threads, True, box.used)
+    machine.shared.write(box.places, signal.threads, data.reshape(1, -1), size=box.used)
+    flight = machine.pending.launch(box.places, signal.threads, True, None, box.used)
     for barrier, _ in barriers_at(signal):
         barrier.land(flight, signal.threads)
 
@@ -73,9 +73,9 @@ def _land(machine: Machine, box: Box, signal: Access) -> None:
 def _take(this: Instruction, machine: Machine, shared: Access) -> tuple[Box, Array]:
     """The box of a store, and the bytes of each element that it writes."""
     box = find_box(this, machine, this.operands[0], shared, stores=True)
-    data = machine.shared.read(box.places, shared.threads).reshape(-1, box.kind.size)
-    machine.pending.check_fenced(box.places, shared.threads)
-    machine.pending.launch(box.places, shared.threads, False, Queue.BULK)
+    machine.proxy.check(box.places, shared.threads, False, box.used)
+    data = machine.shared.read(box.places, shared.threads, size=box.used).reshape(-1, box.kind.size)
+    machine.pending.launch(box.places, shared.threads, False, Queue.BULK, box.used)
     return box, data[box.inside]
 
 
@@ -88,7 +88,7 @@ def store_box(this: Instruction, machine: Machine) -> None:
     for shared in _each_issuer(this, machine, this.operands[1]):
         box, data = _take(this, machine, shared)
         if len(data):
-            machine.memory.store(box.addresses, data, lambda _: "TMA")
+            machine.memory.store(box.addresses, data, shared.threads)
 
 
 @effect(
@@ -98,14 +98,12 @@ def store_box(this: Instruction, machine: Machine) -> None:
 def reduce_box(this: Instruction, machine: Machine) -> None:
     """Each element is a relaxed atomic."""
     for shared in _each_issuer(this, machine, this.operands[1]):
-        _reduce(machine, this.choice(_REDUCIBLE) or "", *_take(this, machine, shared))
+        _reduce(machine, shared.threads, this.choice(_REDUCIBLE) or "", *_take(this, machine, shared))
 
 
-def _reduce(machine: Machine, name: str, box: Box, data: Array) -> None:
+def _reduce(machine: Machine, issuer: Array, name: str, box: Box, data: Array) -> None:
     if box.kind.name not in _REDUCIBLE[name]:
         raise KernelFault("fault", "illegal instruction", f"TMA has no `{name}` for elements of type {box.kind.name}")
     values, combine = data.view(box.kind.dtype)[:, 0], combiner(name, box.kind, flushes=False)
     if len(values):
-        machine.memory.atomic(
-            box.addresses, values.dtype, lambda old, rows: combine(old, values[rows]), lambda _: "TMA"
-        )
+        machine.memory.atomic(box.addresses, values.dtype, lambda old, rows: combine(old, values[rows]), issuer)

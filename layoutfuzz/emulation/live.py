@@ -1,0 +1,56 @@
+"""Finds the tensor or the array behind an address that a kernel reads from a table of pointers."""
+
+import gc
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from layoutfuzz.emulation.host import host_bytes
+from layoutfuzz.emulator.buffers import Region
+
+_Span = tuple[int, int, bool, str]  # the first address, the one past the last, whether it may be written, and a name
+
+
+class LiveMemory:
+    """For one launch. The search takes a while, so it is made only when an address lies in no argument."""
+
+    def find(self, address: int) -> Region | None:
+        spans = [span for span in self._spans if span[0] <= address < span[1]]
+        if not spans:
+            return None
+        low, high, writable, name = max(spans, key=lambda span: span[1] - span[0])
+        return Region(name, low, host_bytes(low, high, writable))
+
+    @cached_property
+    def _spans(self) -> list[_Span]:
+        objects = gc.get_objects()
+        return [*_tensors(objects), *_arrays(objects)]
+
+
+def _tensors(objects: list[object]) -> Iterator[_Span]:
+    if not (torch := sys.modules.get("torch")):
+        return
+    for each in objects:
+        if type(each) in (torch.Tensor, torch.nn.Parameter):
+            tensor: torch.Tensor = each  # type: ignore[name-defined]
+            if tensor.is_cpu and tensor.layout is torch.strided:
+                storage = tensor.untyped_storage()
+                name = f"a {tensor.dtype} tensor of shape {list(tensor.shape)}"
+                yield storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True, name
+
+
+def _arrays(objects: list[object]) -> Iterator[_Span]:
+    """The collector tracks neither arrays, nor running frames, nor a dict or a tuple that holds only arrays."""
+    held, frame = gc.get_referents(*objects), sys._getframe().f_back
+    while frame:
+        held += frame.f_locals.values()
+        frame = frame.f_back
+    held += gc.get_referents(*(each for each in held if type(each) in (dict, tuple) and not gc.is_tracked(each)))
+    for array in {id(each): each for each in held if type(each) is np.ndarray}.values():
+        whole = array.base if isinstance(array.base, np.ndarray) else array
+        # Only its owner keeps memory alive: a view of another's bytes may have outlived them.
+        if whole.size and whole.flags.owndata and not whole.dtype.hasobject:
+            yield *byte_bounds(whole), whole.flags.writeable, f"a {whole.dtype} array of shape {list(whole.shape)}"
