@@ -38,7 +38,7 @@ def _tensors(objects: list[object]) -> Iterator[_Span]:
             tensor: torch.Tensor = each  # type: ignore[name-defined]
             if tensor.is_cpu and tensor.layout is torch.strided:
                 storage = tensor.untyped_storage()
-                name = f"a {tensor.dtype} tensor of shape {list(tensor.shape)}"
+                name = f"a tensor of {tensor.dtype} with shape {list(tensor.shape)}"
                 yield storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True, name
 
 
@@ -53,4 +53,8 @@ def _arrays(objects: list[object]) -> Iterator[_Span]:
         whole = array.base if isinstance(array.base, np.ndarray) else array
         # Only its owner keeps memory alive: a view of another's bytes may have outlived them.
         if whole.size and whole.flags.owndata and not whole.dtype.hasobject:
-            yield *byte_bounds(whole), whole.flags.writeable, f"a {whole.dtype} array of shape {list(whole.shape)}"
+            yield (
+                *byte_bounds(whole),
+                whole.flags.writeable,
+                f"an array of {whole.dtype} with shape {list(whole.shape)}",
+            )
