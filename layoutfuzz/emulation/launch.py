@@ -15,7 +15,7 @@ from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.emulation.host import address_of, argument_bounds, for_triton, host_regions
 from layoutfuzz.emulation.live import LiveMemory
-from layoutfuzz.emulator.buffers import Region
+from layoutfuzz.emulator.buffers import Finder, Region
 from layoutfuzz.emulator.launch import Host
 from layoutfuzz.engines.emulated import encode_arguments, load_kernel, pointer, scratch_regions
 from layoutfuzz.errors import BadInput
@@ -66,7 +66,7 @@ def emulate(
 def launch(binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]) -> Emulation:
     """Runs a compiled kernel on the host's own memory, and raises whatever the emulator finds."""
     launches[binary.name] += 1
-    return launch_in(regions_of(arguments), binary, arguments, grid)
+    return launch_in(regions_of(arguments), binary, arguments, grid, LiveMemory().find)
 
 
 def regions_of(arguments: Sequence[Argument]) -> list[Region]:
@@ -76,12 +76,16 @@ def regions_of(arguments: Sequence[Argument]) -> list[Region]:
 
 
 def launch_in(
-    regions: Sequence[Region], binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]
+    regions: Sequence[Region],
+    binary: Binary,
+    arguments: Sequence[Argument],
+    grid: Sequence[int],
+    find: Finder | None = None,
 ) -> Emulation:
     sizes = _grid_sizes(grid)
     scratch = scratch_regions(binary, prod(sizes))
     encoded = [*encode_arguments(arguments, address_of), *(pointer(each.address) for each in scratch)]
-    host = Host(argument_bounds(arguments), LiveMemory().find)
+    host = Host(argument_bounds(arguments), find)
     try:
         result = _decoded(binary).run(encoded, [*regions, *scratch], sizes, host=host)
     finally:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,10 @@ class Operation:
     def ready(self, machine: Machine) -> Array:
         """Which threads may go ahead now. The others wait here."""
         raise NotImplementedError
+
+    def moves(self) -> Mapping[object, object]:
+        """For a jump that also copies registers, the source of each; and under None, the register that decides it."""
+        return {}
 
     def awaited(self, machine: Machine, thread: int) -> str:
         """For the report of a deadlock: what the instruction's text does not say about the wait."""

@@ -43,7 +43,7 @@ class Host:
     """The memory around a user's launch."""
 
     bounds: Mapping[int, Bounds]  # of each argument that is a tensor, by its position
-    find: Finder
+    find: Finder | None
     printed: list[str] = field(default_factory=list)  # gets what the kernel prints, up to its end or its fault
 
 

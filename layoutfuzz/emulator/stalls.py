@@ -21,13 +21,20 @@ _CLUSTER = "shared and tensor memory"
 
 
 class _Flows:
+    """A *step* is an operation, or one of a jump's copies."""
+
     def __init__(self) -> None:
-        self.steering: set[Operation] = set()
-        self.reads: dict[Operation, set[object]] = defaultdict(set)
-        self.writers: dict[object, set[Operation]] = defaultdict(set)
+        self.steering: set[object] = set()
+        self.reads: dict[object, set[object]] = defaultdict(set)
+        self.writers: dict[object, set[object]] = defaultdict(set)
 
     def add(self, operation: Operation, place: object, writes: bool) -> None:
-        if writes:
+        if moves := operation.moves():
+            self.reads[operation] = {moves.get(None)}
+            if writes:
+                self.writers[place].add((operation, place))
+                self.reads[operation, place] = {moves[place]}
+        elif writes:
             self.writers[place].add(operation)
         else:
             self.reads[operation].add(place)
@@ -36,7 +43,7 @@ class _Flows:
         places: set[object] = set()
         seen, fresh = set(self.steering), set(self.steering)
         while fresh:
-            found = set().union(*(self.reads[operation] for operation in fresh)) - places
+            found = set().union(*(self.reads[step] for step in fresh)) - places
             fresh = set().union(*(self.writers[place] for place in found)) - seen
             places, seen = places | found, seen | fresh
         return places

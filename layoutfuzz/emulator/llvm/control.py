@@ -38,6 +38,10 @@ class Jump(_Placed):
         super().__init__(line)
         self._label, self.copies, self._test = label, copies, test
 
+    def moves(self) -> dict[object, object]:
+        moved = [*self.copies, *([(None, self._test[0])] if self._test else [])]
+        return {target: each.source if isinstance(each.source, Register) else None for target, each in moved}
+
     def execute(self, machine: Machine) -> None:
         taken = machine.active
         if self._test:
