@@ -128,6 +128,7 @@ class Campaign:
             job, earlier, since = self._shrinking.pop(id(task))
             self._sampling_seconds += (time.monotonic() - since) * job.is_sample
             self.causes.settle(job, result, earlier)
+            self.unsettled += filter(None, [result.trouble])
             return
         del self._trying[id(task)]
         for tried in result:

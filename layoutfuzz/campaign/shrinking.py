@@ -7,7 +7,7 @@ from layoutfuzz.campaign.listener import Listener
 from layoutfuzz.campaign.references import confirming_setups
 from layoutfuzz.campaign.tasks import Plan, Shrink
 from layoutfuzz.check.setup import Setup
-from layoutfuzz.errors import Invalid
+from layoutfuzz.errors import Invalid, ToolError
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.targets import Target, find_target
@@ -34,14 +34,17 @@ def shrink_entries(
         (outcome,) = servers.pool.map([CheckCase(setup, case)])
         finding = saved.entry.finding
         if outcome.failure and (not finding or finding.kind is outcome.failure.kind):
-            tasks.append((saved, Shrink(Plan(setup), FailingCase(case, outcome.failure))))
+            tasks.append((saved, Shrink(Plan(setup), FailingCase(case, outcome.failure), keeps_kind=True)))
         else:
             was = f"; it was found as {finding.kind} with --triton {finding.build}" if finding else ""
             now = outcome.failure.kind if outcome.failure else outcome.verdict
             listener.complain(f"{saved.path} is {now} on Triton {setup.build.name}, so it cannot be shrunk{was}")
     for (saved, task), result in zip(tasks, servers.pool.map(task for _, task in tasks), strict=True):
+        if result.trouble:
+            listener.complain(result.trouble)
+            continue
         old = saved.entry
-        entry, files = entry_files(old.id, result.failing, task.plan.setup, shrunk=result.finished)
+        entry, files = entry_files(old.id, result.failing, task.plan.setup, shrunk=True)
         if entry.case == old.case:
             entry = replace(old, finding=entry.finding).with_record(entry.verdicts[0])
         elif len(old.verdicts) > 1:
@@ -61,4 +64,6 @@ def shrink_and_match(
     plan = Plan(setup, confirming_setups(causes, lambda release: servers.setup(release, setup.target)))
     saved = tuple((cause.saved.entry.case, cause.signature) for cause in causes)
     (shrunk,) = servers.pool.map([Shrink(plan, failing, saved=saved)])
+    if shrunk.trouble:
+        raise ToolError(shrunk.trouble)
     return shrunk.failing, shrunk.saved_cause(causes)

@@ -2,7 +2,6 @@
 
 import math
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
@@ -18,15 +17,22 @@ from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.builds import RELEASES
 from layoutfuzz.errors import Invalid, Killed, ToolError
 from layoutfuzz.outcome import Outcome, Verdict
-from layoutfuzz.processes import Handler
+from layoutfuzz.processes import Handler, sendable
 from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
-from layoutfuzz.triage.exhibits import Exhibits
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.needs import forms_of, saved_matches
-from layoutfuzz.triage.shrinking import Checkers, compared, held_against, isolate, presumed_cause, shrink_failing
+from layoutfuzz.triage.shrinking import (
+    Checkers,
+    compared,
+    held_against,
+    isolate,
+    presumed_cause,
+    shrink_failing,
+    wrong_value_behind,
+)
 from layoutfuzz.triage.signatures import Signature
 from layoutfuzz.workers.tasks import Relocate, checker_for, perform
 
@@ -79,7 +85,9 @@ class Tried:
     failing: FailingCase | None = None
     newly_rejected: str | None = None  # what the case is, if a reference build passes it
     lacked: bool = False  # it went unchecked for want of something that a supported release lacks too
-    unsettled: str | None = None  # what the case is and why it has no verdict, if the machine was in the way
+    unsettled: str | None = (
+        None  # what the case is and why it has no verdict, or why its failure could not be looked into
+    )
     trace: Trace | None = None
 
 
@@ -136,7 +144,7 @@ class TryCases:
             case, outcome = follow_ups.failed or (case, tried.outcome)
             tried = replace(tried, outcome=outcome, follow_ups=follow_ups.results)
         if failure := tried.outcome.failure:
-            return replace(tried, failing=self._triaged(FailingCase(case, failure), deadline))
+            return self._triaged(tried, FailingCase(case, failure), deadline)
         return tried
 
     def _explained(self, tried: Tried, case: Case) -> Tried:
@@ -150,17 +158,23 @@ class TryCases:
         verdicts[self.plan.setup.build.name] = tried.outcome.verdict
         return replace(tried, lacked=any(verdicts[name].is_unchecked for name in verdicts.keys() & RELEASES))
 
-    def _triaged(self, failing: FailingCase, deadline: float) -> FailingCase:
+    def _triaged(self, tried: Tried, failing: FailingCase, deadline: float) -> Tried:
         checkers = self.plan.checkers
-        with suppress(Killed):  # the failure stands, with as much as has been found out
+        try:
             failing = compared(checkers, failing)
             if cause := presumed_cause(failing, self.met):
-                return replace(failing, presumed=cause)
+                return replace(tried, failing=replace(failing, presumed=cause))
             # Even if it is old: an old bug elsewhere in the program must not pass a new one off as old.
             failing = held_against(checkers.own, isolate(checkers, failing, deadline), self.blamed)
             if not any(map(failing.signature.matches, self.met)):
-                failing = replace(failing, exhibits=Exhibits(checkers.own.ttgir(failing.case)))
-        return failing
+                failing = replace(failing, ttgir=checkers.own.ttgir(failing.case))
+        except Exception as error:  # the failure stands, and the run goes on
+            return replace(tried, failing=failing, unsettled=_cut_short(self.name(tried.index), error))
+        return replace(tried, failing=failing)
+
+
+def _cut_short(name: str, error: Exception) -> str:
+    return f"{name} fails, and could not be shrunk: {sendable(error)}"
 
 
 @dataclass(frozen=True)
@@ -193,6 +207,7 @@ class Shrink:
     seconds: float = math.inf
     saved: tuple[tuple[Case, Signature], ...] = ()  # the entries that might have its cause
     goals: tuple[Signature, ...] = ()
+    keeps_kind: bool = False
 
     def moved(self, here: Relocate) -> Self:
         return replace(self, plan=self.plan.moved(here))
@@ -205,7 +220,9 @@ class Shrink:
             failing = isolate(checkers, failing, deadline) if failing.presumed else failing
             failing, finished = shrink_failing(checkers, failing, deadline, self.goals)
             forms = forms_of(checkers.own, failing) if finished else (failing.signature,)
+            if finished and not self.keeps_kind and (shown := wrong_value_behind(checkers, failing, deadline)):
+                failing, forms = shown, (*forms, shown.signature)
             same_as = saved_matches(checkers.own, failing, forms, self.saved)
-        except Killed:
-            return Shrunk(failing, False, (failing.signature,))
+        except Exception as error:  # the failure stands, and the run goes on
+            return Shrunk(failing, False, (failing.signature,), trouble=_cut_short(describe(failing.case), error))
         return Shrunk(failing, finished, forms, same_as)

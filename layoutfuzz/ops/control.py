@@ -135,6 +135,7 @@ class While(_Control, tag="while"):
     disable_licm: bool = False
 
     def infer(self, scope: Scope) -> None:
+        require(self.variable in scope.types, "variable", self.variable, "it must be the name of a value")
         operands = alike_operands(scope, (self.variable, self.limit))
         suits = self.test.rule.compares and all(each.element.is_integer and not each.shape for each in operands)
         require(suits, "test", self.test, "it must compare two integer scalars")

@@ -10,6 +10,8 @@ REPEATS = "repeated elements"
 GAPS = "gaps between the axis's threads"
 COPIES_CHECKED = "every copy checked"
 PLACEMENT_CHECKED = "placement checked"
+OTHER_WIDTH = "elements of another width than 32 bits"
+FLOATS = "floats"
 # A shrunk case may keep these by chance. The shrinker can take any other trait away, so one that remains is needed.
 INCIDENTAL = frozenset({REPEATS, GAPS, COPIES_CHECKED, PLACEMENT_CHECKED})
 
@@ -18,9 +20,9 @@ def element_traits(element: Element) -> Iterator[str]:
     if element is Element.POINTER:
         yield "pointers"
     if element.bits != 32:
-        yield "elements of another width than 32 bits"
+        yield OTHER_WIDTH
     if element.is_float or element.is_fp8:
-        yield "floats"
+        yield FLOATS
 
 
 def tensor_traits(tensor: TensorType) -> Iterator[str]:

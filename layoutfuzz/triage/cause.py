@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from layoutfuzz.check.setup import Setup
+from layoutfuzz.check.verdicts import WRONG_OUTPUT
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
 from layoutfuzz.triage.failing import FailingCase
@@ -84,5 +85,6 @@ def causes_in(entries: Iterable[Saved], setup: Setup, ignore_known: bool) -> lis
 
 def candidates(causes: Iterable[Cause], failing: FailingCase) -> list[Cause]:
     """The entries that might explain a failure. Open ones come first, since one that is met must fail the run."""
-    alike = (cause for cause in causes if failing.failure.symptom in cause.signature.symptoms)
+    symptoms = {failing.failure.symptom, *[WRONG_OUTPUT] * failing.may_hide_a_wrong_value}
+    alike = (cause for cause in causes if not symptoms.isdisjoint(cause.signature.symptoms))
     return sorted(alike, key=lambda cause: (not cause.is_open, -len(cause.signature.traits)))

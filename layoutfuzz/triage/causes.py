@@ -36,8 +36,9 @@ class Shrunk:
 
     failing: FailingCase
     finished: bool
-    forms: tuple[Signature, ...]
+    forms: tuple[Signature, ...]  # the first has the symptom that it came with
     same_as: tuple[int, ...] = ()  # which of the saved cases have its cause
+    trouble: str | None = None  # what cut it short, other than the time
 
     def saved_cause(self, earlier: Sequence[Cause]) -> Cause | None:
         """`earlier` are the causes whose cases the worker was given."""
@@ -124,7 +125,7 @@ class Causes:
             home.example = home.example if home.is_new or home.forms else failing
             if result.finished:
                 # With the operations that it came with, so that the next failure like it needs no shrinking.
-                home.add_forms([*result.forms, replace(failing.signature, operations=job.failing.signature.operations)])
+                home.add_forms([*result.forms, replace(result.forms[0], operations=job.failing.signature.operations)])
                 self._absorb_into(home)
         else:
             return

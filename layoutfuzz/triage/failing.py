@@ -7,7 +7,7 @@ from functools import cached_property
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
-from layoutfuzz.outcome import Failure, Outcome
+from layoutfuzz.outcome import Failure, Kind, Outcome
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.exhibits import Exhibits
@@ -46,6 +46,10 @@ class FailingCase:
     def passed_by(self) -> frozenset[str]:
         """A build that refuses the case, or fails it in another way, is in neither set: it cannot tell."""
         return frozenset(record.build for record in self.elsewhere if record.verdict.is_pass)
+
+    @property
+    def may_hide_a_wrong_value(self) -> bool:
+        return self.failure.kind is Kind.FAULT and self.signature.is_computed
 
     def stamped(self, seconds: float) -> "FailingCase":
         """Unlike `replace`, this keeps what has been worked out."""

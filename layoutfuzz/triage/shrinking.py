@@ -10,9 +10,11 @@ from functools import partial
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
 from layoutfuzz.check.modes import mode_behind
+from layoutfuzz.check.verdicts import WRONG_OUTPUT
 from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
 from layoutfuzz.reduce.reducer import STRUCTURE, OutOfBudget, Reducer
 from layoutfuzz.reduce.steps import keep_only
+from layoutfuzz.reduce.values import store_earlier
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame, blame, is_cured
 from layoutfuzz.triage.exhibits import prepare_exhibits
@@ -138,6 +140,22 @@ def shrink_failing(
     is_saved = stopped and not failing.passed_by  # so it is worth no further compiles
     shrunk = replace(shrunk, exhibits=prepare_exhibits(checker, best, failure, 0 if is_saved else deadline))
     return (shrunk if best is failing.case else compared(checkers, shrunk)), finished
+
+
+def wrong_value_behind(checkers: Checkers, shrunk: FailingCase, deadline: float) -> FailingCase | None:
+    """A computed case faults if a wrong value serves it as an address. The value then shows the bug in fewer steps."""
+    if not shrunk.may_hide_a_wrong_value:
+        return None
+    wrong = replace(shrunk.failure, kind=Kind.WRONG_RESULT, symptom=WRONG_OUTPUT)
+    same = SameFailure(checkers, replace(shrunk, failure=wrong), ISOLATION_COMPILES, deadline)
+    reducer = Reducer(shrunk.case, same)
+    with suppress(OutOfBudget):
+        reducer.run([store_earlier])
+    if reducer.best is shrunk.case:
+        return None
+    start = compared(checkers, replace(shrunk, case=reducer.best, failure=same.failures[reducer.best], blame=None))
+    shown, finished = shrink_failing(checkers, start, deadline)
+    return shown if finished and shown.signature.blames_alike(shrunk.signature) else None
 
 
 def _is_there(reached: Signature, goal: Signature) -> bool:

@@ -9,12 +9,13 @@ from layoutfuzz.check.modes import mode_behind
 from layoutfuzz.outcome import Kind
 from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
-from layoutfuzz.program.traits import INCIDENTAL
+from layoutfuzz.program.traits import FLOATS, INCIDENTAL, OTHER_WIDTH
 from layoutfuzz.store.entry import Finding
 
 # A finding is named after one of these if it needs one, whatever operations that holds or serves.
 _CONTEXTS = ("call", "loop", "view")
 _BUFFER_USERS = {"mma", "async-copy", "tma", "tmem", "pipeline"}
+_EVERYWHERE = {"index", "arithmetic"}  # in computed cases
 _WORDLESS = re.compile("killed by|exit status|out of memory")
 
 
@@ -70,10 +71,11 @@ class Signature:
     def has_many_ways_in(self) -> bool:
         """Whether a case that needs all of this, and more, only takes a longer way to the same bug.
 
-        That is so where the symptom names the check that failed. It is also so where the bug needs something unusual
-        in a computed case, whose other steps just compute the values for it.
+        That is so where the symptom names the check that failed. It is also so where the bug needs something
+        particular in a computed case, whose other steps just compute the values for it.
         """
-        return self.names_a_check or (self.is_computed and bool(self.unusual))
+        is_particular = bool(self.unusual - {FLOATS, OTHER_WIDTH}) or len(self.operations - _EVERYWHERE) > 1
+        return self.names_a_check or (self.is_computed and is_particular)
 
     def needs_the_same_as(self, other: "Signature") -> bool:
         """One bug has many smallest cases, so either may have kept further traits, if they are incidental."""
@@ -103,7 +105,7 @@ class Signature:
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:
     """What a finding is named after. An operation on buffers comes before the steps that make, fill and read them."""
     suspects = set(case.operations).intersection(among or ()) or set(case.operations)
-    suspects = suspects - {"index"} or suspects  # every computed case has indices
+    suspects = suspects - _EVERYWHERE or suspects - {"index"} or suspects
     if suspects & {"mma", "pipeline"}:
         suspects.discard("tmem")
     if suspects & _BUFFER_USERS:

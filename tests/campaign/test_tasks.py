@@ -7,6 +7,7 @@ from layoutfuzz.triage.cause import causes_in
 from layoutfuzz.triage.causes import Causes
 from layoutfuzz.triage.failing import FailingCase
 from tests.support.cases import case, load
+from tests.support.entries import MISALIGNED
 
 
 def test_a_known_fault_is_known_inside_a_pipeline(bench, tmp_path):
@@ -25,3 +26,10 @@ def test_a_known_fault_is_known_inside_a_pipeline(bench, tmp_path):
     shrunk = Shrink(Plan(setup), failing, saved=saved, seconds=0).perform()
     assert "pipeline" in shrunk.failing.case.operations
     assert job.cause.known and shrunk.saved_cause(earlier).known
+
+
+def test_an_error_in_the_shrinker_loses_no_failure(bench, monkeypatch):
+    monkeypatch.setattr("layoutfuzz.campaign.tasks.shrink_failing", lambda *_: {}["broken"])
+    failing = FailingCase(MISALIGNED, bench.check(MISALIGNED).failure)
+    shrunk = Shrink(Plan(bench.setup()), failing).perform()
+    assert (shrunk.failing, shrunk.finished, "KeyError: 'broken'" in shrunk.trouble) == (failing, False, True)
