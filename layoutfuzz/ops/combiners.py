@@ -153,6 +153,10 @@ class Combining(Step):
             element = values.scope.block(name).element
             if element.is_float and not np.isfinite(values[name].astype(np.float64)).all():
                 raise Undefined(f"combines {name}, which holds an infinity or a NaN", name)
+            # Where the indices tie as well, the order decides which of two zeros wins.
+            picks_floats = self.combiner is Combiner.ARGMAX and element.is_float and values.scope.arrays
+            if picks_floats and not values[name].all():
+                raise Undefined(f"picks among zeros of {name}, which may differ in sign", name)
             if self.combiner.adds and must_not_overflow(element, values.overflow_checks):
                 (low, high), sizes = element.exact_range, np.abs(values[name].astype(np.float64))
                 small = sizes.max() <= high and (sizes % 1 == 0).all() and sizes.sum(self.axis).max() <= high

@@ -3,7 +3,22 @@ from math import nan
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Cast, Count, Cumulate, Dot, Flip, Fold, Folding, Full, Reshape, ScaledDot, Sort, Take
+from layoutfuzz.ops import (
+    Cast,
+    Combiner,
+    Count,
+    Cumulate,
+    Dot,
+    Flip,
+    Fold,
+    Folding,
+    Full,
+    Reduce,
+    Reshape,
+    ScaledDot,
+    Sort,
+    Take,
+)
 from tests.support.computed import compute, undefined
 
 I32, FP16, FP32 = Element.I32, Element.FP16, Element.FP32
@@ -33,6 +48,7 @@ def test_the_reference(step, right):
     [
         (Fold("x", "a", 0), FP16, [2048, -1], "could round"),
         (Fold("x", "a", 0, Folding.MAX), FP32, [nan, 1], "NaN"),
+        (Reduce(("x", "y"), ("a", "a1"), 0, Combiner.ARGMAX), FP32, [-0.0, 0], "differ in sign"),
         (Take("x", "a", "a", 0), I32, [0, 2], "outside"),
         (Count("x", "a", (2,)), I32, [0, -1], "no bin"),
     ],
