@@ -1,5 +1,5 @@
 name: layoutfuzz
-description: Fuzz a Triton build's layout lowerings on the CPU, and fail on what a baseline does not have.
+description: Fuzz a Triton build on the CPU, and fail on what a baseline does not have.
 branding:
   icon: grid
   color: blue

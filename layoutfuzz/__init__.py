@@ -1,4 +1,4 @@
-"""A fuzzer for the Triton compiler's layout lowerings, and a CPU emulator for Gluon kernels."""
+"""A fuzzer for the Triton compiler, and a CPU emulator for its kernels."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

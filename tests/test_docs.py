@@ -21,7 +21,7 @@ from layoutfuzz.cli.main import commands
 from layoutfuzz.compiler.builds import RELEASES, cache_folder
 from layoutfuzz.errors import BadInput
 from layoutfuzz.outcome import Kind
-from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.mix import choose_mix
 from layoutfuzz.targets import TARGETS, find_target
 from tests.support import manual, ttgir
 from tests.support.command import ROOT, environment, layoutfuzz, script
@@ -144,7 +144,7 @@ def parse(command, *, optional):
                 raise
     for _, given in seen:
         for target in [find_target(name) for name in (given.get("target") or "").split(",") if name]:
-            choose_operations(given["ops"].split(",") if given.get("ops") else None, target)
+            choose_mix(given["ops"].split(",") if given.get("ops") else None, target, None)
         for build in filter(None, (given.get("triton"), given.get("baseline"))):
             if build not in RELEASES and not Path(build).expanduser().exists():
                 raise BadInput(f"{build} is neither a supported release nor among BUILDS")
