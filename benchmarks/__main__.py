@@ -6,10 +6,10 @@ from importlib import import_module
 
 import click
 
-from benchmarks import footprint, guidance, known_bugs, throughput
+from benchmarks import footprint, guidance, known_bugs, plain_bugs, throughput
 from benchmarks.measuring import Setting
 
-PARTS = ("throughput", "start-up", "bugs", "guidance", "memory", "driver")
+PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "driver")
 
 
 @click.command()
@@ -34,6 +34,7 @@ def main(
         "throughput": throughput.figures,
         "start-up": footprint.start_up,
         "bugs": lambda setting: known_bugs.figures(setting, dict(releases)),
+        "plain-bugs": lambda setting: plain_bugs.figures(setting, dict(releases)),
         "guidance": lambda setting: guidance.figures(setting, dict(releases), core_seconds),
         "memory": footprint.memory,
         "driver": lambda setting: import_module("benchmarks.driver").figures(setting),  # it needs Ray

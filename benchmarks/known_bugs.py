@@ -1,4 +1,4 @@
-"""Core-seconds until a run with no corpus meets each known bug of a released Triton."""
+"""Core-seconds until a run with no corpus meets each known bug of Gluon."""
 
 import math
 from collections.abc import Iterator
@@ -25,14 +25,19 @@ class Bug(NamedTuple):
     name: str
     release: str
     kind: str
-    op: str
+    op: str | None
     traits: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
     gone_in: str | None = None  # a release that it must pass on, where another bug looks the same
+    target: str = "sm90"
+    blamed: str | None = None  # a pass
+    says: str = ""  # a part of its symptom
 
     def is_shown_by(self, entry: Entry) -> bool:
         finding, traits = entry.finding, entry.case.traits
-        alike = finding is not None and finding.shrunk and (finding.kind, finding.op) == (self.kind, self.op)
+        if not finding or not finding.shrunk or finding.kind != self.kind or self.says not in finding.symptom:
+            return False
+        alike = self.op in (None, finding.op) and self.blamed in (None, *finding.passes)
         return alike and traits.issuperset(self.traits) and traits.isdisjoint(self.without)
 
 
@@ -55,25 +60,30 @@ BUGS = (
 )
 
 
-def _passes(entry: Entry, triton: str) -> bool:
+def _passes(entry: Entry, triton: str, target: str) -> bool:
     with Servers(EMULATOR, 1, lambda _: None) as servers:
-        (outcome,) = servers.pool.map([CheckCase(servers.setup(triton, TARGETS["sm90"]), entry.case)])
+        (outcome,) = servers.pool.map([CheckCase(servers.setup(triton, TARGETS[target]), entry.case)])
     return outcome.verdict is Verdict.PASSED
 
 
 def core_seconds(bug: Bug, run: Measured, builds: dict[str, str]) -> float:
     own = [finding for finding in run.report["findings"] if bug.is_shown_by(run.entries[finding["id"]])]
     if later := bug.gone_in:
-        own = [finding for finding in own if _passes(run.entries[finding["id"]], builds.get(later, later))]
+        own = [finding for finding in own if _passes(run.entries[finding["id"]], builds.get(later, later), bug.target)]
     return float(min((finding["found_at"] * run.report["jobs"] for finding in own), default=math.inf))
+
+
+def shown_times(bug: Bug, runs: list[Measured], builds: dict[str, str], budget: int) -> str:
+    times = [core_seconds(bug, run, builds) for run in runs]
+    shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
+    return f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
 
 
 def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
     """`builds` may name a folder for a release, on a machine that cannot install it."""
     for release, budget in CORE_SECONDS.items():
         chosen = replace(setting, triton=builds.get(release, release), target="sm90")
-        runs = [fuzz(chosen, "--seed", seed, "--time", budget / setting.jobs, "--ignore-known") for seed in SEEDS]
+        options = "--language", "gluon", "--time", budget / setting.jobs, "--ignore-known"
+        runs = [fuzz(chosen, "--seed", seed, *options) for seed in SEEDS]
         for bug in (each for each in BUGS if each.release == release):
-            times = [core_seconds(bug, run, builds) for run in runs]
-            shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
-            yield f"{bug.name} ({release})", f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
+            yield f"{bug.name} ({release})", shown_times(bug, runs, builds, budget)

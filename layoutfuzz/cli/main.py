@@ -35,7 +35,7 @@ from layoutfuzz.version import __version__
 @click.option("--no-config", is_flag=True, help="Take no defaults from [tool.layoutfuzz] in pyproject.toml.")
 @click.pass_context
 def commands(context: click.Context, no_config: bool) -> None:
-    """Fuzz the Triton compiler's layout lowerings, on a GPU or on any Linux CPU.
+    """Fuzz the Triton compiler, on a GPU or on any Linux CPU.
 
     Exit status: 0 all is well; 1 a failure that is not known; 2 bad usage or a bad file; 3 the tool could not do
     its job; 130 interrupted.

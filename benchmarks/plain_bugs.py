@@ -1,0 +1,43 @@
+"""Core-seconds until a run with no corpus meets each known bug of plain Triton, under the default of both languages."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from benchmarks.known_bugs import SEEDS, Bug, shown_times
+from benchmarks.measuring import Setting, fuzz
+
+CORE_SECONDS = 900
+_CLUSTER, _FLATTEN, _HOST = "several CTAs", "flatten", "a descriptor from the host"
+_NEWEST, _OLDER = "3.9.0", "3.8.0"
+_WRONG = "wrong-result"
+
+BUGS = (
+    Bug("two loop variables from one value", _NEWEST, _WRONG, None, ("two variables from one value",)),
+    Bug("a reduction folded by another operation", _NEWEST, _WRONG, None, blamed="tritongpu-optimize-thread-locality"),
+    Bug("signed division of a negative run", _NEWEST, _WRONG, None, ("the operator //",), ("loop",)),
+    Bug("flatten hoists a loaded bound", _NEWEST, "fault", None, (_FLATTEN,), blamed="tritongpu-fuse-nested-loops"),
+    Bug("a pipelined operand also in registers", _NEWEST, "race", None, ("dot", "loop"), (_CLUSTER, "warp_specialize")),
+    Bug("e5m2 infinity widened to bf16", _NEWEST, _WRONG, None, ("a cast from fp8", "special floats")),
+    Bug(
+        "warp specialisation of host descriptors",
+        _NEWEST,
+        "crash",
+        None,
+        ("warp_specialize", _HOST),
+        says="same number",
+    ),
+    Bug("a remainder taken to be even", _OLDER, "fault", None, ("the operator %",), gone_in=_NEWEST, says="misaligned"),
+    Bug("flatten runs an inverted inner loop", _OLDER, _WRONG, None, (_FLATTEN,), gone_in=_NEWEST),
+    Bug("a pipelined block under 128 bytes", _OLDER, "fault", None, ("descriptor", "loop"), gone_in=_NEWEST),
+    Bug("a scale byte of 0", _OLDER, _WRONG, None, ("scales",), (_CLUSTER,), gone_in=_NEWEST),
+    Bug("the range of a nested counter", _OLDER, _WRONG, None, ("nested loops",), (_FLATTEN,), _NEWEST, "gfx942"),
+    Bug("two products through one accumulator", _OLDER, "race", None, ("dot", "loop"), (_CLUSTER,), _NEWEST, "sm100"),
+)
+
+
+def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
+    for release, target in dict.fromkeys((bug.release, bug.target) for bug in BUGS):
+        chosen = replace(setting, triton=builds.get(release, release), target=target)
+        runs = [fuzz(chosen, "--seed", seed, "--time", CORE_SECONDS / setting.jobs, "--ignore-known") for seed in SEEDS]
+        for bug in (each for each in BUGS if (each.release, each.target) == (release, target)):
+            yield f"{bug.name} ({release})", shown_times(bug, runs, builds, CORE_SECONDS)
