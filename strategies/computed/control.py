@@ -63,7 +63,7 @@ def _options(draft: Draft, nests: bool) -> LoopOptions | None:
         num_stages=choose.one_of((2, 3, 4, 1)) if choose.chance(55 if draft.has("descriptor") else 30) else None,
         loop_unroll_factor=choose.between(2, 3) if choose.chance(8) else None,
         flatten=nests and choose.chance(60),
-        warp_specialize=may_specialize and choose.chance(30 if has_dot and draft.has("descriptor") else 2),
+        warp_specialize=may_specialize and choose.chance(40 if has_dot and draft.has("descriptor") else 2),
         disallow_acc_multi_buffer=has_dot and choose.chance(8),
         disable_licm=choose.chance(4),
     )
@@ -77,7 +77,7 @@ def _fill(draft: Draft, inner: Move) -> None:
     for _ in range(choose.weighted({1: 6, 2: 3, 3: 1})):
         if len(draft.bodies) <= MAX_DEPTH and choose.chance(nesting):
             add_control(draft, inner)
-        elif choose.chance(12 if theme.is_control_flow else 3):
+        elif choose.chance(16 if theme.is_control_flow else 4):
             variables.add_shuffle(draft)
         else:
             inner(draft)

@@ -20,6 +20,7 @@ _WARPS = {4: 45, 1: 25, 2: 14, 8: 14, 16: 2}
 _PRODUCT_WARPS = {4: 65, 8: 20, 2: 8, 1: 7}
 _SIZES = {32: 8, 16: 7, 64: 7, 8: 5, 4: 5, 128: 6, 2: 3, 256: 3, 512: 2, 1: 1}
 _PRODUCT_SIZES = {64: 24, 32: 12, 16: 8, 128: 9, 8: 2, 2: 1}
+_TMA_SIZES = (128, 64)  # what people use TMA and warp specialisation for
 _RANKS = {(1,): 6, (2,): 6, (1, 2): 5, (0,): 2, (0, 1): 1, (2, 3): 2}
 _ELEMENTS = {Element.I32: 14, Element.FP32: 12, Element.FP16: 5, Element.BF16: 3, Element.I64: 2, Element.I8: 2}
 _ELEMENTS |= dict.fromkeys(
@@ -77,6 +78,8 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
     if "dot" in operations:
         factor = choose.weighted(factor_weights(target))
         sizes = tuple(choose.weighted(_PRODUCT_SIZES) for _ in range(2))
+        if "descriptor" in operations and choose.chance(45):
+            sizes = _TMA_SIZES
         most = min(threads * _PRODUCT_REGISTERS, target.shared_bytes // 8)
         return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, False, on_host)
     sizes, ranks = tuple(choose.weighted(_SIZES) for _ in range(3)), _RANKS

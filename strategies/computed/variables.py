@@ -26,7 +26,7 @@ def variable(draft: Draft, wanted: Numbers, reuse_percent: int = 30) -> str:
     with draft.at_depth(
         choose.one_of((depths[0], *depths, len(draft.bodies) - 2) if not draft.body.is_loop else (depths[0], *depths))
     ):
-        if found := draft.live(lambda each: each == wanted, 25):
+        if found := draft.live(lambda each: each == wanted, 35):
             name = draft.add(Copy(draft.name("acc"), found))
         elif choose.chance(15) or not values.is_number(wanted.element):
             name = memory.load(draft, wanted.element, wanted.shape, memory.small_numbers(wanted.element))
