@@ -56,6 +56,8 @@ class Sampler:
             Result(self.target, self.suites[node.path], node.path.name, Fate.UNFIT, message).append_to(self.log)
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        if self.against:
+            _watch(session.config).opinions.interpreter.start()  # or each test would start its own
         running: dict[int, tuple[Any, pytest.Item, float]] = {}
 
         def reap() -> None:
@@ -110,9 +112,8 @@ class Sampler:
 
     def _verdicts(self, item: pytest.Item) -> dict[str, int]:
         """Of this process's launches. One that was not compared counts under its reason."""
-        plugin: Any = item.config.pluginmanager.get_plugin(pytest_plugin.NAME)
         counts = Counter[str]()
-        for row in plugin.watch.tally.rows.values() if self.against else ():
+        for row in _watch(item.config).tally.rows.values() if self.against else ():
             counts.update({verdict: count for verdict, count in row.launches.items() if verdict != "not compared"})
             counts.update({f"not compared: {reason}": count for reason, count in row.reasons.items()})
         return dict(counts)
@@ -144,6 +145,11 @@ def run_suites(sampler: Sampler, pattern: str) -> None:
         status = pytest.main([*options, "--rootdir", folder, *map(str, sampler.suites)], [sampler])
     if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERRUPTED):
         raise RuntimeError(f"pytest ended with {status!r}; see {report.name}")
+
+
+def _watch(config: pytest.Config) -> Any:
+    plugin: Any = config.pluginmanager.get_plugin(pytest_plugin.NAME)
+    return plugin.watch
 
 
 def _counted(function: Callable[..., Any], calls: list[None]) -> Callable[..., Any]:

@@ -68,6 +68,17 @@ def pass_by_pass(
         yield changed
 
 
+def without_enablers(cures: list[str], at_work_without: Callable[[str], tuple[str, ...] | None]) -> tuple[str, ...]:
+    """Leaving out the inliner cures whatever a later pass does to inlined code. So a pass that merely gives another of
+    the `cures` its work is not named."""
+    named = list(cures)
+    for name in cures:
+        others = set(named) - {name}
+        if others and (rest := at_work_without(name)) is not None and not others <= set(rest):
+            named.remove(name)
+    return tuple(named)
+
+
 def _adders(module: ModuleType) -> Iterator[tuple[ModuleType, str]]:
     for key, value in list(vars(module).items()):
         if isinstance(value, ModuleType) and value.__name__.startswith(f"{module.__name__}."):

@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,18 @@ class _HostArray:
         return high - low
 
 
+@dataclass(frozen=True)
+class Pointer:
+    """What Triton and the emulator need of a tensor of another process, whose addresses are only numbers here."""
+
+    address: int
+    size: int
+    dtype: Any
+
+    def data_ptr(self) -> int:
+        return self.address
+
+
 def for_triton(value: Any) -> Any:
     if type(value) is tuple:
         return tuple(map(for_triton, value))
@@ -47,6 +60,8 @@ def bounds(name: str, value: Any) -> tuple[int, int, bool]:
     """The first address, the one past the last, and whether the memory may be written."""
     if isinstance(value, int | None):
         return 0, 0, False
+    if isinstance(value, Pointer):
+        return value.address, value.address + value.size, True
     if isinstance(value := for_triton(value), _HostArray):
         low, high = byte_bounds(value.array) if value.array.size else (value.data_ptr(),) * 2
         return low, high, value.array.flags.writeable

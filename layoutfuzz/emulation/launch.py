@@ -63,10 +63,12 @@ def emulate(
     return launch(bound.binary, bound.arguments, grid(bound.named) if callable(grid) else grid)
 
 
-def launch(binary: Binary, arguments: Sequence[Argument], grid: Sequence[int]) -> Emulation:
+def launch(
+    binary: Binary, arguments: Sequence[Argument], grid: Sequence[int], live: LiveMemory | None = None
+) -> Emulation:
     """Runs a compiled kernel on the host's own memory, and raises whatever the emulator finds."""
     launches[binary.name] += 1
-    return launch_in(regions_of(arguments), binary, arguments, grid, LiveMemory().find)
+    return launch_in(regions_of(arguments), binary, arguments, grid, (live or LiveMemory()).find)
 
 
 def regions_of(arguments: Sequence[Argument]) -> list[Region]:

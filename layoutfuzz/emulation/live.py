@@ -4,33 +4,48 @@ import gc
 import sys
 from collections.abc import Iterator
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from layoutfuzz.elements import Array
 from layoutfuzz.emulation.host import host_bytes
 from layoutfuzz.emulator.buffers import Region
 
-_Span = tuple[int, int, bool, str]  # the first address, the one past the last, whether it may be written, and a name
+
+class Span(NamedTuple):
+    low: int
+    high: int  # past the last byte
+    writable: bool
+    name: str
+    dtype: object
 
 
 class LiveMemory:
     """For one launch. The search takes a while, so it is made only when an address lies in no argument."""
 
+    def __init__(self, *, keeps_copies: bool = False) -> None:
+        self._keeps_copies = keeps_copies
+        self.copies: dict[Span, Array] = {}  # of what was found, as it was at that moment
+
     def find(self, address: int) -> Region | None:
-        spans = [span for span in self._spans if span[0] <= address < span[1]]
+        spans = [span for span in self._spans if span.low <= address < span.high]
         if not spans:
             return None
-        low, high, writable, name = max(spans, key=lambda span: span[1] - span[0])
-        return Region(name, low, host_bytes(low, high, writable))
+        span = max(spans, key=lambda span: span.high - span.low)
+        data = host_bytes(span.low, span.high, span.writable)
+        if self._keeps_copies and span not in self.copies:
+            self.copies[span] = data.copy()
+        return Region(span.name, span.low, data)
 
     @cached_property
-    def _spans(self) -> list[_Span]:
+    def _spans(self) -> list[Span]:
         objects = gc.get_objects()
         return [*_tensors(objects), *_arrays(objects)]
 
 
-def _tensors(objects: list[object]) -> Iterator[_Span]:
+def _tensors(objects: list[object]) -> Iterator[Span]:
     if not (torch := sys.modules.get("torch")):
         return
     for each in objects:
@@ -39,10 +54,10 @@ def _tensors(objects: list[object]) -> Iterator[_Span]:
             if tensor.is_cpu and tensor.layout is torch.strided:
                 storage = tensor.untyped_storage()
                 name = f"a tensor of {tensor.dtype} with shape {list(tensor.shape)}"
-                yield storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True, name
+                yield Span(storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True, name, tensor.dtype)
 
 
-def _arrays(objects: list[object]) -> Iterator[_Span]:
+def _arrays(objects: list[object]) -> Iterator[Span]:
     """The collector tracks neither arrays, nor running frames, nor a dict or a tuple that holds only arrays."""
     held, frame = gc.get_referents(*objects), sys._getframe().f_back
     while frame:
@@ -53,8 +68,5 @@ def _arrays(objects: list[object]) -> Iterator[_Span]:
         whole = array.base if isinstance(array.base, np.ndarray) else array
         # Only its owner keeps memory alive: a view of another's bytes may have outlived them.
         if whole.size and whole.flags.owndata and not whole.dtype.hasobject:
-            yield (
-                *byte_bounds(whole),
-                whole.flags.writeable,
-                f"an array of {whole.dtype} with shape {list(whole.shape)}",
-            )
+            name = f"an array of {whole.dtype} with shape {list(whole.shape)}"
+            yield Span(*byte_bounds(whole), whole.flags.writeable, name, whole.dtype)

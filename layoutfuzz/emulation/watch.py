@@ -14,7 +14,9 @@ from layoutfuzz.emulation.against.recorder import record, record_program
 from layoutfuzz.emulation.against.recording import Answer
 from layoutfuzz.emulation.against.script import write_script
 from layoutfuzz.emulation.against.service import reason
+from layoutfuzz.emulation.host import host_bytes
 from layoutfuzz.emulation.launch import launch, regions_of
+from layoutfuzz.emulation.live import LiveMemory
 from layoutfuzz.emulation.settings import Settings, Suppression
 from layoutfuzz.emulation.tally import Alarm, Tally
 from layoutfuzz.errors import KernelFault, Unsupported
@@ -88,24 +90,25 @@ class Watch:
 
         self._raise_alarm(name, "no-longer-compiles", explain)
 
-    def _run(self, call: Call) -> Judgement:
+    def _run(self, call: Call, live: LiveMemory | None = None) -> Judgement:
         try:
-            launch(call.binary, call.arguments, call.grid)
+            launch(call.binary, call.arguments, call.grid, live)
         except KernelFault as fault:
             return Judgement(Verdict.FAULTS, fault=fault)
         return Judgement(Verdict.RAN)
 
     def _compared(self, call: Call) -> tuple[Judgement, Trial | None]:
         assert self.opinions
-        live = {region.address: region.data for region in regions_of(call.arguments)}
-        before, start = {address: data.copy() for address, data in live.items()}, time.monotonic()
-        alone = self._run(call)
+        before = {region.address: region.data.copy() for region in regions_of(call.arguments)}
+        live, start = LiveMemory(keeps_copies=True), time.monotonic()
+        alone = self._run(call, live)
         seconds = time.monotonic() - start
         try:
-            recording = record(call, before)
-        except Unsupported as error:
-            return alone if alone.fault else Judgement(Verdict.NOT_COMPARED, str(error)), None
-        ours = Answer(fault=alone.fault) if alone.fault else Answer(live)
+            recording = record(call, before, live.copies)
+        except Exception as error:  # a kernel's constants and globals can be anything
+            return alone if alone.fault else Judgement(Verdict.NOT_COMPARED, reason(error)), None
+        after = {low: host_bytes(low, low + len(data), False) for low, data in recording.memory.items()}
+        ours = Answer(fault=alone.fault) if alone.fault else Answer(after)
         trial = Trial(self.opinions, recording, ours, call.binary.assembly, seconds)
         return trial.judge(), trial
 
@@ -138,6 +141,9 @@ class Watch:
         if alarm.passes is not None:
             language = trial.recording.program.language
             alarm.known = known_causes(shipped_entries(), alarm.kind, alarm.passes, language, suspect.build, target)
+        if trial.recording.has_addresses:
+            alarm.notes.append("it has no script, since its inputs hold addresses of this process")
+            return
         summary = f"{alarm.kind} in {alarm.kernel} on {target}, with Triton {suspect.build}: {alarm.detail}"
         try:
             alarm.script = _shown(write_script(self._folder, trial.recording, difference, summary))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
 from layoutfuzz.compiler.messages import Binary, Crash
+from layoutfuzz.compiler.passes import without_enablers
 from layoutfuzz.outcome import COMPILER, Failure, Kind, Verdict
 
 
@@ -31,19 +32,12 @@ def blame(checker: Checker, case: Case, failure: Failure, deadline: float = math
         cured = None if time.monotonic() > deadline else is_cured(checker.without(name), case, failure)
         cures += [name] * (cured is True)
         unsure += [name] * (cured is None)
-    return Blame(_without_enablers(checker, case, cures), tuple(unsure))
 
+    def at_work_without(name: str) -> tuple[str, ...] | None:
+        rest = checker.without(name).ask_compiler(case, case.kernel(checker.setup.features), assemble=False)
+        return rest.passes if isinstance(rest, Binary) else None
 
-def _without_enablers(checker: Checker, case: Case, cures: list[str]) -> tuple[str, ...]:
-    """Leaving out the inliner cures whatever a later pass does to inlined code. So a pass that merely gives another of
-    the `cures` its work is not named."""
-    text, named = case.kernel(checker.setup.features), list(cures)
-    for name in cures:
-        others = set(named) - {name}
-        rest = checker.without(name).ask_compiler(case, text, assemble=False) if others else None
-        if isinstance(rest, Binary) and not others <= set(rest.passes):
-            named.remove(name)
-    return tuple(named)
+    return Blame(without_enablers(cures, at_work_without), tuple(unsure))
 
 
 def is_cured(checker: Checker, case: Case, failure: Failure) -> bool | None:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from layoutfuzz.compiler.passes import without_enablers
 from layoutfuzz.emulation.against.judge import Judgement, Trial
 from layoutfuzz.emulation.against.recording import Question
 from layoutfuzz.program.language import Language
@@ -17,13 +18,13 @@ def blame(trial: Trial, judgement: Judgement) -> list[str] | None:
     if whole.obstacle or judgement.is_cured(whole):
         return None
     # Without some passes the code comes out the same in the end, and need not be run again.
-    cures, passes = {whole.code: False}, []
+    cures, at_work = {whole.code: False}, {}
     for name in whole.passes:
         question = Question(recording.program, recording, left_out=frozenset([name]), seen=frozenset(cures))
         answer = trial.ask(judgement.suspect, question)
         if not answer.obstacle and cures.setdefault(answer.code, judgement.is_cured(answer)):
-            passes.append(name)
-    return passes
+            at_work[name] = answer.passes
+    return list(without_enablers(list(at_work), at_work.get))
 
 
 def known_causes(

@@ -3,7 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
-from layoutfuzz.compiler.builds import identify
+from layoutfuzz.compiler.builds import Build, identify
 from layoutfuzz.emulation.against.recording import Answer, Question
 from layoutfuzz.processes import Died, Server, TimedOut, Worker
 
@@ -18,11 +18,14 @@ class Opinion:
         self._folder = folder
         self._server: Server | None = None
 
-    @cached_property
-    def build(self) -> str:
+    def start(self) -> Build:
         path, version = self._worker.call(None)
         self._worker.replace()  # a program that forks must not share one connection
-        return identify(path, version, self._folder).name
+        return identify(path, version, self._folder)
+
+    @cached_property
+    def build(self) -> str:
+        return self.start().name
 
     def __str__(self) -> str:
         return "the interpreter" if self.interprets else f"Triton {self.build}"

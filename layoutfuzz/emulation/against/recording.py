@@ -59,9 +59,9 @@ class Tensor:
         for dim in sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim]):
             if self.strides[dim] > 0 and self.shape[dim] > 1:
                 index[dim], rest = divmod(rest, self.strides[dim])
-        if rest or any(at >= size for at, size in zip(index, self.shape, strict=True)):
+        if rest or not self.shape or any(at >= size for at, size in zip(index, self.shape, strict=True)):
             return f"the element at offset {offset} from {self.name}"
-        return f"{self.name}[{', '.join(map(str, index)) or 0}]"
+        return f"{self.name}[{', '.join(map(str, index))}]"
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class Recording:
     tensors: tuple[Tensor, ...]
     grid: tuple[int, int, int]
     memory: Memory  # as it was before the launch
+    has_addresses: bool = False  # whether its memory or its numbers hold addresses that the kernel follows
 
     def with_memory(self, memory: Memory) -> "Recording":
         return replace(self, memory=memory)
@@ -93,7 +94,7 @@ class Answer:
     fault: KernelFault | None = None
     obstacle: str = ""  # why there is neither
     contended: bool = False  # from the interpreter: whether two atomics met at one address
-    passes: tuple[str, ...] = ()  # from a compile that left none out: those that changed the IR
+    passes: tuple[str, ...] = ()  # from a compile with `left_out`: those that changed the IR
     code: int = 0  # likewise: a hash of the assembly
 
 

@@ -17,6 +17,7 @@ from layoutfuzz.compiler.messages import Binary, Stage
 from layoutfuzz.compiler.passes import pass_by_pass
 from layoutfuzz.compiler.stages import compile_stages, to_binary
 from layoutfuzz.emulation.against.recording import TENSORS, Answer, Program, Question, Recording, Tensor, hash_of
+from layoutfuzz.emulation.host import Pointer
 from layoutfuzz.emulation.launch import launch_in
 from layoutfuzz.emulator.buffers import Region
 from layoutfuzz.errors import KernelFault, Unsupported
@@ -59,17 +60,6 @@ def reason(error: BaseException) -> str:
     return one_line(said if plain else f"{type(error).__name__}: {said}")[:MAX_REASON]
 
 
-class _Pointer:
-    """What Triton needs of a tensor. The address is one of the user's process, and only a number here."""
-
-    def __init__(self, tensor: Tensor) -> None:
-        self.dtype = sys.modules["triton.language"].dtype(tensor.element)
-        self._address = tensor.address
-
-    def data_ptr(self) -> int:
-        return self._address
-
-
 @lru_cache(maxsize=64)
 def _namespace(text: str) -> dict[str, Any]:
     # Triton reads a kernel's source with `inspect`, which is content with `linecache`.
@@ -83,7 +73,9 @@ def _namespace(text: str) -> dict[str, Any]:
 
 def _value(program: Program, expression: str, tensors: Sequence[Tensor] = ()) -> Any:
     """The text is `recorder`'s spelling of the user's own values."""
-    return eval(expression, _namespace(program.module), {TENSORS: [_Pointer(each) for each in tensors]})
+    namespace = _namespace(program.module)
+    pointers = [Pointer(each.address, each.size, namespace["tl"].dtype(each.element)) for each in tensors]
+    return eval(expression, namespace, {TENSORS: pointers})
 
 
 def _values(recording: Recording) -> list[Any]:

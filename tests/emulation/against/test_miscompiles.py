@@ -82,6 +82,22 @@ def test_a_suppressed_difference_is_listed_and_fails_nothing(against):
     assert (tally.has_failed, alarm.script) == (False, None)
 
 
+@triton.jit
+def pell_through_a_table(table, count):
+    pell(tl.load(table).to(tl.pointer_type(tl.int32)), count)
+
+
+@ON_3_9
+def test_memory_behind_a_table_of_pointers_is_compared(against):
+    out = np.ones(1, np.int32)
+    with against() as tally:
+        for count in (0, 3):
+            pell_through_a_table[(1,)](np.array([out.ctypes.data]), count)
+    (alarm,) = tally.alarms.values()
+    assert tally.rows[alarm.kernel].launches == {"differs": 1, "same": 1}
+    assert "an array of int32 with shape [1]" in alarm.detail and "should be 17" in alarm.detail
+
+
 def test_a_kernel_that_faults_on_both_sides_is_left_to_its_program(against):
     with against() as tally, pytest.raises(layoutfuzz.KernelFault):
         overrun[(1,)](np.zeros(7, np.int32))
@@ -89,6 +105,7 @@ def test_a_kernel_that_faults_on_both_sides_is_left_to_its_program(against):
 
 
 @pytest.mark.slow
+@pytest.mark.sweep
 def test_the_build_that_the_interpreter_disagrees_with_is_the_suspect(against, tmp_path, monkeypatch):
     monkeypatch.setenv("PLANTED", "shuffle")
     x = np.random.default_rng(0).normal(size=32).astype(np.float16)
