@@ -53,7 +53,8 @@ class Binary:
     code: bytes | None = field(repr=False)  # None unless the assembler ran
     scratch_bytes: int = 0  # of global memory, for each CTA
     profile_bytes: int = 0  # likewise, for instrumentation
-    tensor_maps: tuple[dict[str, Any], ...] = ()  # how to encode each descriptor from the host, where there is TMA
+    # How to encode each descriptor from the host, where there is TMA.
+    tensor_maps: tuple[dict[str, Any], ...] = field(default=(), hash=False)
     descriptors_round: bool = False  # whether, where there is none, a descriptor says if it rounds to tf32
     passes: tuple[str, ...] = ()  # those that changed the IR, if they ran one by one
 
