@@ -22,6 +22,7 @@ from layoutfuzz.store.report import describe
 from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
+from layoutfuzz.triage.exhibits import Exhibits
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.needs import forms_of, saved_matches
 from layoutfuzz.triage.shrinking import (
@@ -167,7 +168,7 @@ class TryCases:
             # Even if it is old: an old bug elsewhere in the program must not pass a new one off as old.
             failing = held_against(checkers.own, isolate(checkers, failing, deadline), self.blamed)
             if not any(map(failing.signature.matches, self.met)):
-                failing = replace(failing, ttgir=checkers.own.ttgir(failing.case))
+                failing = replace(failing, exhibits=Exhibits(checkers.own.ttgir(failing.case)))
         except Exception as error:  # the failure stands, and the run goes on
             return replace(tried, failing=failing, unsettled=_cut_short(self.name(tried.index), error))
         return replace(tried, failing=failing)

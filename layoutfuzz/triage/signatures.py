@@ -16,6 +16,7 @@ from layoutfuzz.store.entry import Finding
 _CONTEXTS = ("call", "loop", "view")
 _BUFFER_USERS = {"mma", "async-copy", "tma", "tmem", "pipeline"}
 _EVERYWHERE = {"index", "arithmetic"}  # in computed cases
+_OF_ELEMENTS = {FLOATS, OTHER_WIDTH}
 _WORDLESS = re.compile("killed by|exit status|out of memory")
 
 
@@ -74,7 +75,7 @@ class Signature:
         That is so where the symptom names the check that failed. It is also so where the bug needs something
         particular in a computed case, whose other steps just compute the values for it.
         """
-        is_particular = bool(self.unusual - {FLOATS, OTHER_WIDTH}) or len(self.operations - _EVERYWHERE) > 1
+        is_particular = bool(self.unusual - _OF_ELEMENTS) or len(self.operations - _EVERYWHERE) > 1
         return self.names_a_check or (self.is_computed and is_particular)
 
     def needs_the_same_as(self, other: "Signature") -> bool:
@@ -88,9 +89,17 @@ class Signature:
 
     def matches(self, cause: "Signature") -> bool:
         """For a shrunk case: whether it has `cause`."""
-        if cause.has_many_ways_in and self.has_all_of(cause):
+        if cause.has_many_ways_in and (self.has_all_of(cause) or self._has_most_of(cause)):
             return True
         return self.symptom in cause.symptoms and self.needs_the_same_as(cause) and self.blames_alike(cause)
+
+    def _has_most_of(self, cause: "Signature") -> bool:
+        """A computed case has many ways to make its values. If one pass is at fault in both, most of them will do."""
+        if not (self.is_computed and cause.is_computed and (self.kind, self.symptom) == (cause.kind, cause.symptom)):
+            return False
+        needed = cause.traits - _EVERYWHERE - _OF_ELEMENTS - INCIDENTAL
+        blame_one_pass = self.passes and cause.passes and self.passes & cause.passes
+        return bool(blame_one_pass) and 2 * len(needed & self.traits) > len(needed)
 
     def is_kin_of(self, other: "Signature") -> bool:
         """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns.

@@ -3,6 +3,7 @@ import pytest
 from layoutfuzz.elements import Element
 from layoutfuzz.ops import Call, Reduce, Scan, Store
 from layoutfuzz.outcome import Kind
+from layoutfuzz.program.language import Language
 from layoutfuzz.triage.signatures import Signature
 from tests.support.cases import case, load
 from tests.support.entries import MISALIGNED
@@ -34,6 +35,29 @@ def test_a_further_operation_leads_to_the_same_fault_but_makes_another_wrong_res
 def test_two_assertions_are_one_bug_if_both_need_the_same_unusual_things(element, kin):
     program = case(load("x", (32,), element), REDUCTION, Store("a"))
     assert Signature.of(program, Kind.CRASH, "a").is_kin_of(Signature.of(program, Kind.CRASH, "b")) == kin
+
+
+def computed(traits, *passes):
+    operations = frozenset({"index", "arithmetic"})
+    traits = operations.union(traits.split())
+    return Signature(Kind.WRONG_RESULT, "wrong", operations, traits, Language.TRITON, True, passes=frozenset(passes))
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause", "alike"),
+    [
+        (computed("// ^", "coalesce"), computed("//", "coalesce"), True),
+        (computed("// ^", "pipeline"), computed("//", "coalesce"), False),
+        (computed("// ^"), computed("//", "coalesce"), False),
+        (computed("%", "coalesce"), computed("//", "coalesce"), False),
+        (computed("alias while"), computed("alias"), True),
+        (computed("floats negate"), computed("floats"), False),
+        (computed("flatten nested if", "fuse"), computed("flatten nested while", "fuse"), True),
+        (computed("flatten nested if"), computed("flatten nested while"), False),
+    ],
+)
+def test_computed_failures_are_told_apart_by_their_passes_and_needs(failure, cause, alike):
+    assert failure.matches(cause) == alike
 
 
 def test_a_scan_within_threads_does_not_stand_for_one_over_repeated_lanes():
