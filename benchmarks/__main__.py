@@ -6,10 +6,10 @@ from importlib import import_module
 
 import click
 
-from benchmarks import footprint, guidance, known_bugs, plain_bugs, throughput
+from benchmarks import footprint, guidance, interpreter, known_bugs, plain_bugs, throughput
 from benchmarks.measuring import Setting
 
-PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "driver")
+PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "driver", "interpreter")
 
 
 @click.command()
@@ -20,6 +20,7 @@ PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "
 @click.option("--jobs", type=click.IntRange(1), default=len(os.sched_getaffinity(0)), show_default=True)
 @click.option("--release", "releases", type=(str, str), multiple=True, metavar="VERSION DIR", help="Where one is.")
 @click.option("--core-seconds", type=click.IntRange(1), help="For each run of `guidance`.  [default: 240 to 660]")
+@click.option("--cases", type=click.IntRange(1), help=f"For `interpreter`.  [default: {interpreter.CASES}]")
 def main(
     parts: tuple[str, ...],
     target: str,
@@ -28,6 +29,7 @@ def main(
     jobs: int,
     releases: tuple[tuple[str, str], ...],
     core_seconds: int | None,
+    cases: int | None,
 ) -> None:
     """With no PARTS, all of them. The machine should be otherwise idle."""
     measures: dict[str, Callable[[Setting], Iterator[tuple[str, str]]]] = {
@@ -38,6 +40,7 @@ def main(
         "guidance": lambda setting: guidance.figures(setting, dict(releases), core_seconds),
         "memory": footprint.memory,
         "driver": lambda setting: import_module("benchmarks.driver").figures(setting),  # it needs Ray
+        "interpreter": lambda setting: interpreter.figures(setting, cases),
     }
     for part in parts or PARTS:
         for name, figure in measures[part](Setting(target, triton, engine, jobs)):

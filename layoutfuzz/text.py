@@ -25,3 +25,8 @@ def wrapped(text: str, width: int, indent: str = "", hang: str = "") -> list[str
 
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def escaped(text: str) -> str:
+    """For one line of Markdown, in which it stays text."""
+    return re.sub(r"[\\`*\[\]<>|&~!]|(?<![a-z0-9])_|_(?![a-z0-9])", r"\\\g<0>", one_line(text))

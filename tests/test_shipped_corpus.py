@@ -31,7 +31,8 @@ def test_every_entry_is_known_shrunk_explained_and_bisected():
         ir = (saved.path / corpus.IR_FILES[saved.entry.case.language]).read_text()
         assert "tt.func" in ir or (entry.finding.kind == "crash" and "front end fails" in ir), saved.path
         repro = (saved.path / corpus.REPRO_FILE).read_text()
-        assert (saved.path / corpus.REPORT_FILE).read_text() == report_text(entry, repro), saved.path
+        tests = list(corpus.files_of(saved, [corpus.PYTEST_FILE, corpus.LIT_FILE]))
+        assert (saved.path / corpus.REPORT_FILE).read_text() == report_text(entry, repro, tests), saved.path
 
 
 def test_no_failure_is_handed_on_past_the_newest_release():

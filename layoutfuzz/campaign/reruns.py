@@ -1,7 +1,9 @@
 """Runs saved findings again for their pictures, and says in plain words what came of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from packaging.version import Version
 
 from layoutfuzz.campaign.replaying import Change, classify
 from layoutfuzz.check.evidence import Evidence, Wrong, examine
@@ -19,28 +21,35 @@ DEFAULT_TARGET = "sm90"
 class Rerun:
     said: str
     wrong: tuple[Wrong, ...] = ()
+    fails: bool = False  # with the kind of failure that it was found with
 
 
 def own_target(entry: Entry) -> str:
     return next(iter(entry.targets), DEFAULT_TARGET)
 
 
-def own_release(entry: Entry) -> str | None:
-    """As `--triton` takes it. Only a release can be found by its name; else the installed Triton stands in."""
-    return entry.finding.build if entry.finding and entry.finding.build.replace(".", "").isdigit() else None
-
-
-def failing_release_at_hand(entry: Entry, target: str) -> str | None:
-    """One that gives a wrong result and needs no download: that of the finding, or else the newest."""
-    failing = [each.build for each in entry.verdicts if each.target == target and each.kind is Kind.WRONG_RESULT]
-    builds = filter(None, [own_release(entry), *reversed(failing)])
-    return next((build for build in builds if "+" not in build and release_at_hand(build)), None)
+def _failing_releases(entry: Entry, target: str) -> list[str]:
+    """The newest first."""
+    kind = entry.finding and entry.finding.kind
+    failing = [
+        each for each in entry.verdicts if each.target == target and each.is_release and kind and each.kind is kind
+    ]
+    return sorted({each.build for each in failing}, key=Version, reverse=True)
 
 
 class Rerunner(Servers):
     def __init__(self, say: Callable[[str], None]) -> None:
         super().__init__(EMULATOR, 0, say)
         self._unusable: dict[str | None, str] = {}
+
+    def rerun_at_hand(self, entry: Entry, target: str) -> Rerun:
+        """On the installed Triton if it has the bug, else on a release on this machine that does. None is fetched."""
+        installed, releases = self.rerun(entry, None, target), _failing_releases(entry, target)
+        if installed.fails or not releases:
+            return installed
+        if release := next(filter(release_at_hand, releases), None):
+            return self.rerun(entry, release, target)
+        return replace(installed, said=f"{installed.said} `--triton {releases[0]}` fetches a release that has the bug.")
 
     def rerun(self, entry: Entry, triton: str | None, target: str) -> Rerun:
         """What cannot be run is no error here, since the layouts can be drawn all the same."""
@@ -58,7 +67,8 @@ class Rerunner(Servers):
                 self._unusable[triton] = str(error)
             return Rerun(f"It could not be run again, so nothing is marked: {error}")
         said = _verdict(entry, evidence, f"Triton {setup.build.name} for {target}")
-        return Rerun(said, evidence.wrong)
+        failure, finding = evidence.outcome.failure, entry.finding
+        return Rerun(said, evidence.wrong, bool(failure and finding and failure.kind is finding.kind))
 
 
 def _verdict(entry: Entry, evidence: Evidence, where: str) -> str:

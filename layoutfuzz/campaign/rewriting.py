@@ -8,13 +8,15 @@ from layoutfuzz.campaign.listener import Listener
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import GPU, Kind
+from layoutfuzz.program.language import Language
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
-from layoutfuzz.store.entry import Entry, Record
+from layoutfuzz.store.entry import Entry, Record, Reproduction
 from layoutfuzz.targets import find_target
+from layoutfuzz.triage.blame import blame
 from layoutfuzz.triage.exhibits import prepare_exhibits
 from layoutfuzz.triage.failing import FailingCase
-from layoutfuzz.triage.saving import generated_files
+from layoutfuzz.triage.saving import generated_files, reproduction_of
 from layoutfuzz.workers.servers import Servers
 from layoutfuzz.workers.tasks import Relocate, checker_for
 
@@ -29,8 +31,10 @@ class Exhibit:
 
     def perform(self) -> FailingCase | None:
         checker = checker_for(self.setup)
-        failure = checker.check(self.case).failure
-        return failure and FailingCase(self.case, failure, prepare_exhibits(checker, self.case, failure))
+        if not (failure := checker.check(self.case).failure):
+            return None
+        exhibits = prepare_exhibits(checker, self.case, failure)
+        return FailingCase(self.case, failure, exhibits, blame=blame(checker, self.case, failure))
 
 
 def rewrite_entries(
@@ -47,11 +51,26 @@ def rewrite_entries(
             listener.complain(f"{saved.path} shows only on a real {record.target} GPU")
         else:
             tasks.append((saved, record, Exhibit(setup, saved.entry.case)))
+    plain = [saved for saved in corpus.with_shipped(list(entries)) if saved.entry.case.language is Language.TRITON]
     for (saved, record, task), failing in zip(tasks, servers.pool.map(task for *_, task in tasks), strict=True):
         if failing and failing.failure.kind is record.kind and (finding := saved.entry.finding):
-            yield corpus.update(saved, saved.entry, generated_files(failing, finding, task.setup))
+            entry = replace(saved.entry, reproduction=_with_plain_twin(saved.entry, failing, task.setup, plain))
+            yield corpus.update(saved, entry, generated_files(failing, finding, task.setup))
         else:
             listener.complain(f"{saved.path} is no {record.kind} on Triton {task.setup.build.name} here")
+
+
+def _with_plain_twin(entry: Entry, failing: FailingCase, setup: Setup, plain: list[Saved]) -> Reproduction | None:
+    """An entry in plain Triton shows the same bug if it has the same cause, or fails the same assertion."""
+    seen, symptom = reproduction_of(failing, setup), failing.failure.symptom
+    if not seen or seen.plain_triton or entry.case.language is Language.TRITON:
+        return seen
+    for other in plain:
+        if entry.cause and other.entry.cause == entry.cause:
+            return replace(seen, plain_triton=f"reaches it too, in {other.path.name}")
+        if symptom.startswith("assertion") and any(record.symptom == symptom for record in other.entry.verdicts):
+            return replace(seen, plain_triton=f"fails the same assertion, in {other.path.name}")
+    return seen
 
 
 def _takes_a_gpu(entry: Entry) -> bool:

@@ -46,7 +46,7 @@ def shrink_entries(
         old = saved.entry
         entry, files = entry_files(old.id, result.failing, task.plan.setup, shrunk=True)
         if entry.case == old.case:
-            entry = replace(old, finding=entry.finding).with_record(entry.verdicts[0])
+            entry = replace(old, finding=entry.finding, reproduction=entry.reproduction).with_record(entry.verdicts[0])
         elif len(old.verdicts) > 1:
             listener.say("The case has changed, so other builds' verdicts are dropped; `bisect` records them anew.")
         entry = replace(entry, status=old.status, notes=old.notes, cause=old.cause, links=old.links)

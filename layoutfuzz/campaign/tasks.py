@@ -18,7 +18,7 @@ from layoutfuzz.compiler.builds import RELEASES
 from layoutfuzz.errors import Invalid, Killed, ToolError
 from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.processes import Handler, sendable
-from layoutfuzz.store.report import describe
+from layoutfuzz.store.titles import describe
 from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk

@@ -9,8 +9,8 @@ import numpy as np
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
-from layoutfuzz.check.comparison import likeliest_start, misplaced
-from layoutfuzz.check.launches import initial_memory
+from layoutfuzz.check.comparison import differences, likeliest_start, misplaced
+from layoutfuzz.check.launches import initial_memory, launches
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.client import Compiler, request_for
 from layoutfuzz.compiler.messages import Binary, Stage
@@ -23,6 +23,7 @@ from layoutfuzz.layouts.bases import flatten, span
 from layoutfuzz.ops import Load
 from layoutfuzz.outcome import Kind, Outcome
 from layoutfuzz.program.data import marker
+from layoutfuzz.program.numerics import as_numbers
 from layoutfuzz.program.ports import Port
 from layoutfuzz.program.step import Step
 
@@ -70,11 +71,13 @@ class _Contents:
 def examine(setup: Setup, case: Case, *, assemble: bool) -> Evidence:
     with closing(Compiler(setup.compiler)) as compiler:
         outcome = Checker(setup, compiler, None).check(case, assemble=assemble)
-        if not outcome.failure or outcome.failure.kind is not Kind.WRONG_RESULT or case.scope.arrays:
+        if not outcome.failure or outcome.failure.kind is not Kind.WRONG_RESULT:
             return Evidence(outcome)
         binary = compiler.compile(request_for(case, case.kernel(setup.features).module, setup.target, Stage.ASSEMBLY))
     if not isinstance(binary, Binary):
         return Evidence(outcome)
+    if case.scope.arrays:
+        return Evidence(outcome, tuple(_wrong_in_arrays(case, binary, outcome.failure.round)))
     plain = _wrong_elements(case, binary)
     # Shrinking leaves small numbers that many elements share. Other inputs need no other kernel.
     widened, distinct = replace(case, steps=tuple(map(_without_span, case.steps))), None
@@ -86,6 +89,23 @@ def examine(setup: Setup, case: Case, *, assemble: bool) -> Evidence:
         return Evidence(outcome, distinct, distinct=True)
     # No value has merely moved, so any match among the small numbers is chance.
     return Evidence(outcome, tuple(map(_untraced, plain)))
+
+
+def _wrong_in_arrays(case: Case, binary: Binary, launch: int) -> Iterator[Wrong]:
+    """A computed value is seldom a copy, so none is traced to its source."""
+    values, (run,) = case.rounds[launch], run_emulated(binary, [launches(case, binary)[launch]])
+    for port in case.scope.arrays:
+        got, before = run.memory[port.name].view(port.element.dtype), values.initial(port.name).ravel()
+        right = values.expected.get(port.name, before).ravel()
+        untouched = (as_bits(got) == as_bits(before)) & (port.pattern is None)
+        shown = as_numbers(port.element, got), as_numbers(port.element, right)
+        slips = {
+            int(at) - port.skew: Slip(str(shown[0][at]), str(shown[1][at]), 0, bool(untouched[at]), None)
+            for at in differences(values, port.name, got, right)
+            if at >= port.skew
+        }
+        if slips:
+            yield Wrong(port.name, (len(got) - port.skew,), slips)
 
 
 def _without_span(step: Step) -> Step:

@@ -54,7 +54,7 @@ def check(
     from layoutfuzz.report.summary import shown_path
     from layoutfuzz.report.terminal import Terminal
     from layoutfuzz.store.corpus import REPRO_FILE
-    from layoutfuzz.store.report import describe
+    from layoutfuzz.store.titles import describe
     from layoutfuzz.targets import find_target
     from layoutfuzz.triage.failing import FailingCase
     from layoutfuzz.triage.saving import save_shrunk

@@ -22,7 +22,7 @@ DEFAULT_PAGE = Path("layoutfuzz-report.html")
 @options.report_file("--html", "html_file", "The page to write.  [default: layoutfuzz-report.html, without --markdown]")
 @options.report_file("--markdown", "markdown_file", "Write a summary in Markdown.")
 @click.option(
-    "--triton", metavar="VERSION|DIR", help="To run wrong results on.  [default: a release at hand that has each]"
+    "--triton", metavar="VERSION|DIR", help="To run wrong results on.  [default: the installed one if it has the bug]"
 )
 @options.no_run
 def report(

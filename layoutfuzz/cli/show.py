@@ -26,7 +26,7 @@ def _coordinates(_: click.Context, __: click.Parameter, text: str | None) -> tup
 @click.option("--dtype", metavar="TYPE", help="Of a layout's elements, for bytes and banks.  [default: 32 bits]")
 @click.option("--target", metavar="T", help="To run an entry on, and for the number of banks.  [default: its own]")
 @click.option(
-    "--triton", metavar="VERSION|DIR", help="To run an entry on.  [default: the release that it was found on]"
+    "--triton", metavar="VERSION|DIR", help="To run an entry on.  [default: the installed one if it has the bug]"
 )
 @options.no_run
 @click.option("--at", metavar="ROW,COL", callback=_coordinates, help="Show the part of a large tensor around here.")
@@ -62,7 +62,7 @@ def show(
         raise BadInput(f"{what} is neither an entry nor a layout, such as 'BlockedLayout([4], [32], [2], [0])'")
     if at is not None and not any(is_within(at, picture.shape) for picture in sheet.pictures):
         shapes = ", ".join(dict.fromkeys("x".join(map(str, picture.shape)) for picture in sheet.pictures))
-        raise BadInput(f"--at {','.join(map(str, at))} is no element of {shapes}")
+        raise BadInput(f"--at {','.join(map(str, at))} is no element of {shapes or 'any picture'}")
     if svg_file:
         write_text(svg_file, svg_text(sheet, at))
     for line in sheet_lines(sheet, terminal.console.width, at):

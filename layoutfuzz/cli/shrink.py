@@ -21,7 +21,7 @@ def shrink(paths: tuple[Path, ...], target: str | None, triton: str | None, engi
     from layoutfuzz.campaign.tasks import start
     from layoutfuzz.cli.printing import Printer
     from layoutfuzz.report.summary import shown_path
-    from layoutfuzz.store.report import describe
+    from layoutfuzz.store.titles import describe
     from layoutfuzz.targets import find_target
     from layoutfuzz.workers.servers import Servers
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from layoutfuzz.campaign.reruns import Rerun, Rerunner, failing_release_at_hand
+from layoutfuzz.campaign.reruns import Rerun, Rerunner
 from layoutfuzz.outcome import Kind
 from layoutfuzz.report import overview as overviews
 from layoutfuzz.report.overview import Item, Overview
@@ -55,13 +55,9 @@ def unmarked(_: Rerunner, __: Entry, ___: str) -> Rerun:
     return Rerun("It was not run again, so nothing is marked; `layoutfuzz show` marks the wrong elements.")
 
 
+def at_hand(rerunner: Rerunner, entry: Entry, target: str) -> Rerun:
+    return rerunner.rerun_at_hand(entry, target)
+
+
 def with_build(triton: str | None) -> Mark:
     return lambda rerunner, entry, target: rerunner.rerun(entry, triton, target)
-
-
-def at_hand(rerunner: Rerunner, entry: Entry, target: str) -> Rerun:
-    if release := failing_release_at_hand(entry, target):
-        return rerunner.rerun(entry, release, target)
-    if entry.finding and "+" in entry.finding.build:
-        return rerunner.rerun(entry, None, target)
-    return Rerun("Nothing is marked, since no release that fails is on this machine; `layoutfuzz show` fetches one.")

@@ -1,7 +1,6 @@
 """A corpus as Markdown tables, with one row for each cause."""
 
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,7 +12,7 @@ from layoutfuzz.outcome import Kind
 from layoutfuzz.store.corpus import REPORT_FILE, REPRO_FILE, Saved
 from layoutfuzz.store.entry import Record
 from layoutfuzz.targets import TARGETS
-from layoutfuzz.text import one_line
+from layoutfuzz.text import escaped
 
 _COLUMNS = ("Cause", "Kind", "Targets", "Releases", "GPU", "Public report", "Reproducer")
 
@@ -62,12 +61,12 @@ def _row(title: str, group: Sequence[Saved], releases: Sequence[str], folder: Pa
     shown = max(group, key=lambda saved: (saved.entry.shown_by_gpu, len(_failed([saved]))))
     path = quote(os.path.relpath(shown.path, folder))
     return [
-        f"[{_escaped(title)}]({path}/{REPORT_FILE})",
+        f"[{escaped(title)}]({path}/{REPORT_FILE})",
         ", ".join(kinds),
         ", ".join([*(name for name in TARGETS if name in targets), *sorted(targets - TARGETS.keys())]),
         _spans({record.build for record in failed}, releases),
         "yes" if shown.entry.shown_by_gpu else "needs none" if kinds == [Kind.CRASH] else "no",
-        ", ".join(f"[{_escaped(link.rstrip('/').rpartition('/')[2])}]({link})" for link in links),
+        ", ".join(f"[{escaped(link.rstrip('/').rpartition('/')[2])}]({link})" for link in links),
         f"[{REPRO_FILE}]({path}/{REPRO_FILE})",
     ]
 
@@ -82,7 +81,3 @@ def _spans(builds: set[str], releases: Sequence[str]) -> str:
             runs.append([])
     spans = [" to ".join(dict.fromkeys((run[0], run[-1]))) for run in runs if run]
     return ", ".join(spans or sorted(builds, key=Version))
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\`*\[\]<>|&~!]|(?<![a-z0-9])_|_(?![a-z0-9])", r"\\\g<0>", one_line(text))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from layoutfuzz.report.summary import Summary, refusals, shown_path
 from layoutfuzz.store.corpus import Saved
 from layoutfuzz.store.entry import Status
-from layoutfuzz.store.report import describe
+from layoutfuzz.store.titles import describe
 from layoutfuzz.text import counted
 
 

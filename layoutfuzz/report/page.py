@@ -16,6 +16,7 @@ from layoutfuzz.report.pictures.layouts import banks_of
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Picture
 from layoutfuzz.report.tried import TriedGrid
 from layoutfuzz.store.corpus import CASE_FILE, REPRO_FILE, Saved
+from layoutfuzz.store.titles import title_of
 from layoutfuzz.text import printable
 from layoutfuzz.version import __version__
 
@@ -29,6 +30,14 @@ class Card:
     item: Item
     saved: Saved | None  # None if the entry cannot be read
     rerun: Rerun
+
+    @property
+    def title(self) -> str:
+        return title_of(self.saved.entry) if self.saved else ""
+
+    @property
+    def is_computed(self) -> bool:
+        return bool(self.saved and self.saved.entry.case.scope.arrays)
 
     @property
     def pictures(self) -> tuple[Picture, ...]:

@@ -17,7 +17,7 @@ from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import Failure, Verdict
 from layoutfuzz.program.features import CHECKING_AIDS
 from layoutfuzz.store.corpus import Saved
-from layoutfuzz.store.report import describe
+from layoutfuzz.store.titles import describe, title_of
 from layoutfuzz.triage.cause import Cause
 from layoutfuzz.triage.signatures import blamed_operation
 from layoutfuzz.version import __version__
@@ -72,6 +72,7 @@ def _finding(saved: Saved, case: Case, failure: Failure, target: str, **facts: o
         "path": shown_path(saved.path),
         "target": target,
         "shrunk": not saved.entry.finding or saved.entry.finding.shrunk,
+        "title": title_of(saved.entry),
         "case": describe(case),
         "detail": failure.detail,
     }

@@ -13,9 +13,12 @@ from layoutfuzz.campaign.result import Result
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import Outcome, Verdict
-from layoutfuzz.report.summary import Summary, of_run, shown_path
-from layoutfuzz.store.report import describe
+from layoutfuzz.program.language import Language
+from layoutfuzz.report.summary import Summary, of_cause, of_run, shown_path
+from layoutfuzz.store.report import blame_text
+from layoutfuzz.store.titles import describe, title_of
 from layoutfuzz.text import counted, printable
+from layoutfuzz.triage.cause import Cause
 from layoutfuzz.triage.signatures import blamed_operation
 
 _MAX_LISTED = 5
@@ -39,26 +42,37 @@ class Terminal:
         # Long lines are left to the terminal, so that a path stays in one piece.
         self.console.print(Text(printable(text), style), soft_wrap=True)
 
-    def finding(self, finding: Summary, build: str) -> None:
-        notes = [f"{finding['cases']} cases"] * (finding["cases"] > 1) + ["known"] * finding["known"]
-        notes += ["unconfirmed"] * finding["unconfirmed"] + ["not shrunk yet"] * (not finding["shrunk"])
-        head = [finding["kind"], finding["op"], finding["target"], f"Triton {build}"]
-        self.say(
-            "  ".join([*head, f"({', '.join(finding['engines'])})", *notes]),
-            "yellow" if finding["known"] else "bold red",
-        )
-        self.say(f"  {finding['case']}: {finding['detail']}")
-        if finding["passes"]:
-            how = "crashes in" if finding["kind"] == "crash" else "right without"
-            self.say(f"  {how} {' or '.join(finding['passes'])}")
+    def finding(self, cause: Cause, setup: Setup) -> None:
+        finding, entry = of_cause(cause, setup.target.name), cause.saved.entry
+        notes = [f"{finding['cases']} cases"] * (finding["cases"] > 1) + ["not shrunk yet"] * (not finding["shrunk"])
+        head = [finding["kind"], finding["op"], finding["target"], f"Triton {setup.build.name}"]
+        self.say("  ".join([*head, f"({', '.join(finding['engines'])})", *notes]), "bold red")
+        # An entry that an earlier run left open has a small case, which says more than this run's long one.
+        seen = entry.reproduction or entry.finding
+        self.say(f"  {describe(entry.case)}: {seen.detail if seen else finding['detail']}")
+        if entry.case.language is Language.TRITON and finding["shrunk"]:
+            for line in filter(None, entry.case.kernel(setup.features).body.splitlines()):
+                self.say(f"    {line}", "cyan")
+        if entry.reproduction:
+            for line in filter(None, (blame_text(entry.reproduction, briefly=True), entry.reproduction.interpreter)):
+                self.say(f"  {line}")
         self.say(f"  {finding['path']}/repro.py")
+
+    def _findings(self, result: Result) -> None:
+        """The new ones come last, next to the totals."""
+        known, unconfirmed = Counter[str](), Counter[str]()
+        for cause in (cause for cause in result.findings if not cause.is_open):
+            (unconfirmed if cause.unconfirmable else known)[title_of(cause.saved.entry)] += cause.cases
+        for heading, counts in (("Known bugs", known), ("Like known bugs, but unconfirmed", unconfirmed)):
+            self.list_counts(f"{heading}, with their cases", dict(counts.most_common()), most=len(counts))
+        for cause in reversed([cause for cause in result.findings if cause.is_open]):
+            self.say("")
+            self.finding(cause, result.setup)
+        self.say("")
 
     def run_summary(self, result: Result) -> None:
         summary = of_run(result)
         self.say("")
-        for finding in reversed(summary["findings"]):
-            self.finding(finding, summary["triton"])
-            self.say("")
         if summary["by_operation"]:
             self.console.print(verdict_table(summary["by_operation"]))
         self.list_counts("Not checked", summary["messages"])
@@ -76,6 +90,7 @@ class Terminal:
             self.list_counts(f"Refused here, but passed by Triton {baseline['triton']}", examples, most=20)
             for feature in baseline["lost_features"]:
                 self.say(f"Refused here, so left out of every case, but Triton {baseline['triton']} has it: {feature}")
+        self._findings(result)
         counts = ", ".join(f"{count} {verdict}" for verdict, count in summary["counts"].items() if count) or "none"
         cases = counted(sum(summary["counts"].values()), "case")
         self.say(f"{cases} in {summary['seconds']} s on {_engines(summary)}: {counts}.")

@@ -113,7 +113,8 @@ def _writing(path: Path) -> Iterator[None]:
 def _with_report(entry: Entry, files: Files) -> Files:
     """`case.json` is last, so that it never describes files that are yet to come."""
     files, repro = {name: text for name, text in files.items() if text}, files.get(REPRO_FILE, "")
-    report = {REPORT_FILE: report_text(entry, repro)} if entry.finding or repro else {}
+    tests = [name for name in (PYTEST_FILE, LIT_FILE) if name in files]
+    report = {REPORT_FILE: report_text(entry, repro, tests)} if entry.finding or repro else {}
     return files | report | {CASE_FILE: entry.to_text()}
 
 

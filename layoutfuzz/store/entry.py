@@ -78,6 +78,20 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Reproduction:
+    """The failure as the entry's script shows it, and what its report says besides. No verdict depends on it."""
+
+    kind: Kind
+    build: BuildName
+    target: Word
+    detail: str
+    passes: tuple[PassName, ...] = ()
+    unsure: tuple[PassName, ...] = ()
+    interpreter: str = ""  # whether Triton's interpreter agrees with the expected value
+    plain_triton: str = ""  # how plain Triton is known to reach a bug that was found in Gluon
+
+
+@dataclass(frozen=True)
 class Entry:
     id: Word
     status: Status
@@ -90,6 +104,7 @@ class Entry:
     cause: str = ""  # a title, which the entries of one bug share
     links: tuple[Link, ...] = ()  # to public reports of it
     target: Word | None = None  # of a case that was imported, and so has no finding to name one
+    reproduction: Reproduction | None = None
 
     def __post_init__(self) -> None:
         count = len(self.targets)
@@ -110,10 +125,12 @@ class Entry:
         found = self.finding
 
         def rank(record: Record) -> tuple[object, ...]:
-            alike = found and (record.kind is found.kind, record.target == found.target)
+            alike = found and (record.symptom == found.symptom, record.target == found.target)
             return record.is_release, Version(record.build), alike, record.on_gpu, record.target.startswith("sm")
 
-        return max((record for record in self.verdicts if record.kind), key=rank, default=None)
+        failed = [record for record in self.verdicts if record.kind]
+        # One that is of another kind is most likely another bug.
+        return max([each for each in failed if found and each.kind is found.kind] or failed, key=rank, default=None)
 
     def record_for(self, build: str, target: str) -> Record | None:
         """That of this very build, else of the nearest release at or below its version."""

@@ -1,27 +1,105 @@
 """`report.md`: text for Triton's bug form."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from layoutfuzz.case import Case
-from layoutfuzz.outcome import COMPILER, EMULATOR
-from layoutfuzz.store.entry import Entry, Finding
-from layoutfuzz.text import printable
+from packaging.version import Version
+
+from layoutfuzz.outcome import COMPILER, EMULATOR, Kind
+from layoutfuzz.program.language import Language
+from layoutfuzz.store.entry import Entry, Finding, Reproduction
+from layoutfuzz.store.titles import describe, title_of
+from layoutfuzz.text import escaped, printable
 
 NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."
-_MAX_DESCRIBED = 4
 _MAX_INLINE_SCRIPT = 12_000
+_TESTS = {".py": "a pytest case", ".mlir": "the IR that the failing pass is given, with its `RUN` line"}
 
 
-def describe(case: Case) -> str:
-    steps = case.tested_steps or case.all_steps[:1]
-    more = f", then {len(steps) - _MAX_DESCRIBED} more steps" if len(steps) > _MAX_DESCRIBED else ""
-    launch = [f"{case.num_ctas} CTAs"] * (case.num_ctas > 1) + ["overflow checks on"] * case.overflow_checks
-    launch += [*case.flaws, *[f"under {case.sanitizer}"] * bool(case.sanitizer)]
-    return (
-        ", then ".join(step.describe(case.scope) for step in steps[:_MAX_DESCRIBED])
-        + more
-        + "".join(f", {each}" for each in launch)
-    )
+def report_text(entry: Entry, repro: str, tests: Sequence[str] = ()) -> str:
+    """`tests` are the names of the files beside it that can go with a fix."""
+    finding = entry.finding
+    seen = entry.reproduction or finding
+    parts = [
+        f"# {escaped(title_of(entry))}",
+        "## Describe the bug",
+        _fenced(describe(entry.case) + (f":\n{seen.detail}" if seen else "")),
+        _bullets(list(_evidence(entry, finding))) if finding else "",
+    ]
+    if finding and not finding.shrunk:
+        parts.append("The run ended before this case was shrunk; `layoutfuzz shrink` on its folder finishes the job.")
+    if entry.notes:
+        parts.append(_fenced(entry.notes))
+    if finding and finding.other_symptoms:
+        parts += ["With other sizes or layouts, it shows as:", _fenced("\n".join(finding.other_symptoms))]
+    if repro:
+        fits = len(repro) <= _MAX_INLINE_SCRIPT
+        parts.append(_fenced(repro, "python") if fits else "`repro.py`, beside this file, shows it.")
+    beside = [f"`{name}` is {what}." for name in tests for suffix, what in _TESTS.items() if name.endswith(suffix)]
+    parts += [" ".join(beside), "## Environment details", _bullets(list(_environment(entry))), _table(entry)]
+    return printable("\n\n".join(filter(None, parts))) + "\n"
+
+
+def blame_text(seen: Reproduction, *, briefly: bool = False) -> str:
+    """Which pass is at fault, or what is known in its place."""
+    if seen.kind is Kind.CRASH:
+        return f"crashes in {seen.passes[0]}" if seen.passes else "crashes outside the MLIR passes"
+    if seen.passes:
+        return f"right without {'any one of ' * (len(seen.passes) > 1)}{', '.join(seen.passes)}"
+    if seen.kind is Kind.HANG and not seen.unsure:
+        return "no pass is known to be at fault"
+    said = "no pass cures it by being left out, so suspect the front end, an analysis or a lowering"
+    return said if briefly or not seen.unsure else f"{said}. It does not run without {', '.join(seen.unsure)}"
+
+
+def _evidence(entry: Entry, finding: Finding) -> Iterator[str]:
+    yield from _releases(entry)
+    if seen := entry.reproduction:
+        yield f"Pass: {escaped(blame_text(seen))}"
+    yield f"Shown by: {_seen_by(entry, finding)}"
+    if seen and seen.interpreter:
+        yield escaped(seen.interpreter)
+    if entry.case.language is Language.GLUON:
+        yield f"Plain Triton: {escaped(seen.plain_triton) if seen and seen.plain_triton else 'not known to reach it'}"
+    yield from (f"Public report: <{link}>" for link in entry.links)
+
+
+def _releases(entry: Entry) -> Iterator[str]:
+    tried = sorted({record.build for record in entry.verdicts if record.is_release}, key=Version)
+    if (newest := entry.newest_failure) and newest.is_release:
+        later = [build for build in tried if Version(build) > Version(newest.build)]
+        yield f"Newest release that fails: {newest.build}" + (
+            f"; {later[0]} does not" if later else ", the newest tried"
+        )
+    elif newest:
+        yield f"Fails on the build {newest.build}" + f", and not on {', '.join(tried)}" * bool(tried)
+    if entry.first_bad:
+        yield f"First that did: {entry.first_bad}" + ", the oldest tried" * (tried[:1] == [entry.first_bad])
+    else:
+        yield "First that did: not yet bisected"
+    if entry.first_fixed and entry.first_fixed not in tried:
+        yield f"First fixed build: {entry.first_fixed}"
+
+
+def _seen_by(entry: Entry, finding: Finding) -> str:
+    if finding.engines == (COMPILER,):
+        return "the compiler alone; it needs no GPU"
+    if entry.shown_by_gpu:
+        builds = dict.fromkeys(record.build for record in entry.verdicts if record.on_gpu) or [finding.build]
+        return f"a GPU (with {', '.join(builds)})" + " and layoutfuzz's CPU emulator" * (EMULATOR in finding.engines)
+    return "layoutfuzz's CPU emulator; no GPU has confirmed it"
+
+
+def _environment(entry: Entry) -> Iterator[str]:
+    if (finding := entry.finding) and (seen := entry.reproduction or finding):
+        yield from (f"Triton: {seen.build}", f"Target: {seen.target}")
+        if seen.target.startswith("gfx") and not entry.shown_by_gpu:
+            yield NO_AMD_HARDWARE
+        yield f"Found with layoutfuzz {re.sub(r'[^0-9a-z.+]', '', finding.layoutfuzz)}"
+
+
+def _bullets(facts: list[str]) -> str:
+    return "\n".join(f"- {fact}" for fact in facts)
 
 
 def _fenced(text: str, language: str = "text") -> str:
@@ -30,51 +108,9 @@ def _fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def _seen_by(entry: Entry, finding: Finding) -> str:
-    if finding.engines == (COMPILER,):
-        return "the compiler alone; it needs no GPU"
-    if entry.shown_by_gpu:
-        return "a GPU and layoutfuzz's CPU emulator" if EMULATOR in finding.engines else "a GPU"
-    return "layoutfuzz's CPU emulator; no GPU has confirmed it"
-
-
-def report_text(entry: Entry, repro: str) -> str:
-    finding = entry.finding
-    title = f"{finding.kind} in Gluon {finding.op} on {finding.target}" if finding else "Regression case"
-    parts = [
-        f"# {title}",
-        "## Describe the bug",
-        _fenced(describe(entry.case) + (f":\n{finding.detail}" if finding else "")),
-    ]
-    if finding and not finding.shrunk:
-        parts.append("The run ended before this case was shrunk; `layoutfuzz shrink` on its folder finishes the job.")
-    if finding and finding.other_symptoms:
-        parts += ["With other sizes or layouts, it shows as:", _fenced("\n".join(finding.other_symptoms))]
-    if said := "\n".join(filter(None, (entry.cause and f"{entry.cause}.", entry.notes))):
-        parts.append(_fenced(said))
-    if len(repro) <= _MAX_INLINE_SCRIPT:
-        parts += [
-            "This script exits 1 on the bug, 0 when all is right, and 2 when it cannot tell.",
-            _fenced(repro, "python"),
-        ]
-    else:
-        parts.append("`repro.py`, beside this file, shows it.")
-    facts = []
-    if finding:
-        facts += [f"Triton: {finding.build}", f"Target: {finding.target}", f"Shown by: {_seen_by(entry, finding)}"]
-        if finding.target.startswith("gfx") and not entry.shown_by_gpu:
-            facts.append(NO_AMD_HARDWARE)
-        facts += [f"Found with layoutfuzz {re.sub(r'[^0-9a-z.+]', '', finding.layoutfuzz)}"]
-    facts += [f"First bad build: {entry.first_bad}"] * bool(entry.first_bad)
-    facts += [f"First fixed build: {entry.first_fixed}"] * bool(entry.first_fixed)
-    facts += [f"Public report: <{link}>" for link in entry.links]
-    parts += ["## Environment details", "\n".join(f"- {fact}" for fact in facts), _table(entry)]
-    return printable("\n\n".join(filter(None, parts))) + "\n"
-
-
 def _table(entry: Entry) -> str:
     labels = {(record.build, record.target): record.label for record in entry.verdicts}
     rows = [["Triton", *entry.targets], ["---"] * (1 + len(entry.targets))]
-    for build in dict.fromkeys(build for build, _ in labels):
+    for build in sorted({build for build, _ in labels}, key=Version):
         rows.append([build, *(labels.get((build, target), "") for target in entry.targets)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows) if labels else ""

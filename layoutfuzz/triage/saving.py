@@ -8,7 +8,7 @@ from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import EMULATOR, GPU, Outcome, Verdict
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Files, Saved
-from layoutfuzz.store.entry import Entry, Finding, Record, Status
+from layoutfuzz.store.entry import Entry, Finding, Record, Reproduction, Status
 from layoutfuzz.store.example import Example
 from layoutfuzz.store.regression import pytest_text
 from layoutfuzz.store.repro import repro_text
@@ -43,7 +43,16 @@ def entry_files(identifier: str, failing: FailingCase, setup: Setup, *, shrunk: 
         each for each in failing.elsewhere if each.build != build and each.verdict is not Verdict.UNSUPPORTED
     ):
         entry = entry.with_record(replace(record, verdict=Verdict.PASSED) if record.verdict.is_pass else record)
-    return entry, generated_files(failing, finding, setup)
+    return replace(entry, reproduction=reproduction_of(failing, setup)), generated_files(failing, finding, setup)
+
+
+def reproduction_of(failing: FailingCase, setup: Setup) -> Reproduction | None:
+    exhibits, blame = failing.exhibits, failing.blame
+    if not exhibits.simplest or not blame:
+        return None
+    failure = exhibits.simplest[1]
+    where = failure.kind, setup.build.name, setup.target.name
+    return Reproduction(*where, failure.detail, blame.passes, blame.unsure, exhibits.interpreter, exhibits.plain_triton)
 
 
 def generated_files(failing: FailingCase, finding: Finding, setup: Setup) -> Files:

@@ -80,7 +80,7 @@ def test_no_release_is_fetched_unasked(tmp_path, monkeypatch):
     monkeypatch.setattr("layoutfuzz.compiler.builds.find_spec", lambda _: None)
     write_entry(tmp_path / "corpus", entry(record("3.6.0", Kind.WRONG_RESULT)))
     assert invoke(tmp_path, "report", "corpus").status == 0
-    assert "no release that fails is on this machine" in (tmp_path / "layoutfuzz-report.html").read_text()
+    assert "fetches a release that has the bug" in (tmp_path / "layoutfuzz-report.html").read_text()
     assert not (tmp_path / "cache").exists()
 
 

@@ -13,7 +13,9 @@ INTERPRETER = "interpreter"
 class Opinion:
     """Its server starts with the first question. `folder` holds the `triton` package."""
 
-    def __init__(self, folder: Path, *, interprets: bool = False) -> None:
+    def __init__(self, folder: Path, *, interprets: bool = False, stock: bool = False) -> None:
+        """With `stock`, the interpreter is as Triton has it, faults and all."""
+        self._stock = stock
         self.interprets = interprets
         self._folder = folder
         self._server: Server | None = None
@@ -32,7 +34,9 @@ class Opinion:
 
     @cached_property
     def _worker(self) -> Worker:
-        self._server = Server("layoutfuzz.emulation.against.service:start", str(self._folder), self.interprets)
+        self._server = Server(
+            "layoutfuzz.emulation.against.service:start", str(self._folder), self.interprets, self._stock
+        )
         return Worker(self._server.address)
 
     def ask(self, question: Question, seconds: float) -> Answer:
@@ -43,6 +47,9 @@ class Opinion:
         except Died as death:
             return Answer(obstacle=f"its worker died ({death})")
         return answer
+
+    def start_afresh(self) -> None:
+        self._worker.replace()
 
     def close(self) -> None:
         if self._server:

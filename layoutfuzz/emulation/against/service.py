@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -27,13 +28,13 @@ from layoutfuzz.text import one_line
 MAX_REASON = 200  # characters
 
 
-def start(folder: str | None, interprets: bool) -> Handler:
+def start(folder: str | None, interprets: bool, stock: bool) -> Handler:
     warnings.simplefilter("ignore")
     os.environ["TRITON_INTERPRET"] = str(int(interprets))
     triton = import_triton(folder)
     from layoutfuzz.compiler.redirection import Driver
 
-    if interprets:
+    if interprets and not stock:
         from layoutfuzz.compiler.interpreter.running import install
 
         install()
@@ -44,7 +45,7 @@ def start(folder: str | None, interprets: bool) -> Handler:
         take_log()
         triton.runtime.driver.set_active(Driver(question.program.target))  # a kernel may ask what the target is
         try:
-            return (_interpret if interprets else _compile_and_run)(question)
+            return (_interpret_as_it_is if stock else _interpret if interprets else _compile_and_run)(question)
         except Exception as error:
             return Answer(obstacle=reason(error))
 
@@ -95,6 +96,18 @@ def _interpret(question: Question) -> Answer:
     except KernelFault as fault:
         return Answer(fault=fault)
     return Answer(memory.regions, contended=memory.contended)
+
+
+def _interpret_as_it_is(question: Question) -> Answer:
+    from layoutfuzz.compiler.interpreter.stock import interpret_as_it_is
+
+    program, recording = question.program, question.recording
+    assert recording
+    memory = {start: data.copy() for start, data in recording.memory.items()}
+    shifts = {start: data.ctypes.data - start for start, data in memory.items()}
+    here = tuple(replace(each, address=each.address + shifts[each.region_in(memory)]) for each in recording.tensors)
+    interpret_as_it_is(_value(program, program.kernel), _values(replace(recording, tensors=here)), recording.grid)
+    return Answer(memory)
 
 
 def _compile_and_run(question: Question) -> Answer:

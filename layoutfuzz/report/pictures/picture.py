@@ -43,6 +43,7 @@ class Sheet:
     heading: str
     lines: tuple[str, ...]
     pictures: tuple[Picture, ...]
+    code: str = ""
 
 
 def coordinates(element: int, shape: Shape, separator: str = ", ") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from layoutfuzz.campaign.reruns import Rerun, Rerunner, own_release, own_target
+from layoutfuzz.campaign.reruns import Rerun, Rerunner, own_target
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput, Invalid
 from layoutfuzz.importing.layouts import parse_element, parse_pasted, parse_shape
@@ -12,7 +12,7 @@ from layoutfuzz.report.pictures.findings import pictures_of
 from layoutfuzz.report.pictures.layouts import banks_of, natural_shape, picture_of, placed
 from layoutfuzz.report.pictures.picture import Sheet
 from layoutfuzz.store import corpus
-from layoutfuzz.store.report import describe
+from layoutfuzz.store.titles import describe
 
 
 def sheet_of_layout(text: str, shape_text: str | None, dtype: str | None, target: str | None) -> Sheet:
@@ -41,7 +41,7 @@ def sheet_of_entry(
     rerun = Rerun("It was not run again, so nothing is marked.")
     if not no_run:
         with Rerunner(say) as rerunner:
-            rerun = rerunner.rerun(entry, triton or own_release(entry), target)
+            rerun = rerunner.rerun(entry, triton, target) if triton else rerunner.rerun_at_hand(entry, target)
     heading, detail = f"regression case {entry.id}", []
     if finding:
         heading = (
@@ -49,4 +49,6 @@ def sheet_of_entry(
         )
         detail = [f"As found: {finding.detail}"]
     pictures = pictures_of(entry.case, rerun.wrong, banks_of(target))
-    return Sheet(heading, (describe(entry.case), *detail, rerun.said), pictures)
+    # A computed case's kernel says more than its layouts, and in plain Triton it has none.
+    code = entry.case.kernel(entry.case.needs).body.strip() if entry.case.scope.arrays else ""
+    return Sheet(heading, (describe(entry.case), *detail, rerun.said), pictures, code)

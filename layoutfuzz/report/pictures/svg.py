@@ -57,6 +57,10 @@ def svg_text(sheet: Sheet, at: Shape | None = None) -> str:
     canvas.paragraph(sheet.heading, font_weight="bold")
     for line in sheet.lines:
         canvas.paragraph(line)
+    for line in filter(None, sheet.code.splitlines()):
+        canvas.y += _LINE
+        indent = len(line) - len(line.lstrip())
+        canvas.add("text", line.lstrip(), x=_MARGIN + indent * _CHARACTER, y=canvas.y - 5, fill=_FAINT)
     for picture in sheet.pictures:
         canvas.y += _LINE * (canvas.y > _MARGIN)
         canvas.paragraph(picture.title, font_weight="bold")

@@ -23,6 +23,8 @@ def sheet_lines(sheet: Sheet, width: int, at: Shape | None = None) -> Iterator[T
     yield from paragraph(sheet.heading, "", "bold")
     for line in sheet.lines:
         yield from paragraph(line)
+    if sheet.code:
+        yield from (Text(line and _INDENT + line) for line in ["", *sheet.code.splitlines()])
     for index, picture in enumerate(sheet.pictures):
         if index or sheet.heading:
             yield Text()
