@@ -44,7 +44,7 @@ OPERATIONS = {
     "index": Operation(28, values.add_index, languages=BOTH),
     "arithmetic": Operation(12, values.add_arithmetic, languages=BOTH),
     "cast": Operation(7, values.add_cast, languages=BOTH),
-    "reduce": Operation(14, values.add_reduce, languages=BOTH),
+    "reduce": Operation(18, values.add_reduce, languages=BOTH),
     "scan": Operation(4, values.add_scan),
     "reshape": Operation(9, values.add_reshape),
     "gather": Operation(3, values.add_gather),
@@ -66,7 +66,7 @@ def _draw_operations(choose: Chooser, offered: tuple[str, ...]) -> tuple[str, ..
     chosen = {first, *(choose.weighted(weights) for _ in range(choose.weighted({0: 5, 1: 4, 2: 1})))}
     if first != "dot" and choose.chance(70):
         chosen.discard("dot")  # which would take over the program, and most of its time
-    if "loop" in offered and choose.chance(75 if chosen & {"dot", "descriptor"} else 40):
+    if "loop" in offered and choose.chance(70 if chosen & {"dot", "descriptor", "reduce"} else 40):
         chosen.add("loop")
     if "dot" in chosen and "descriptor" in offered and choose.chance(30):
         chosen.add("descriptor")
@@ -86,12 +86,16 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
     if "index" in operations and choose.chance(70):
         # The analysis is put to use only where a thread holds several elements.
         sizes, ranks = (threads * choose.one_of((2, 4, 4, 8)), sizes[0]), {(1,): 3, (1, 2): 1, (2,): 1}
+    elements = choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)
+    if "reduce" in operations and choose.chance(50):
+        # Reductions of the rows of a tile of floats are what the compiler has most tricks for.
+        elements, ranks = (Element.FP32, elements[0]), {(2,): 1}
     if is_control_flow := operations == ("loop",):
         ranks = {(0,): 3, (0, 1): 2, (1,): 1}
     return Theme(
         operations,
         sizes,
-        elements=(choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)),
+        elements,
         ranks=choose.weighted({each: ranks[each] for each in ranks if max(each) < 3 or language is Language.TRITON}),
         most_elements=threads * _REGISTERS,
         grid=grid,
