@@ -96,7 +96,7 @@ TARGETS = {
         Target("gfx1151", "hip", "gfx1151", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=1),
         Target("gfx1200", "hip", "gfx1200", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=2),
         Target("gfx1201", "hip", "gfx1201", 32, 64 * KIB, 1, _AMD_FP8, matrix_version=2),
-        Target("gfx1250", "hip", "gfx1250", 32, 320 * KIB, 1, _AMD_FP8, matrix_version=3),
+        Target("gfx1250", "hip", "gfx1250", 32, 320 * KIB, 4, _AMD_FP8, matrix_version=3),
     )
 }
 

@@ -113,7 +113,8 @@ def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...], sani
         {count: weight for count, weight in (_SANITIZED_WARPS if sanitizer else _WARPS).items() if count in counts}
     )
     in_clusters = tuple(name for name in operations if _OPERATIONS[name].in_clusters)
-    most_ctas = target.max_ctas if in_clusters and not sanitizer else 1
+    # AMD's backend refuses whatever moves data between the CTAs of a cluster.
+    most_ctas = target.max_ctas if in_clusters and not sanitizer and not target.is_amd else 1
     num_ctas = choose.weighted({count: weight for count, weight in _CTAS.items() if count <= most_ctas})
     operations = in_clusters if num_ctas > 1 else operations
     length = choose.weighted(_SANITIZED_LENGTHS if sanitizer else _LENGTHS)

@@ -24,7 +24,7 @@ entry:
 UNTOUCHED = 0xEE
 
 
-def run(body, x=(), kind="i32", dtype=np.int32, count=1, warps=1, target="gfx942", functions="", shared=4096):
+def run(body, x=(), kind="i32", dtype=np.int32, count=1, warps=1, target="gfx942", functions="", shared=4096, ctas=1):
     """`body` makes `%r`, which is `count` times `dtype`, from the thread's number `%t` and its word `%x` of `%in`."""
     found = find_target(target)
     threads = found.lanes * warps
@@ -33,7 +33,7 @@ def run(body, x=(), kind="i32", dtype=np.int32, count=1, warps=1, target="gfx942
     out = np.full(threads * count * np.dtype(dtype).itemsize, UNTOUCHED, np.uint8)
     regions = [Region("in", 1 << 40, words.view(np.uint8)), Region("out", 2 << 40, out)]
     text = _MODULE.format(body=body, kind=kind, functions=functions)
-    result = Kernel(text, found, warps, 1, shared).run([pointer(region.address) for region in regions], regions)
+    result = Kernel(text, found, warps, ctas, shared).run([pointer(region.address) for region in regions], regions)
     if result.hazard:
         raise result.hazard
     return (out.view(dtype).reshape(threads, count) if count > 1 else out.view(dtype)).tolist()

@@ -9,6 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from layoutfuzz.elements import Array
+from layoutfuzz.emulator.global_memory import GlobalMemory
+from layoutfuzz.emulator.llvm import hostcall
 from layoutfuzz.emulator.llvm.lanes import require_whole_waves
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction, note
 from layoutfuzz.emulator.llvm.types import GLOBAL, SHARED, Type
@@ -49,6 +51,11 @@ class Access:
         threads = machine.active_threads()
         return cls(machine, addresses[threads], kind.space, alignment, threads)
 
+    @property
+    def memory(self) -> GlobalMemory | hostcall.HostBuffers:
+        is_hosts = len(self.addresses) and self.addresses[0] >> 48 == hostcall.BUFFER >> 48
+        return hostcall.HostBuffers.of(self.machine) if is_hosts else self.machine.memory
+
     def name(self, row: int) -> str:
         return self.machine.threads.name(self.threads[row])
 
@@ -67,7 +74,7 @@ class Access:
         """A row of bytes from global memory for each address."""
         if not len(self.addresses):
             return np.empty((0, size), np.uint8)
-        return self.machine.memory.load(self.addresses, size, self.threads, self.alignment, order)
+        return self.memory.load(self.addresses, size, self.threads, self.alignment, order)
 
     def copy_in(self, data: Array, queue: Queue) -> None:
         """Writes a row of bytes to each shared address, asynchronously."""
@@ -117,7 +124,7 @@ class Access:
         machine = self.machine
         if not self.is_shared:
             data = self.own(self.defined(value, "global memory"), kind)
-            machine.memory.store(self.addresses, data, self.threads, self.alignment, order)
+            self.memory.store(self.addresses, data, self.threads, self.alignment, order)
             return
         places = self.places(kind.size)
         machine.shared.write(places, self.threads, self.own(value.bits, kind), size=kind.size, order=order)
@@ -139,7 +146,7 @@ class Access:
             places = self.places(kind.size)
             old = machine.shared.atomic(places[:, 0], self.threads, word, update, order)
             return self.with_shadow(old[:, None].view(np.uint8), places, kind)
-        old = machine.memory.atomic(self.addresses, word, update, self.threads, order)
+        old = self.memory.atomic(self.addresses, word, update, self.threads, order)
         return Value(self.spread(old[:, None].view(np.uint8), kind))
 
 
@@ -161,7 +168,7 @@ def store(this: Statement, machine: Machine, value: Value, pointer: Value) -> No
     Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source, order)
 
 
-@instruction("llvm.amdgcn.make.buffer.rsrc", form="p0|p1 i16 i32|i64 i32 -> p8")
+@instruction("llvm.amdgcn.make.buffer.rsrc", form="p0|p1|p4 i16 i32|i64 i32 -> p8")
 def make_buffer(_: Statement, base: Value, stride: Value, length: Value, flags: Value) -> Value:
     # Bits 14 and 15 of the stride switch swizzling on; a raw access ignores the stride itself.
     if (stride.bits >> 15).any():

@@ -8,13 +8,14 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.llvm.syntax import Line
-from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
-from layoutfuzz.emulator.llvm.values import Operand, Register, Value, require_defined
+from layoutfuzz.emulator.llvm.table import Statement, effect, instruction
+from layoutfuzz.emulator.llvm.values import Operand, Register, Value, constant, require_defined, signed
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.errors import KernelFault, Unsupported
 
 BARRIER = "llvm.amdgcn.s.barrier"
 BARRIER_SIGNAL, BARRIER_WAIT = f"{BARRIER}.signal", f"{BARRIER}.wait"  # its two halves, from gfx12 on
+_WORKGROUP, _CLUSTER = -1, -3  # the numbers of their barriers
 Copies = Sequence[tuple[Register, Operand]]
 
 
@@ -66,11 +67,15 @@ class Wait(_Placed):
 
     blocks = True
 
+    def __init__(self, line: Line, number: int) -> None:
+        super().__init__(line)
+        self._number = number
+
     def ready(self, machine: Machine) -> Array:
-        return machine.barriers.is_open(BARRIER)
+        return machine.barriers.is_open(self._number)
 
     def execute(self, machine: Machine) -> None:
-        machine.barriers.leave(BARRIER, machine.active)
+        machine.barriers.leave(self._number, machine.active)
 
 
 class FailedAssertion(_Placed):
@@ -86,17 +91,27 @@ def _first_active(machine: Machine) -> str:
     return machine.threads.name(machine.active_threads()[0])
 
 
-def check_barrier(this: Statement) -> None:
-    """Barrier -1 is the workgroup's. The others belong to the cluster, or are named."""
+def barrier_number(this: Statement) -> int:
+    if not this.operands:
+        return _WORKGROUP
     number = this.operands[0].source
-    if not isinstance(number, Value) or immediate(number) != this.source.mask:
-        raise Unsupported(f"{this.name} of a barrier other than the workgroup's")
+    if not isinstance(number, Value) or (found := signed(number.bits, this.source).item()) not in (
+        _WORKGROUP,
+        _CLUSTER,
+    ):
+        raise Unsupported(f"{this.name} of a named barrier")
+    return int(found)
 
 
 @effect(BARRIER, BARRIER_SIGNAL, form="i32?")
-def arrive(_: Statement, machine: Machine, *__: Value) -> None:
-    """For the barrier that is not split, the decoder follows this with a `Wait`."""
-    machine.barriers.arrive(BARRIER, machine.active, machine.threads.per_cta)
+def arrive(this: Statement, machine: Machine, *_: Value) -> None:
+    """The decoder follows a barrier that is not split with a `Wait`. At the cluster's, one wave speaks for its CTA."""
+    threads = machine.threads
+    if barrier_number(this) == _WORKGROUP:
+        machine.barriers.arrive(_WORKGROUP, machine.active, threads.per_cta)
+    else:
+        spoken_for = np.repeat(machine.active.reshape(-1, threads.per_cta).any(axis=1), threads.per_cta)
+        machine.barriers.arrive(_CLUSTER, spoken_for, threads.per_cta * threads.ctas)
 
 
 @effect("llvm.trap", "unreachable", form="")
@@ -116,22 +131,40 @@ def fence(this: Statement, machine: Machine) -> None:
 @instruction("llvm.amdgcn.sched.barrier", "llvm.amdgcn.sched.group.barrier", "llvm.amdgcn.iglp.opt", form="i32*")
 @instruction("llvm.amdgcn.s.setprio", "llvm.amdgcn.s.sleep", BARRIER_WAIT, form="i16|i32")
 @instruction("llvm.amdgcn.global.prefetch", form="p1 i32")
+@instruction("llvm.amdgcn.s.sendmsg", form="i32 i32")
 @instruction("llvm.assume", form="i1")
 @instruction("llvm.experimental.noalias.scope.decl", form="T?")
 def nothing(_: Statement, *__: Value) -> None:
     """Each access is over before the next begins, and the lanes of a wave are always in step."""
 
 
-def check_assembly(this: Statement) -> None:
-    """Triton's only inline assembly outside an assertion is empty: it hides a value, or memory, from the optimiser."""
+# Triton's own inline assembly hides things from the optimiser, waits for shared memory, or asks for the compute unit.
+_ASSEMBLY = {
+    ("", "=v,0"): "asm",
+    ("", "~{memory}"): "asm",
+    ("s_waitcnt lgkmcnt(0) ", ""): "asm",
+    ("s_getreg_b32 $0, hwreg(4, 8, 8)", "=r"): "compute unit",
+    ("s_getreg_b32 $0, hwreg(23, 10, 4)", "=r"): "compute unit",
+}
+
+
+def name_assembly(this: Statement) -> str:
+    """Its entry in the table."""
     text, constraints = this.flags[-2:]
-    if text != '""' or constraints not in ('"=v,0"', '"~{memory}"'):
+    if not (name := _ASSEMBLY.get((text.strip('"'), constraints.strip('"')))):
         raise Unsupported(f"the inline assembly {text}, {constraints}")
+    return name
 
 
 @instruction("asm", form="T?")
 def hide(_: Statement, value: Value | None = None) -> Value | None:
     return value
+
+
+@instruction("compute unit", form="-> i32")
+def find_compute_unit(_: Statement) -> Value:
+    """Hardware is free to run every workgroup on the first."""
+    return constant(0)
 
 
 # Triton lays threads and the workgroups of a cluster along x.

@@ -13,15 +13,14 @@ from layoutfuzz.emulator.llvm import syntax
 from layoutfuzz.emulator.llvm.blocks import convergent_order
 from layoutfuzz.emulator.llvm.control import (
     BARRIER,
-    BARRIER_SIGNAL,
     BARRIER_WAIT,
     Exit,
     FailedAssertion,
     Jump,
     Label,
     Wait,
-    check_assembly,
-    check_barrier,
+    barrier_number,
+    name_assembly,
 )
 from layoutfuzz.emulator.llvm.flows import pointer_flows
 from layoutfuzz.emulator.llvm.reader import Names, Reader
@@ -90,13 +89,10 @@ class _Expansion:
             self._call(this, line, operations)
         else:
             if "asm" in this.flags:
-                check_assembly(this)
-                this.name, this.flags = "asm", []
+                this.name, this.flags = name_assembly(this), []
             operations.append(Instruction(this, line))
-            if this.name in (BARRIER_SIGNAL, BARRIER_WAIT):
-                check_barrier(this)
             if this.name in (BARRIER, BARRIER_WAIT):
-                operations.append(Wait(line))
+                operations.append(Wait(line, barrier_number(this)))
 
     def _jumps(self, this: Statement, line: Line, block: str) -> list[Jump]:
         """A `br` names the label for true first; a `switch` names its default first."""

@@ -18,6 +18,7 @@ from layoutfuzz.emulator.llvm.values import (
     any_undefined,
     computed,
     constant,
+    frozen,
     moved,
     side_by_side,
     signed,
@@ -151,7 +152,15 @@ def set_mode(_: Statement, machine: Machine, field: Value, value: Value) -> None
 @effect("llvm.amdgcn.fmed3", form="F F F")
 @effect("fpext", "fptrunc", form="F -> F")
 def apply(this: Statement, machine: Machine, *values: Value) -> Value:
-    return _result(this, machine, _FUNCTIONS[this.name](*_operands(this, *values)), *values)
+    settled = [_settled(machine, each, this.source) for each in values]
+    return _result(this, machine, _FUNCTIONS[this.name](*_operands(this, *settled)), *settled)
+
+
+def _settled(machine: Machine, value: Value, kind: Type) -> Value:
+    """Casts from fp8 scale a float of which a few bits are undefined, and keep only what those cannot reach."""
+    if value.undefined is None:
+        return value
+    return frozen(machine, value, np.where(value.undefined == kind.mask, 0, value.undefined))
 
 
 @effect(*(f"llvm.amdgcn.{name}" for name in _NATIVE), form="F")

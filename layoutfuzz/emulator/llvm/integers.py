@@ -214,10 +214,11 @@ def change_space(_: Statement, address: Value) -> Value:
     return address
 
 
+@instruction("getelementptr", form="P I -> struct", flags="nuw")
 @instruction("getelementptr", form="P I I? -> I|F|P", flags="nuw")
 def offset(this: Statement, base: Value, *indices: Value) -> Value:
     """The first index counts in whole values of the type, and a second in its elements."""
     address = base.bits
     for index, operand, counted in zip(indices, this.operands[1:], (this.type, this.type.scalar), strict=False):
-        address = address + signed(index.bits, operand.type).view(np.uint64) * counted.size
+        address = address + signed(index.bits, operand.type).view(np.uint64) * counted.stride
     return computed(address, this.source, base, *indices)

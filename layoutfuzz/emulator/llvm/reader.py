@@ -95,7 +95,7 @@ class Reader:
         return Unsupported(f"the LLVM syntax `{token}` in {self._text.rpartition(' = ')[2].split()[0]}")
 
     def _items(self, statement: Statement, end: str) -> None:
-        """An operand with no type of its own has that of the one before."""
+        """An operand with no type of its own has that of the one before, but for the index of a member."""
         kind = types.VOID
         while (token := self._peek()) != end:
             if token in (",", "(", ")") or token.startswith("#"):
@@ -110,7 +110,7 @@ class Reader:
             elif token.startswith("@") and self._peek(1) == "(":
                 statement.name = self._take()
             elif self._at_value():
-                statement.operands.append(self._operand(_I32 if kind.members else kind))
+                statement.operands.append(self._operand(_I32 if statement.name.endswith("value") else kind))
             else:
                 self._word(statement)
         self._at += 1

@@ -14,6 +14,7 @@ _DEBUG = re.compile(r"!dbg (!\d+)")
 _LOCATION = re.compile(r"^(!\d+) = (?:distinct )?!DILocation\(line: (\d+)(?:.*inlinedAt: (!\d+))?", re.MULTILINE)
 _SHARED = re.compile(rf"^(@{NAME}) = external .*addrspace\(3\) global", re.MULTILINE)
 _TABLE = re.compile(rf"^(@{NAME}) = .*addrspace\(4\) constant (\[\d+ x \w+\] \[.*)", re.MULTILINE)
+_NAMED_TYPE = re.compile(rf"^(%{NAME}) = type (.*)", re.MULTILINE)
 _FLUSHING = re.compile(r'"denormal-fp-math(?:-f32)?"="preserve-sign|denormal_fpenv\([^)]*preservesign')
 _TEXT = re.compile(rf'^(@{NAME}) = .* c"(.*?)(?:\\0A)?(?:\\00)?"', re.MULTILINE)
 
@@ -45,6 +46,8 @@ class Module:
 
 
 def parse(text: str) -> Module:
+    for name, struct in _NAMED_TYPE.findall(text):
+        text = re.sub(rf"(getelementptr [a-z ]*){re.escape(name)},", rf"\g<1>{struct},", text)
     lines, functions, kernels = _source_lines(text), {}, []
     for found in re.finditer(r"^define .*?^}", text, re.MULTILINE | re.DOTALL):
         # The cases of a switch each stand on a line of their own.

@@ -54,6 +54,18 @@ class Type:
             raise Unsupported(f"an LLVM {self.name} as bytes")
         return -(-self.bits * self.count // 8)
 
+    @cached_property
+    def stride(self) -> int:
+        """The bytes from one to the next in an array. Each member of a struct is aligned to its scalars."""
+        end = 0
+        for member in self.members:
+            end += -end % member.alignment + member.stride
+        return end + -end % self.alignment if self.members else self.size
+
+    @property
+    def alignment(self) -> int:
+        return max((member.alignment for member in self.members), default=0) or self.scalar.size
+
     @property
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(FLOATS[self.name])
@@ -74,7 +86,11 @@ def integer(bits: int) -> Type:
 
 @cache
 def vector(element: Type, count: int) -> Type:
-    return struct((element,) * count) if element.members else replace(element, count=count * element.count)
+    return (
+        struct((element,) * count)
+        if element.scalar != element or element.members
+        else replace(element, count=count * element.count)
+    )
 
 
 def floating(name: str) -> Type:

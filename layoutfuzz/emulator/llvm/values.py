@@ -65,6 +65,14 @@ def spoiled(result: Value, where: Array, kind: Type) -> Value:
     return masked(result.bits, result.unsure() | where * np.uint64(kind.mask))
 
 
+def frozen(machine: Machine, value: Value, bits: Array) -> Value:
+    """These undefined bits become arbitrary ones, which a second run with other garbage tells from meaningful ones."""
+    if not bits.any():
+        return value
+    noise = machine.garbage.take(value.bits.size, np.uint64).reshape(value.bits.shape)
+    return masked(value.bits & ~bits | noise & bits, value.unsure() & ~bits)
+
+
 def any_undefined(vector: Value) -> Array:
     """A column that says which threads have an undefined element."""
     return np.asarray(vector.unsure().any(axis=1, keepdims=True))

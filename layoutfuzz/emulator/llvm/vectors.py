@@ -5,7 +5,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Value, chosen, moved, recast, rows, side_by_side, spoiled
+from layoutfuzz.emulator.llvm.values import Value, chosen, frozen, moved, recast, rows, side_by_side, spoiled
 from layoutfuzz.emulator.machine import Machine
 
 _BYTE_PLACES = np.arange(0, 32, 8, dtype=np.uint64)
@@ -25,12 +25,8 @@ def select(this: Statement, condition: Value, first: Value, second: Value) -> Va
 
 
 @effect("freeze", form="T")
-def freeze(this: Statement, machine: Machine, value: Value) -> Value:
-    """Undefined bits become arbitrary ones, which the second run with other garbage tells from meaningful ones."""
-    if value.undefined is None:
-        return value
-    noise = machine.garbage.take(value.bits.size, np.uint64).reshape(value.bits.shape)
-    return Value(value.bits & ~value.undefined | noise & value.undefined)
+def freeze(_: Statement, machine: Machine, value: Value) -> Value:
+    return value if value.undefined is None else frozen(machine, value, value.undefined)
 
 
 def _beyond(index: Value, kind: Type) -> Array:

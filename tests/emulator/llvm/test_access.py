@@ -26,8 +26,8 @@ def test_a_split_barrier_orders_what_precedes_its_signal_before_what_follows_its
             run(too_little, warps=2)
     with pytest.raises(KernelFault, match="deadlock"):
         run(exchange(between=wait), warps=2)
-    with pytest.raises(Unsupported, match="other than the workgroup's"):
-        run(exchange(between=signal.replace("-1", "-3")))
+    with pytest.raises(Unsupported, match="named barrier"):
+        run(exchange(between=signal.replace("-1", "2")))
 
 
 def test_a_compiler_fence_does_nothing():
@@ -145,3 +145,38 @@ def transposed(name, bits, count, target):
 )
 def test_a_transposed_read_gives_each_lane_a_column(name, bits, target, lane, suppliers, element):
     assert transposed(name, bits, len(suppliers), target)[lane] == [(each, element) for each in suppliers]
+
+
+def test_the_clusters_barrier_waits_for_each_workgroup():
+    signal = "call void @llvm.amdgcn.s.barrier.signal(i32 -3)"
+    body = f"""
+  %rank = call i32 @llvm.amdgcn.cluster.workgroup.id.x()
+  %gives = icmp eq i32 %rank, 0
+  br i1 %gives, label %give, label %take
+take:
+  {signal}
+  call void @llvm.amdgcn.s.barrier.wait(i16 -3)
+  br label %end
+give:
+  {signal}
+  call void @llvm.amdgcn.s.barrier.wait(i16 -3)
+  ret void
+end:
+  %r = add i32 %rank, 1"""
+    assert run(body, target="gfx1250", ctas=2) == [2] * 32
+    with pytest.raises(KernelFault, match="deadlock"):
+        run(body.replace(signal, "", 1), target="gfx1250", ctas=2)
+
+
+@pytest.mark.parametrize("left", [0, 1])
+def test_gfx1250_counts_the_copies_that_each_lane_addresses(left):
+    body = f"""
+  %place = getelementptr i32, ptr addrspace(3) @smem, i32 %t
+  call void @llvm.amdgcn.global.load.async.to.lds.b32(ptr addrspace(1) %from, ptr addrspace(3) %place, i32 0, i32 0)
+  call void @llvm.amdgcn.s.wait.asynccnt(i16 {left})
+  %r = load i32, ptr addrspace(3) %place, align 4"""
+    if left:
+        with pytest.raises(KernelFault, match="may still be in flight"):
+            run(body, range(32), target="gfx1250")
+    else:
+        assert run(body, range(32), target="gfx1250") == list(range(32))

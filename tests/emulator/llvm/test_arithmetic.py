@@ -113,6 +113,13 @@ def value(lines, kind):
         ("select i1 true, i32 3, i32 poison", "i32", 3),
         ("%w = bitcast <2 x i16> <i16 7, i16 poison> to i32; %s = add i32 %w, 1; trunc i32 %s to i16", "i16", 8),
         ("%w = bitcast <2 x i16> <i16 poison, i16 7> to i32; lshr i32 %w, 16", "i32", 7),
+        ("%s = insertvalue { i8, float } poison, float 2.0, 1; extractvalue { i8, float } %s, 1", "float", 2),
+        (
+            "%w = and i32 undef, 133169152; %f = bitcast i32 %w to float; %p = fmul float %f, 2.0; "
+            "%b = bitcast float %p to i32; trunc i32 %b to i16",
+            "i16",
+            0,
+        ),
         ("%f = freeze i32 poison; sub i32 %f, %f", "i32", 0),
     ],
 )
@@ -147,6 +154,11 @@ def test_value(lines, kind, expected):
 def test_poison_that_reaches_an_output_is_a_fault(lines):
     with pytest.raises(KernelFault, match="use of poison or undef: it reaches global memory"):
         value(lines, "i8")
+
+
+def test_a_partly_undefined_float_is_still_no_answer():
+    with pytest.raises(KernelFault, match=r"reaches byte \d of out"):
+        value("%w = and i32 undef, 133169152; %f = bitcast i32 %w to float; fmul float %f, 2.0", "float")
 
 
 def test_frozen_poison_is_still_no_answer():

@@ -156,3 +156,20 @@ def test_mbcnt_gives_the_lanes_number_as_in_the_isa_guide():
 def test_a_mode_or_intrinsic_that_is_not_modelled_is_unsupported(line):
     with pytest.raises(Unsupported):
         run(line)
+
+
+def test_permute_sends_to_the_named_lane():
+    """Lanes 2n and 2n + 1 both send to lane n."""
+    body = "%a = shl i32 %t, 1\n%r = call i32 @llvm.amdgcn.ds.permute(i32 %a, i32 %t)"
+    assert run(body) == [*range(1, 64, 2), *[0] * 32]
+
+
+def test_on_gfx11_the_upper_lanes_of_a_wmma_operand_must_repeat_the_lower():
+    body = """
+  %h = sitofp i32 %x to half
+  %a = insertelement <16 x half> zeroinitializer, half %h, i32 0
+  %s = call <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16(<16 x half> %a, <16 x half> %a, <8 x float> zeroinitializer)
+  %r = extractelement <8 x float> %s, i32 0"""
+    assert run(body, [3] * 32, kind="float", dtype="f4", target="gfx1100") == [9] * 32
+    with pytest.raises(KernelFault, match="lane 31 of warp 0 does not repeat lane 15"):
+        run(body, [3] * 31, kind="float", dtype="f4", target="gfx1100")
