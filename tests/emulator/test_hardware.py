@@ -31,11 +31,9 @@ IN_WHOLE_PROGRAMS = (
     "wgmma m64n*",
     "st <async,mbarrier::complete_tx::bytes>",
     "cp multicast::cluster",
-    "fence mbarrier_init",
     "<setmaxnreg,__case> *",
 )
 PRINTS = ("__vprintf *",)  # a recording keeps no text
-PENDING = ("<ld,st,red,fence,cp,cvt,cvta,mbarrier> *",)
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +55,7 @@ def _comparable(sample, said):
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample.name[:80])
 def test_the_emulator_does_what_the_gpu_did(sample, recorded):
     assert sample.digest in recorded, "this sample is new or changed: record again, as docs/emulator.md says"
-    (run,) = run_emulated(sample.binary(), [sample.memory])
+    (run,) = run_emulated(sample.binary(), [sample.launch])
     ours, theirs = outcome(run), recorded[sample.digest]
     assert run.hazard is None
     assert ("fault" in ours) == ("fault" in theirs) == (sample in FAULTY)
@@ -86,7 +84,7 @@ def test_every_modifier_and_type_of_every_instruction_has_a_sample_or_a_reason()
             for types, forms in each.forms.items():
                 missing |= _features(stem, each.allowed.union(*forms), types)
     missing.difference_update(*(_features(each.stem, each.modifiers, each.types) for each in operations))
-    reasons = [each for pattern in (*NOT_ON_SM90, *IN_WHOLE_PROGRAMS, *PRINTS, *PENDING) for each in expand(pattern)]
+    reasons = [each for pattern in (*NOT_ON_SM90, *IN_WHOLE_PROGRAMS, *PRINTS) for each in expand(pattern)]
     assert {each for each in missing if not any(fnmatchcase(each, reason) for reason in reasons)} == set()
 
 

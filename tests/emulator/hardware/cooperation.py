@@ -56,6 +56,8 @@ _CACHES = "cg,cs,L1::evict_first,L1::evict_last,L1::evict_normal,L1::evict_uncha
 ACCESSES = [
     *snippets("ld.global.<s8,u8,b8,s16,u16,b32,f32> d0, [from+4];", "b64:any"),
     *snippets("ld.global.<s8,s32,u32,f64> d0, [from];", "b64:any", "b64"),
+    *snippets("st.global.<s8,u8,s16,u16,s32,s64,u64,f64> [slot], a; ld.global.s64 d0, [slot];", "b64:any", "b64"),
+    *snippets("st.global.f32 [slot], a; ld.global.b32 d0, [slot];", ANY),
     *snippets(f"ld.<{_ORDERS},acquire.gpu>.global.b32 d0, [from];", "b32"),
     *snippets(f"ld.global.<{_CACHES},nc,ca,lu,cv,L2::64B,L2::128B,L2::256B>.b32 d0, [from];", "b32"),
     *snippets(f"st.<{_ORDERS},release.gpu>.global.b32 [slot], a; ld.b32 d0, [slot];", "b32"),
@@ -74,6 +76,12 @@ ACCESSES = [
     *snippets(
         """<fence.sc.cta,fence.acq_rel.cluster,fence.acq_rel.gpu,fence.sc.sys,membar.cta,membar.gl,membar.sys>;
         mov.b32 d0, tid;"""
+    ),
+    *snippets("fence.<proxy.async.global,proxy.async.shared::cta,proxy.async.shared::cluster>; mov.b32 d0, tid;"),
+    *snippets("fence.mbarrier_init.release.cluster; mov.b32 d0, tid;"),
+    *snippets(
+        """.local .b32 word[1]; mov.u64 w0, word; cvta.local.u64 w0, w0; cvta.to.local.u64 w0, w0;
+        st.local.b32 [w0], tid; ld.local.b32 d0, [word];"""
     ),
     *snippets(
         """createpolicy.fractional.L2::evict_<first,normal,unchanged,last.L2::evict_first,last.L2::evict_unchanged>.b64
@@ -123,6 +131,18 @@ ATOMICS = [
     *snippets(_KEPT.format("red.global.<add,min,max,inc,dec>.u32 [slot], b;"), "u32 u32", warps=8),
     *snippets(_KEPT.format("red.global.<and,or,xor>.b32 [slot], b;"), "u32 u32", warps=8),
     *snippets(_KEPT.format("red.<relaxed.cta,release.cluster,relaxed.gpu,release.sys>.add.u32 [slot], b;"), "u32 u32"),
+    *(
+        sample
+        for form, bits in (("max.s32", 32), ("min.s64", 64), ("add.u64", 64), ("xor.b64", 64), ("add.f64", 64))
+        for sample in snippets(
+            _KEPT.replace("32", str(bits)).format(f"red.global.{form} [slot], b;"),
+            f"{form[-3:]} " * 2,
+            form[-3:],
+            warps=8,
+        )
+    ),
+    *snippets(_KEPT.format("red.global.add.noftz.bf16x2 [slot], b;"), "bf16x2 bf16x2", warps=8),
+    *snippets(_KEPT.format("red.global.add.noftz.bf16 [slot], b;"), "bf16x2 bf16", warps=8),
     *snippets(_KEPT.format("red.global.add.noftz.f16x2 [slot], b;"), "f16x2 f16x2", warps=8),
     *snippets(
         """st.global.v4.b32 [slot], {a, b, b, a}; atom.global.add.v2.f32 {d0, d1}, [slot], {b, b};
@@ -198,6 +218,9 @@ CONTROL = [
     *snippets(
         f"st.shared.b32 [own], a; <bar,bar.cta,barrier,barrier.cta>.sync 0; {_ACROSS_WARPS}",
         ANY,
+    ),
+    *snippets(
+        f"st.shared.b32 [own], a; shr.u32 r1, tid, 6; add.u32 r1, r1, 2; bar.sync r1, 64; {_ACROSS_WARPS}", ANY, warps=4
     ),
     *snippets(f"st.shared.b32 [own], a; barrier.sync.aligned 3, 64; {_ACROSS_WARPS}", ANY),
     *snippets(

@@ -1,6 +1,10 @@
 """Samples of asynchronous copies and of mbarriers."""
 
+from math import prod
+
+from layoutfuzz.compiler.arguments import TensorMap
 from layoutfuzz.emulator.ptx.table import expand
+from layoutfuzz.engines.runs import Pointer
 from tests.emulator.hardware.cooperation import ANY, CLUSTER_SYNC
 from tests.emulator.hardware.sample import snippets
 
@@ -88,6 +92,35 @@ def _reductions(pattern):
     return [sample for each in expand(pattern) for sample in _store(each.split()[1], f".{each.split()[0]}")]
 
 
+def _reversed(numbers):
+    return "{" + ", ".join(map(str, numbers[::-1])) + "}"
+
+
+def _from_host(shape, box, at, mode="tile", shifts="", fills=False, element="u32", **window):
+    """A dense tensor of words, in the sources."""
+    strides = tuple(4 * prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    made = TensorMap(Pointer("sources"), shape, strides, box, _CODES[element], 0, fills, **window)
+    return snippets(
+        f"""{_FIRST} @p0 mbarrier.init.shared::cta.b64 [base+4096], 1; fence.proxy.async; bar.sync 0; mov.b64 w2, map;
+        cvta.param.u64 w2, w2; @p0 mbarrier.arrive.expect_tx.shared.b64 _, [base+4096], {4 * prod(box)};
+        @p0 cp.async.bulk.tensor.{len(shape)}d.shared::cta.global.{mode}.mbarrier::complete_tx::bytes
+        [base], [w2, {_reversed(at)}], [base+4096]{shifts}; {_WAIT}
+        rem.u32 r0, tid, {prod(box) // 4}; mad.lo.u32 r0, r0, 16, base; ld.shared.v2.b64 {{d0, d1}}, [r0]; bar.sync 0;
+        @p0 mbarrier.inval.shared.b64 [base+4096];""",
+        "b64:any " * 4,
+        "b64 b64",
+        warps=4,
+        version="8.7",
+        tensor_map=made,
+    )
+
+
+def _im2col(shape, at, offsets, lower, upper, steps=(), **settings):
+    shifts = f", {_reversed(offsets)}"
+    return _from_host(shape, (64, 8), at, "im2col", shifts, steps=steps, corners=(lower, upper), **settings)
+
+
+_IMAGES = (3, 5, 7, 8)
 _BARRIER = f"{_FIRST} @p0 mbarrier.init.shared.b64 [base+4096], 64; bar.sync 0;"
 COPIES = [
     *(sample for kind in ("u8", "f16", "f32", "tf32", "f64") for sample in _load(kind, 128, "0, -1")),
@@ -100,6 +133,26 @@ COPIES = [
         for sample in _store(kind, "", length)
     ),
     *_store("tf32"),
+    *_from_host((201,), (256,), (-4,)),
+    *_from_host((5, 9, 12), (4, 8, 16), (2, -1, 0)),
+    *_from_host((5, 9, 12), (4, 8, 16), (2, -1, 0), element="tf32"),
+    *_from_host(_IMAGES, (2, 4, 8, 8), (1, 2, -1, 4)),
+    *_from_host((2, *_IMAGES[:2], 4, 8), (2, 2, 4, 4, 8), (0, 2, -1, 1, 0)),
+    *_im2col(_IMAGES, (0, 0, 0, 0), (0, 0), (0, 0), (0, 0)),
+    *_im2col(_IMAGES, (1, 2, 3, 4), (1, 2), (-1, -2), (-1, 1)),
+    *_im2col(_IMAGES, (0, -1, -1, 0), (2, 0), (-1, -1), (-1, -1), fills=True, element="f32"),
+    *_im2col(_IMAGES, (0, 1, 2, 0), (0, 1), (-1, -1), (0, -1), (1, 2, 3, 1)),
+    *_im2col(_IMAGES, (0, 0, 1, 0), (0, 1), (-1, -1), (0, -1), (1, 2, 3, 1)),
+    *_im2col(_IMAGES, (0, 0, 0, 0), (0, 0), (0, 0), (-2, -3), (2, 1, 1, 1)),
+    *_im2col(_IMAGES, (-1, 0, 0, 0), (0, 0), (0, 0), (0, 0)),
+    *_im2col((6, 17, 8), (1, 3, 0), (2,), (-2,), (-1,)),
+    *_im2col((2, 3, 4, 5, 8), (0, 1, 0, 2, 0), (1, 0, 2), (0, -1, -1), (-1, 0, -1)),
+    *snippets(
+        """and.b64 w0, from, -16; cp.async.cg.shared.global.L2::128B [own], [w0], 16; cp.async.wait_all;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0; ld.shared.b64 d0, [own+8];""",
+        "b64:any",
+        "b64",
+    ),
     *_reductions("add <u32,s32,u64,f16,bf16,f32,f64>"),
     *_reductions("<min,max> <u32,s32,u64,s64,f16,bf16>"),
     *_reductions("<inc,dec> u32"),
@@ -131,4 +184,8 @@ COPIES = [
         ctas=2,
     ),
 ]
-REFUSED_COPIES = _reductions("<add s64,add u16,min f32,and s64>")
+REFUSED_COPIES = [
+    *_reductions("<add s64,add u16,add u8,min f32,max f64,and s64,or s64,xor f32>"),
+    *_im2col(_IMAGES, (0, 0, -2, 0), (0, 0), (-1, -1), (0, 0)),
+    *_im2col(_IMAGES, (0, 4, 0, 0), (0, 0), (0, 0), (-1, -1)),
+]

@@ -58,6 +58,8 @@ def _element(name, variety, draw):
     if variety == "bits":
         edges = _edges("f32" if name == "tf32" else name)
         return edges[choice % (_PAIRED if draw % 2 else len(edges))]
+    if variety == "random":
+        return _float_bits([draw / 2**62 - 2], dtype)[0]
     if variety == "zeros":
         return top * (draw % 16 > 0)
     if variety == "denormal":

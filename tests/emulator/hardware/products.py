@@ -1,4 +1,6 @@
-"""Samples of mma and wgmma, on factors whose sums are exact in any order."""
+"""Samples of mma and wgmma, most of them on factors whose sums are exact in any order."""
+
+from dataclasses import replace
 
 from tests.emulator.hardware.sample import Sample
 
@@ -57,6 +59,9 @@ def _wgmma(depth, total, left, right, first="w0", rest=None, limit="", keeps=-1)
     results, starts = _sums(total)
     rest = rest or ("" if total == "s32" else ", 1, 1, 0, 0" if depth == 16 else ", 1, 1")
     moves = " ".join(f"mov.b32 {result}, {start};" for result, start in zip(results, starts, strict=True))
+    if first != "w0":
+        # ptxas gives wgmma the wrong half of a register that `mov` has split.
+        moves += " ld.volatile.global.v2.b32 {r0, r1}, [from]; ld.volatile.global.v2.b32 {r2, r3}, [from+1024];"
     body = f"""{_SPLIT} {moves} mad.lo.u32 own, tid, 16, base; st.shared.v2.b64 [own], {{a, b}};
         mad.lo.u32 own, tid, 8, base; st.shared.b64 [own+2048], c; fence.proxy.async; bar.sync 0;
         cvt.u64.u32 w0, base; shr.u64 w0, w0, 4; or.b64 w0, w0, 0xC000001000200000; add.u64 w1, w0, 128;
@@ -66,12 +71,27 @@ def _wgmma(depth, total, left, right, first="w0", rest=None, limit="", keeps=-1)
     return [Sample(body, each, ("b32",) * len(results), warps=4, version="8.7") for each in _inputs(total, left, right)]
 
 
+def _inexact(samples):
+    """Hardware cuts digits off as it sums, and of fp8 it keeps only 14 in wgmma."""
+    for sample in samples:
+        left, _, right, total = (each.removeprefix("b64:") for each in sample.sources)
+        if total in ("f32", "f64") and "+" not in left + right:
+            sources, results = tuple(f"{each}+random" for each in sample.sources), (total,) * len(sample.results)
+            tolerance = 1e-14 if total == "f64" else 4e-3 if left.startswith("e") and "wgmma" in sample.body else 4e-6
+            yield replace(sample, sources=sources, results=results, tolerance=tolerance)
+
+
 _IN_REGISTERS = "{r0, r1, r2, r3}"
-PRODUCTS = [
+_EXACT = [
     *(sample for kind in _KINDS for sample in _mma(*kind)),
     *(sample for shape in ((8, 4), (16, 4), (16, 8), (16, 16)) for sample in _mma_f64(*shape)),
     *(sample for kind in _KINDS for sample in _wgmma(*kind)),
     *(sample for factors in _INT8 for sample in _wgmma(32, "s32", *factors, limit=".satfinite")),
+    *_wgmma(32, "f32", "e4m3", "e5m2", _IN_REGISTERS),
+    *_wgmma(32, "s32", "s8", "s8", _IN_REGISTERS),
+    *_wgmma(8, "f32", "tf32", "tf32", _IN_REGISTERS),
+    *_wgmma(16, "f32", "f16", "f16", _IN_REGISTERS, ", 1, 1, 1"),
     *_wgmma(16, "f32", "f16", "f16", rest=", -1, 1, 0, 0"),
     *_wgmma(16, "f32", "f16", "f16", keeps=0),
 ]
+PRODUCTS = [*_EXACT, *_inexact(_EXACT)]

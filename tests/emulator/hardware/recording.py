@@ -66,7 +66,7 @@ def record(path):
             sys.exit("recording needs an sm90 GPU, but torch finds none")
         engine, outcomes = gpu.Gpu(server.address, devices[0].index), {}
         for sample, code in zip(SAMPLES, codes, strict=True):
-            (run,) = engine.run(sample.binary(code), [sample.memory], expect_fault=sample in FAULTY)
+            (run,) = engine.run(sample.binary(code), [sample.launch], expect_fault=sample in FAULTY)
             outcomes[sample.digest] = outcome(run)
     recording = json.dumps({"device": devices[0].name, "outcomes": outcomes}, indent=0)
     path.write_bytes(lzma.compress(recording.encode(), preset=9 | lzma.PRESET_EXTREME))

@@ -1,13 +1,15 @@
 """A sample is a few lines of PTX, in a frame that loads each thread's sources and stores its results."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, replace
 from hashlib import sha256
 
 import numpy as np
 
+from layoutfuzz.compiler.arguments import TENSOR_MAP, Argument, TensorMap
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.emulator.ptx.table import expand
+from layoutfuzz.engines.runs import Launch
 from layoutfuzz.targets import find_target
 from tests.emulator.hardware.operands import bits_of, column
 
@@ -18,7 +20,7 @@ _FRAME = """
 .address_size 64
 .extern .shared .align 16 .b8 memory[];
 {outside}
-.visible .entry sample(.param .u64 sources, .param .u64 results, .param .u64 spare)
+.visible .entry sample(.param .u64 sources, .param .u64 results, .param .u64 spare{parameters})
 {{
 .reg .b32 tid, lane, cta, thread, base, own, r<8>;
 .reg .b64 from, to, slot, w<4>;
@@ -50,6 +52,7 @@ class Sample:
     outside: str = ""  # functions and variables
     tolerance: float = 0  # for an instruction that the manual calls approximate
     version: str = "8.3"  # of PTX
+    tensor_map: TensorMap | None = None  # the parameter `map`
 
     @property
     def name(self):
@@ -76,7 +79,13 @@ class Sample:
             else:
                 after.append(f"st.global.b{bits} {at}, d{index};")
         body = "\n".join([*before, " ".join(self.body.split()), *after])
-        return _FRAME.format(version=self.version, outside=self.outside, threads=32 * self.warps, body=body)
+        return _FRAME.format(
+            parameters=", .param .align 64 .b8 map[128]" * bool(self.tensor_map),
+            version=self.version,
+            outside=self.outside,
+            threads=32 * self.warps,
+            body=body,
+        )
 
     @property
     def inputs(self):
@@ -94,9 +103,16 @@ class Sample:
         }
 
     @property
+    def launch(self):
+        plain = Launch.of(self.memory)
+        maps = [Argument("map", TENSOR_MAP, self.tensor_map)] if self.tensor_map else []
+        return replace(plain, arguments=(*plain.arguments, *maps))
+
+    @property
     def digest(self):
         """Ties a recording to the very code and inputs that made it."""
-        return sha256(self.ptx.encode() + self.inputs.tobytes() + bytes([self.ctas])).hexdigest()[:12]
+        described = f"{self.ptx}{astuple(self.tensor_map)}" if self.tensor_map else self.ptx
+        return sha256(described.encode() + self.inputs.tobytes() + bytes([self.ctas])).hexdigest()[:12]
 
     def binary(self, code=None):
         return Binary("sample", find_target("sm90"), self.warps, self.ctas, SHARED_BYTES, self.ptx, code)
