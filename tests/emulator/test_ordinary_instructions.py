@@ -43,6 +43,23 @@ def test_each_thread_has_its_own_local_memory():
     assert outputs(body, warps=1) == [[77 if lane & 4 else lane for lane in range(32)]]
 
 
+def test_one_generic_address_may_lead_to_either_of_two_local_arrays():
+    body = f"""{STACK} .local .b32 other[1]; st.local.b32 [stack], 5; st.local.b32 [other], 6; mov.u64 w0, stack;
+        mov.u64 w1, other; setp.lt.u32 p0, tid, 16; selp.b64 w0, w0, w1, p0; cvta.local.u64 w0, w0;
+        ld.b32 r1, [w0]; add.u32 r1, r1, 10; st.b32 [w0], r1; ld.local.b32 d0, [stack];"""
+    assert outputs(body, warps=1) == [[15] * 16 + [5] * 16]
+
+
+@pytest.mark.parametrize("space", ["local", "param"])
+def test_a_function_may_take_the_address_of_its_parameter(space):
+    callee = f""".func (.param .b32 out) pick(.param .align 4 .b8 in[8]) {{ .reg .b32 at, odd;
+        mov.u32 odd, %laneid; and.b32 odd, odd, 4; mov.b32 at, in; add.u32 at, at, odd;
+        ld.{space}.b32 at, [at]; st.param.b32 [out], at; ret; }}"""
+    body = """.param .align 4 .b8 given[8]; .param .b32 got; st.param.v2.b32 [given], {tid, 77};
+        call.uni (got), pick, (given); ld.param.b32 d0, [got];"""
+    assert outputs(body, warps=1, outside=callee) == [[77 if lane & 4 else lane for lane in range(32)]]
+
+
 @pytest.mark.parametrize(
     ("access", "symptom"),
     [

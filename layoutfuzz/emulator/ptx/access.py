@@ -11,14 +11,13 @@ from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import CTA_WINDOW
 from layoutfuzz.emulator.ordering import Order
 from layoutfuzz.emulator.ptx.floats import greatest
+from layoutfuzz.emulator.ptx.local import LOCAL_WINDOW, load_local, store_local
 from layoutfuzz.emulator.ptx.operands import U32, U64, UNSIGNED, Address, Operand, Type, Vector
 from layoutfuzz.emulator.ptx.rounding import canonical, flushed
 from layoutfuzz.emulator.ptx.table import STORED, Instruction, effect, instruction
 from layoutfuzz.emulator.races import Update
-from layoutfuzz.errors import Unsupported
 
 SHARED_WINDOW = 0x7E << 40  # where shared memory appears among generic addresses
-LOCAL_WINDOW = 0x7A << 48  # likewise, local arrays
 SHARED_SPACES = ("shared", "shared::cta", "shared::cluster")
 # Kernels spin on a volatile or uncached load, and publish by a store that is written through. Hardware obliges.
 _ORDERS = {
@@ -69,14 +68,14 @@ class Access:
     ) -> None:
         self.machine = machine
         self.threads = machine.active_threads() if threads is None else threads
-        space = space or this.choice((*SHARED_SPACES, "global"))
-        self.is_shared = space in SHARED_SPACES
-        self.addresses = address.read(machine, U32 if self.is_shared else U64)[self.threads]
+        space = space or this.choice((*SHARED_SPACES, "global", "local"))
+        self.is_shared, self._is_local = space in SHARED_SPACES, space == "local"
+        self.addresses = address.read(machine, U32 if self.is_shared or self._is_local else U64)[self.threads]
         machine.note(this, self.addresses)
         if space is None and (self.addresses >> 32 == SHARED_WINDOW >> 32).all():
             self.is_shared, self.addresses = True, self.addresses - SHARED_WINDOW
-        elif space is None and (self.addresses >> 32 == LOCAL_WINDOW >> 32).any():
-            raise Unsupported("an access to a local array through a generic address")
+        elif space is None and (self.addresses >> 32 == LOCAL_WINDOW >> 32).all():
+            self._is_local, self.addresses = True, self.addresses - LOCAL_WINDOW
         self._any_cta = space in (None, "shared::cluster")
 
     def in_cta(self, rank: int) -> Self:
@@ -94,10 +93,14 @@ class Access:
     def load(self, size: int, order: Order = Order.PLAIN) -> Array:
         if self.is_shared:
             return self.machine.shared.read(self.shared_starts(size)[:, None], self.threads, size=size, order=order)
+        if self._is_local:
+            return load_local(self.machine, self.threads, self.addresses, size)
         return self.machine.memory.load(self.addresses, size, self.threads, order=order)
 
     def load_part(self, size: int, used: Sequence[int]) -> Array:
         """The other bytes may lie past the end, or be another thread's to write: nothing depends on them."""
+        if self._is_local:
+            return self.load(size)
         rows = self.machine.garbage.take(len(self.threads) * size, np.uint8).reshape(-1, size)
         if self.is_shared:
             starts = self.shared_starts(used[-1] + 1, alignment=size)
@@ -112,6 +115,8 @@ class Access:
         size = rows.shape[1]
         if self.is_shared:
             self.machine.shared.write(self.shared_starts(size)[:, None], self.threads, rows, size=size, order=order)
+        elif self._is_local:
+            store_local(self.machine, self.threads, self.addresses, rows)
         else:
             self.machine.memory.store(self.addresses, rows, self.threads, order=order)
 
@@ -132,15 +137,17 @@ class Access:
         return np.stack(old, axis=1).view(np.uint8)
 
 
-@effect("ld", types=STORED, allow=[*_PLAIN, *_PLACES, "acquire", "nc", "ca", "lu", "cv", *PREFETCHES])
+@effect("ld", types=STORED, allow=[*_PLAIN, *_PLACES, "local", "acquire", "nc", "ca", "lu", "cv", *PREFETCHES])
 def load(this: Instruction, machine: Machine) -> None:
     target, address, *_policy = this.operands
     access, size = Access(this, machine, address), this.type.size * len(parts(target))
     rows = access.load_part(size, this.used_bytes) if this.used_bytes else access.load(size, _order(this))
+    if this.needs_no_fence:
+        machine.pending.needs_no_fence()
     scatter_bytes(machine, target, this.type, access.threads, rows)
 
 
-@effect("st", types=STORED, allow=[*_PLAIN, *_PLACES, "release", "wb", "wt"])
+@effect("st", types=STORED, allow=[*_PLAIN, *_PLACES, "local", "release", "wb", "wt"])
 def store(this: Instruction, machine: Machine) -> None:
     address, source, *_policy = this.operands
     access = Access(this, machine, address)

@@ -13,6 +13,7 @@ from layoutfuzz.emulator.ptx import syntax
 from layoutfuzz.emulator.ptx.access import parts
 from layoutfuzz.emulator.ptx.control import SPECIAL_REGISTERS
 from layoutfuzz.emulator.ptx.flows import pointer_flows
+from layoutfuzz.emulator.ptx.local import Local
 from layoutfuzz.emulator.ptx.operands import (
     TYPES,
     Address,
@@ -22,7 +23,6 @@ from layoutfuzz.emulator.ptx.operands import (
     Negated,
     Operand,
     Pair,
-    Private,
     Register,
     Sink,
     Tensor,
@@ -30,13 +30,14 @@ from layoutfuzz.emulator.ptx.operands import (
     Vector,
     immediate,
 )
-from layoutfuzz.emulator.ptx.spaces import Local, Parameter
+from layoutfuzz.emulator.ptx.spaces import Parameter
 from layoutfuzz.emulator.ptx.table import Instruction
+from layoutfuzz.emulator.ptx.tensor_access import excuse_reads_of_addresses
 from layoutfuzz.emulator.ptx.wgmma import watch_registers
 from layoutfuzz.errors import Unsupported
 
 _ARITHMETIC = ("integers", "carries", "floats", "comparisons", "conversions")
-_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tma", "products", "tensor_access", "tcgen05", "cancelling")
+_ASYNCHRONOUS = ("asynchronous", "mbarrier", "tma", "products", "tcgen05", "cancelling")
 for _family in (*_ARITHMETIC, "access", "warp", "matrices", "printing", *_ASYNCHRONOUS):
     import_module(f"{__package__}.{_family}")  # each fills in its part of the table
 
@@ -86,7 +87,7 @@ class _Names:
         space, kind, *_ = directive.split()
         if space in (".param", ".local"):
             name, size = syntax.declared(directive)
-            self.known[name] = Private(size) if space == ".param" else Local(size)
+            self.known[name] = Local(size)
         elif space == ".reg" and kind[1:] in TYPES:
             for name in directive.partition(kind)[2].replace(" ", "").split(","):
                 if "<" in name:
@@ -196,6 +197,7 @@ def decode_ptx(text: str) -> Code:
     parameters = [Parameter(size, index) for index, size in enumerate(kernel.parameters.values())]
     decoder.expand(kernel, parameters)
     watch_registers(decoder.operations)
+    excuse_reads_of_addresses(decoder.operations)
 
     def bind(machine: Machine, arguments: Sequence[bytes]) -> None:
         # Triton adds pointers to scratch memory after the kernel's own parameters; those not given are null.

@@ -69,6 +69,7 @@ TABLE: dict[str, list[Definition]] = defaultdict(list)
 
 class Instruction(Operation):
     used_bytes: tuple[int, ...] = ()  # of a load that LLVM has widened over bytes which the program does not read
+    needs_no_fence = False  # of a load from shared memory that TMA may overwrite with no proxy fence
     precheck: Effect | None = None  # of registers that an asynchronous product may hold
     signature: tuple[list[tuple[Operand, Type]], Type] | None = (
         None  # its sources and its result's type, once it has run

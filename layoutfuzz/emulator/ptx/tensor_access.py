@@ -7,7 +7,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.pending import Exemption, PendingAccess, Queue
-from layoutfuzz.emulator.ptx.access import Access, gather_bytes, parts, scatter_bytes
+from layoutfuzz.emulator.ptx.access import SHARED_SPACES, Access, gather_bytes, parts, scatter_bytes
 from layoutfuzz.emulator.ptx.asynchronous import constant
 from layoutfuzz.emulator.ptx.floats import greatest
 from layoutfuzz.emulator.ptx.operands import U32, Operand
@@ -45,6 +45,15 @@ def allocate(this: Instruction, machine: Machine) -> None:
         Access(this, machine, target, np.array([leader])).store(np.array([[start]], np.uint32).view(np.uint8))
         # Triton has it written to bytes that it then gives to a buffer for TMA.
         machine.pending.needs_no_fence()
+
+
+def excuse_reads_of_addresses(operations: Sequence[Instruction]) -> None:
+    """The load that fetches an allocation's address needs no proxy fence either: every kernel of Triton's lacks it."""
+    allocated = False
+    for each in operations:
+        allocated |= "alloc" in each.modifiers
+        if allocated and each.stem == "ld" and each.choice(SHARED_SPACES):
+            each.needs_no_fence, allocated = True, False
 
 
 @effect("tcgen05.dealloc.cta_group::<1,2>.sync.aligned", types=["b32"], ready=warp_present)
