@@ -12,7 +12,7 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.accesses import Access, Mode, Pairs
 from layoutfuzz.emulator.code import Operation
-from layoutfuzz.emulator.ordering import Order, Ordering
+from layoutfuzz.emulator.ordering import Ordering
 from layoutfuzz.emulator.origins import Bounds
 from layoutfuzz.emulator.races import History, race_between
 from layoutfuzz.emulator.threads import Threads
@@ -85,8 +85,8 @@ class Buffer(History):
         is_alone = ordering.threads.grid == (1, 1, 1)
         return self.log.pairs(access, mode, ordering.settled[access.makers] if is_alone else None, fresh)
 
-    def _record(self, ordering: Ordering, access: Access, order: Order, fresh: Array | None = None) -> None:
-        super()._record(ordering, access, order, fresh)
+    def _record(self, ordering: Ordering, access: Access, fresh: Array | None = None) -> None:
+        super()._record(ordering, access, fresh)
         if access.mode is Mode.WRITE:
             scratch, warps = self.log.marks("scratch"), access.threads // ordering.threads.lanes
             scratch[access.cells] = warps
@@ -155,13 +155,12 @@ class Buffers:
         return True
 
     def afresh(self) -> "Buffers":
-        """As they were before the run. Nothing that is written to them reaches these."""
-        regions = [
-            each.region if each.original is None else replace(each.region, data=each.original) for each in self.all
-        ]
-        return Buffers(
-            [replace(each, data=each.data.copy()) if each.data.flags.writeable else each for each in regions]
-        )
+        """As they were before the run, for another that looks for no races. Nothing written to them reaches these."""
+        regions = []
+        for each in self.all:
+            data = each.data if each.original is None else each.original
+            regions.append(replace(each.region, data=data.copy() if data.flags.writeable else data, watched=False))
+        return Buffers(regions)
 
     def difference(self, other: "Buffers") -> str | None:
         for ours, theirs in zip(self.all, other.all, strict=True):

@@ -81,7 +81,7 @@ class GlobalMemory:
             if buffer.region.watched:
                 old[rows] = buffer.update(self._ordering, starts, dtype, threads[rows], own, order)
             else:
-                old[rows] = apply_atomically(buffer.data, starts, dtype, own)
+                old[rows] = apply_atomically(buffer.data, starts, dtype, own)[0]
             self.buffers.signals += gather(buffer.data, starts, size).tobytes() != old[rows].tobytes()
         return old
 

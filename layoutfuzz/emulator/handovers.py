@@ -21,9 +21,11 @@ _KEPT_ACQUIRES = 8  # of one program; all of its threads are taken to know of ol
 
 class _Event(NamedTuple):
     time: int
-    parents: Array  # the events that it knows of
+    sources: Array  # the releases that it has read
+    earlier: int  # the event of its own program that it follows
     program: int
     clock: Array | None  # of a release: for each warp of its program, the time up to which its accesses are over
+    is_narrow: bool  # whether only its own program can acquire it
 
 
 class Knowledge(NamedTuple):
@@ -39,13 +41,25 @@ class Handovers:
         self.latest = 0
         self._events: dict[int, _Event] = {}
         self._horizon = 0
+        self._has_narrow = False
 
-    def add(self, parents: Array, program: int = 0, clock: Array | None = None) -> int:
+    def add(
+        self, sources: Array, earlier: int, program: int = 0, clock: Array | None = None, is_narrow: bool = False
+    ) -> int:
+        self._has_narrow |= is_narrow
         self.latest += 1
-        self._events[self.latest] = _Event(self.now, parents, program, clock)
+        self._events[self.latest] = _Event(self.now, sources, earlier, program, clock, is_narrow)
         if forgotten := self._events.pop(self.latest - KEPT_EVENTS, None):
             self._horizon = forgotten.time
         return self.latest
+
+    def in_scope(self, releases: Array, program: int, is_narrow: bool) -> Array:
+        """Those that an atomic of `program` can learn of."""
+        if not is_narrow and not self._has_narrow:
+            return releases
+        events = {number: self._events.get(number) for number in set(releases.tolist())}
+        hidden = [n for n, each in events.items() if each and each.program != program and (is_narrow or each.is_narrow)]
+        return releases[~np.isin(releases, hidden)]
 
     def search(self, start: int, since: int) -> Knowledge:
         """What the event `start` knows of accesses made at `since` or later."""
@@ -60,7 +74,7 @@ class Handovers:
                 return Knowledge(clocks, 0)
             if event.clock is not None:
                 clocks[event.program] = np.maximum(event.clock, clocks.get(event.program, 0))
-            for parent in set(event.parents.tolist()) - seen:
+            for parent in {*event.sources.tolist(), event.earlier} - seen:
                 seen.add(parent)
                 heappush(newest, -parent)
         return Knowledge(clocks, event.time if event and newest else 0)
@@ -84,11 +98,11 @@ class Acquires:
         return bool(self._made)
 
     def observe(self, program: int, sources: Array) -> None:
-        self._observed[program] = self._handovers.add(np.append(sources, self._observed.get(program, 0)))
+        self._observed[program] = self._handovers.add(sources, self._observed.get(program, 0))
 
     def acquire(self, program: int, warps: Array, sources: Array) -> None:
         made = self._made[program]
-        event = self._handovers.add(np.append(sources, made[-1].event if made else 0))
+        event = self._handovers.add(sources, made[-1].event if made else 0)
         made.append(_Acquire(self._handovers.now, warps, event))
 
     def acquire_observed(self, program: int, warps: Array) -> None:

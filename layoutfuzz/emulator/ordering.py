@@ -26,6 +26,7 @@ class Order(Flag):
     RELAXED = auto()
     ACQUIRE = auto()
     RELEASE = auto()
+    NARROW = auto()  # with a scope that holds no other program
     BOTH = ACQUIRE | RELEASE
 
 
@@ -150,28 +151,35 @@ class Ordering:
         if order & Order.ACQUIRE:
             self.tick()
             for program, rows in self._by_program(threads):
-                self._acquires.acquire_observed(program, self._warps(threads[rows]))
+                self._acquires.acquire_observed(program, self.threads.in_program[threads[rows]] // self.threads.lanes)
         if order & Order.RELEASE:
             if self._fenced_at is None:
                 self._fenced_at = np.zeros(self.threads.count, np.int32)
             self._fenced_at[threads] = self.tick()
 
-    def hand_over(self, threads: Array, words: Array, released: Array, order: Order, writes: bool) -> None:
-        """`threads` make an atomic access to `words`, in turn. `released` has each word's latest release."""
+    def hand_over(self, threads: Array, words: Array, released: Array, order: Order, changes: Array) -> None:
+        """`threads` make an atomic access to `words`, in turn. `released` has each word's latest release.
+
+        Only a thread that `changes` its word releases anything, since nobody can tell that the others were there.
+        """
         until = self.now if order & Order.RELEASE else 0 if self._fenced_at is None else self._fenced_at[threads].max()
-        if not (writes and until) and not released[words].any():
+        releasing = set(self.threads.program[threads[changes]].tolist()) if until else set()
+        if not releasing and not released[words].any():
             return
+        is_narrow, acquires = bool(order & Order.NARROW), bool(order & Order.ACQUIRE)
+        warps = self.threads.in_program[threads] // self.threads.lanes
         for program, rows in self._by_program(threads):
-            sources = released[words[rows]]
-            if sources.any():
-                if order & Order.ACQUIRE:
-                    self._acquires.acquire(program, self._warps(threads[rows]), sources)
+            number = self.threads.first_program + program
+            sources = self._handovers.in_scope(released[words[rows]].ravel(), number, is_narrow)
+            if np.count_nonzero(sources):
+                if acquires:
+                    self._acquires.acquire(program, warps[rows], sources)
                 else:
                     self._acquires.observe(program, sources)
-            if writes and until:
+            if program in releasing:
                 clock = np.minimum(self._clock_by_warp(threads[rows]), until)
-                parents = np.append(sources, self._acquires.known(program, clock))
-                released[words[rows]] = self._handovers.add(parents, self.threads.first_program + program, clock)
+                event = self._handovers.add(sources, self._acquires.known(program, clock), number, clock, is_narrow)
+                released[words[rows][changes[rows]]] = event
 
     def _by_program(self, threads: Array) -> Iterator[tuple[int, slice]]:
         """`threads` are in order."""
@@ -179,9 +187,6 @@ class Ordering:
         for program, (start, end) in enumerate(zip([0, *ends], ends, strict=False)):
             if start < end:
                 yield program, slice(start, end)
-
-    def _warps(self, threads: Array) -> Array:
-        return np.flatnonzero(np.bincount(self.threads.in_program[threads] // self.threads.lanes))
 
     def _clock_by_warp(self, threads: Array) -> Array:
         return np.asarray(self.threads.by_warp(self.release(threads, self.now)).max(axis=1))

@@ -46,18 +46,18 @@ def scatter(data: Array, starts: Array, size: int, values: Array) -> None:
     view[starts] = values if size == 1 else np.ascontiguousarray(values).view(view.dtype)
 
 
-def apply_atomically(data: Array, starts: Array, dtype: np.dtype[np.generic], update: Update) -> Array:
-    """Threads that share a word take turns, in their order. Returns the word that each one found."""
+def apply_atomically(data: Array, starts: Array, dtype: np.dtype[np.generic], update: Update) -> tuple[Array, Array]:
+    """Threads that share a word take turns, in their order. Gives the word that each found, and who changed it."""
     order = np.argsort(starts, kind="stable")
     turns = np.arange(len(starts)) - np.searchsorted(starts[order], starts[order])
-    by_turn, old = order[np.argsort(turns, kind="stable")], np.empty(len(starts), dtype)
+    by_turn, (old, new) = order[np.argsort(turns, kind="stable")], np.empty((2, len(starts)), dtype)
     words = np.ndarray(len(data) - dtype.itemsize + 1, dtype, data, strides=(1,))
     ends = np.cumsum(np.bincount(turns)).tolist()
     for start, end in zip([0, *ends], ends, strict=False):
         rows = by_turn[start:end]
         old[rows] = found = words[at := starts[rows]]
-        words[at] = update(found, rows).astype(dtype)
-    return old
+        new[rows] = words[at] = update(found, rows).astype(dtype)
+    return old, old.view(f"u{dtype.itemsize}") != new.view(f"u{dtype.itemsize}")
 
 
 class History:
@@ -73,9 +73,10 @@ class History:
         self.latest: Access | None = None
 
     def read(self, ordering: Ordering, starts: Array, size: int, threads: Array, order: Order) -> Array:
-        self._record(
-            ordering, self.log.begin(ordering, Mode.POLL if order else Mode.READ, starts, size, threads), order
-        )
+        access = self.log.begin(ordering, Mode.POLL if order else Mode.READ, starts, size, threads)
+        if order:
+            self._hand_over(ordering, access, order, np.zeros(len(threads), bool))
+        self._record(ordering, access)
         return gather(self.data, starts, size)
 
     def write(self, ordering: Ordering, starts: Array, size: int, threads: Array, values: Array, order: Order) -> None:
@@ -86,7 +87,9 @@ class History:
             copies &= self._agree(starts, size, values)
         lines[access.cells] = line
         scatter(self.data, starts, size, values)
-        self._record(ordering, access, order, ~copies if copies.any() else None)
+        if order:
+            self._hand_over(ordering, access, order, np.ones(len(threads), bool))
+        self._record(ordering, access, ~copies if copies.any() else None)
         if not order and gather(self.data, starts, size).tobytes() != values.tobytes():
             self._clash(ordering, access, ~self._agree(starts, size, values))
 
@@ -99,18 +102,22 @@ class History:
         update: Update,
         order: Order,
     ) -> Array:
-        self._record(ordering, self.log.begin(ordering, Mode.ATOMIC, starts, dtype.itemsize, threads), order)
-        return apply_atomically(self.data, starts, dtype, update)
+        access = self.log.begin(ordering, Mode.ATOMIC, starts, dtype.itemsize, threads)
+        old, changes = apply_atomically(self.data, starts, dtype, update)
+        self._hand_over(ordering, access, order, changes)
+        self._record(ordering, access)
+        return old
+
+    def _hand_over(self, ordering: Ordering, access: Access, order: Order, changes: Array) -> None:
+        words = access.cells.reshape(len(access.makers), -1)
+        ordering.hand_over(access.makers, words, self.log.marks("release"), order, changes)
 
     def _agree(self, starts: Array, size: int, values: Array) -> Array:
         """For each cell, whether it holds these values."""
         return np.asarray((gather(self.data, starts, size) == values).reshape(-1, self.log.grain).all(axis=1))
 
-    def _record(self, ordering: Ordering, access: Access, order: Order, fresh: Array | None = None) -> None:
+    def _record(self, ordering: Ordering, access: Access, fresh: Array | None = None) -> None:
         """`fresh` says at which cells a write is no copy, unless it is at none."""
-        if order:
-            words = access.cells.reshape(len(access.makers), -1)
-            ordering.hand_over(access.makers, words, self.log.marks("release"), order, access.mode is Mode.ATOMIC)
         for mode in _RIVALS[access.mode]:
             for pairs in self._rivals(ordering, access, mode, fresh):
                 ordered = ordering.precedes(pairs.firsts, pairs.earlier.time, pairs.seconds, self.by_warp)
@@ -176,13 +183,13 @@ class ClusterHistory(History):
         self._exact = exact
         self._remote: list[Access] = []  # to another CTA's memory, and not yet settled
 
-    def _record(self, ordering: Ordering, access: Access, order: Order, fresh: Array | None = None) -> None:
+    def _record(self, ordering: Ordering, access: Access, fresh: Array | None = None) -> None:
         if self._threads.ctas > 1:
             self._remote = [each for each in self._remote if not self._is_settled(each)]
             firsts = access.cells[:: len(access.cells) // len(access.makers)]
             if (firsts * access.grain // self.size != self._threads.block[access.makers]).any():
                 self._remote.append(access)
-        super()._record(ordering, access, order, fresh)
+        super()._record(ordering, access, fresh)
 
     def _is_settled(self, access: Access) -> bool:
         first, last = self._threads.program[access.makers[[0, -1]]].tolist()

@@ -11,6 +11,7 @@ from layoutfuzz.emulator.llvm.syntax import Line
 from layoutfuzz.emulator.llvm.table import Statement, effect, instruction
 from layoutfuzz.emulator.llvm.values import Operand, Register, Value, constant, require_defined, signed
 from layoutfuzz.emulator.machine import Machine
+from layoutfuzz.emulator.ordering import Order
 from layoutfuzz.errors import KernelFault, Unsupported
 
 BARRIER = "llvm.amdgcn.s.barrier"
@@ -122,7 +123,7 @@ def trap(_: Statement, machine: Machine) -> None:
 @effect("fence", form="")
 def fence(this: Statement, machine: Machine) -> None:
     """Those of a narrow scope belong to barriers, which order all that they can by themselves."""
-    if this.scope.removesuffix("-one-as") not in ("workgroup", "wavefront", "singlethread"):
+    if Order.NARROW not in this.order:
         machine.ordering.fence(machine.active_threads(), this.order)
 
 

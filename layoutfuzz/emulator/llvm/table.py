@@ -73,7 +73,8 @@ class Statement:
 
     @property
     def order(self) -> Order:
-        return _ORDERS[self.ordering]
+        is_narrow = self.scope.removesuffix("-one-as") in ("workgroup", "wavefront", "singlethread")
+        return _ORDERS[self.ordering] | Order.NARROW if is_narrow else _ORDERS[self.ordering]
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,8 @@ _PLACES = (*SHARED_SPACES, "global", "v2", "v4", "v8")
 
 
 def _order(this: Instruction) -> Order:
-    return _ORDERS.get(this.choice(_ORDERS) or "", Order.PLAIN)
+    order = _ORDERS.get(this.choice(_ORDERS) or "", Order.PLAIN)
+    return order | Order.NARROW if this.choice(("cta", "cluster")) else order
 
 
 def parts(operand: Operand) -> tuple[Operand, ...]:
@@ -227,4 +228,4 @@ def map_to_peer(_: Instruction, address: Array, rank: Array) -> Array:
 @effect("membar", allow=["cta", "gl", "sys"])
 def fence(this: Instruction, machine: Machine) -> None:
     """Alone, a fence orders nothing between threads. It makes releases and acquires of relaxed atomics."""
-    machine.ordering.fence(machine.active_threads(), _order(this) or Order.BOTH)
+    machine.ordering.fence(machine.active_threads(), _ORDERS[this.choice(_ORDERS) or "acq_rel"])
