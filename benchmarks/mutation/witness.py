@@ -1,8 +1,8 @@
 """A machine that records more of a launch than the checks look at."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 from unittest.mock import patch
 from zlib import crc32
@@ -13,7 +13,7 @@ from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator import launch
 from layoutfuzz.emulator.accesses import Mode
-from layoutfuzz.emulator.code import Operation
+from layoutfuzz.emulator.code import Code, Operation
 from layoutfuzz.emulator.llvm.values import Value
 from layoutfuzz.emulator.machine import Machine
 from layoutfuzz.emulator.memory import WatchedMemory
@@ -39,15 +39,32 @@ def _bytes(starts: Array, size: int) -> Array:
     return np.asarray(starts.reshape(-1, 1) + np.arange(size)).ravel()
 
 
+class _Watched(Operation):
+    def __init__(self, inner: Operation) -> None:
+        self._inner = inner
+        self.text, self.line, self.blocks = inner.text, inner.line, inner.blocks
+
+    def ready(self, machine: Machine) -> Array:
+        return self._inner.ready(machine)
+
+    def moves(self) -> Mapping[object, object]:
+        return self._inner.moves()
+
+    def execute(self, machine: Machine) -> None:
+        assert isinstance(machine, Witness)
+        start = machine.ordering.now
+        self._inner.execute(machine)
+        machine.compare_accesses(self, start)
+
+
 class Witness(Machine):
     """Counts the conflicting accesses that nothing orders, thread against thread, and never looks at a value.
 
     Correct kernels have some, such as two stores of one element. What matters is whether a mutant has more.
     """
 
-    def __init__(self, orders: bool, *arguments: Any) -> None:
-        super().__init__(*arguments)
-        self._orders = orders
+    def __init__(self, orders: bool, code: Code, *arguments: Any) -> None:
+        super().__init__(replace(code, operations=list(map(_Watched, code.operations))) if orders else code, *arguments)
         self._trace = 0
         self.unordered: Counter[tuple[str, str]] = Counter()  # by the two instructions
         self._accesses: dict[WatchedMemory, list[_Access]] = defaultdict(list)
@@ -65,11 +82,8 @@ class Witness(Machine):
     def note(self, operation: Operation, decision: Array) -> None:
         self._trace = crc32(decision.tobytes(), self._trace)
 
-    def _execute(self, operation: Operation) -> None:
-        start = self.ordering.now
-        super()._execute(operation)
-        if not self._orders:
-            return
+    def compare_accesses(self, operation: Operation, start: int) -> None:
+        """Those that `operation` has made since the time `start`."""
         for memory in self.memories:
             for access in list(self._made(memory, operation, start)):
                 self._compare(memory, access)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from layoutfuzz.elements import Array
 
@@ -19,6 +19,8 @@ class Operation:
     text: str
     line: int  # of the kernel's source, or 0
     blocks = False  # whether `ready` must be asked first
+    # The same, quicker, where all threads are active and every register is wholly written. False if it cannot serve.
+    shortcut: Callable[[dict[Any, Any]], bool] | None = None
 
     def ready(self, machine: Machine) -> Array:
         """Which threads may go ahead now. The others wait here."""

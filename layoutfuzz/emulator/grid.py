@@ -9,7 +9,7 @@ from layoutfuzz.errors import KernelFault
 ENDLESS = "endless loop"
 TOO_LONG = "still loop"  # what threads do that have used up their jumps, with no proof that they would never end
 _FIRST_WATCH = 8  # turns before the first look for a stall; the gap then doubles
-_WATCHED_SHARE = 8  # one turn in so many is watched, which is slow
+_WATCHED_SHARE = 64  # one turn in so many is watched, which is slow
 _IDLE_TURNS = 8  # of polling in vain, before other programs are let in
 
 
@@ -49,7 +49,7 @@ def _run(machines: list[Machine], max_jumps: int | None, is_all: bool) -> list[M
                 return left
         watch = Watch(machines)
         with watch.spying():
-            for _ in range(gap // _WATCHED_SHARE):
+            for _ in range(2 + gap // _WATCHED_SHARE):
                 if (left := take_turns()) is not None:
                     return left
                 if watch.has_stalled():

@@ -113,8 +113,14 @@ class Machine:
     def take_turn(self) -> bool:
         """Returns whether all threads have exited."""
         self._polls, self._rest_at = self.device.buffers.polls, self.jumps + _JUMPS_PER_TURN
-        while any(self._advance(counter) for counter in sorted(self.groups)):
-            pass
+        try:
+            while any(self._advance(counter) for counter in sorted(self.groups)):
+                pass
+        except KernelFault as fault:
+            detail = f"{fault.detail}, at `{self.operation.text}`"
+            raise KernelFault(fault.kind, fault.symptom, detail, (self.operation.line,)) from None
+        except Unsupported as error:
+            raise error.at(self.operation.line) from None
         if self.groups and not self._resting:
             raise KernelFault("hang", "deadlock", *self.describe("wait"))
         while self._resting:
@@ -137,10 +143,13 @@ class Machine:
     def _advance(self, start: int) -> bool:
         """Runs a group until it jumps, meets another or has to wait. False if it could not move at all."""
         counter, group, operations = start, self.groups.pop(start), self._operations
-        ordering, end = self.ordering, len(operations)
+        ordering, end, may_cut_short = self.ordering, len(operations), group is self.everyone and not self.spy
         while counter < end:
-            ordering.operation = operation = operations[counter]
-            self.active = group
+            operation = operations[counter]
+            if may_cut_short and operation.shortcut and not self.unwritten and operation.shortcut(self.registers):
+                counter += 1
+                continue
+            ordering.operation, self.active = operation, group
             if operation.blocks:
                 if self.spy:
                     self.spy(operation)
@@ -148,9 +157,10 @@ class Machine:
                 if ready is not self.everyone and (waiting := group & ~ready).any():
                     self._park(self.groups, counter, waiting)
                     self.active = group = group & ready
+                    may_cut_short = False
                     if not group.any():
                         return counter != start
-            self._execute(operation)
+            operation.execute(self)
             counter += 1
             if self._leaving:
                 if (target := self._branch(operation, counter, group)) is None:
@@ -161,15 +171,6 @@ class Machine:
         self._park(self.groups, counter, group)
         return True
 
-    def _execute(self, operation: Operation) -> None:
-        try:
-            operation.execute(self)
-        except KernelFault as fault:
-            detail = f"{fault.detail}, at `{operation.text}`"
-            raise KernelFault(fault.kind, fault.symptom, detail, (operation.line,)) from None
-        except Unsupported as error:
-            raise error.at(operation.line) from None
-
     def _branch(self, operation: Operation, following: int, group: Array) -> int | None:
         """Parks the two sides, or returns where the group goes on to if no other can come first."""
         assert self._leaving
@@ -177,7 +178,7 @@ class Machine:
         self.note(operation, leaving)
         if self.spy:
             self.spy(operation)
-        if not (count := np.count_nonzero(leaving)):
+        if not (count := len(leaving) if leaving is self.everyone else np.count_nonzero(leaving)):
             return following
         if leaving is not group:
             self._park(self.groups, following, group & ~leaving)

@@ -155,11 +155,12 @@ class Instruction(Operation):
     def __init__(self, statement: Statement, line: Line) -> None:
         self.statement = statement
         self._definition = _define(statement)
+        self._sources = [operand.source for operand in statement.operands]
         self.text, self.line = line.text, line.source_line
 
     def execute(self, machine: Machine) -> None:
         this, definition = self.statement, self._definition
-        values = [operand.read(machine) for operand in this.operands]
+        values = [each if type(each) is Value else machine.registers[each] for each in self._sources]
         result = definition.function(this, *values) if definition.pure else definition.function(this, machine, *values)
         if this.result and result is not None:
             this.result.write(machine, result, machine.active)

@@ -60,7 +60,7 @@ def chosen(where: Array, first: Value, second: Value) -> Value:
 
 def spoiled(result: Value, where: Array, kind: Type) -> Value:
     """`result`, with the elements `where` wholly undefined."""
-    if not where.any():
+    if not np.count_nonzero(where):
         return result
     return masked(result.bits, result.unsure() | where * np.uint64(kind.mask))
 

@@ -29,7 +29,7 @@ _COMBINED = "<,.and,.or,.xor>"
 def _test(this: Instruction, a: Array, b: Array) -> Array:
     name = this.choice(_TESTS) or ""
     if not this.types[-1].is_float:
-        return _ORDERED[_UNSIGNED.get(name, name)](a, b)
+        return np.asarray(a != b) if name == "ne" else _ORDERED[_UNSIGNED.get(name, name)](a, b)
     a, b = flush(this, a), flush(this, b)
     unordered: Array = np.isnan(a) | np.isnan(b)
     if name in ("num", "nan"):

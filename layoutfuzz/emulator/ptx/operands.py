@@ -72,6 +72,9 @@ class Register(Operand):
         self.dtype = PRED.dtype if kind is PRED else UNSIGNED[kind.size]
         self._size = kind.size
 
+    def fits(self, kind: Type) -> bool:
+        return kind.dtype.itemsize == self._size and kind.count == 1
+
     def read(self, machine: Machine, kind: Type) -> Array:
         bits: Array | None = machine.registers.get(self)
         if bits is None:

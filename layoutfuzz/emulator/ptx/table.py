@@ -10,14 +10,12 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import product
-from typing import TypeVar
-
-import numpy as np
+from typing import Any, TypeVar
 
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.code import Operation
 from layoutfuzz.emulator.machine import Machine
-from layoutfuzz.emulator.ptx.operands import PRED, TYPES, U32, Address, Label, Operand, Pair, Type
+from layoutfuzz.emulator.ptx.operands import PRED, TYPES, U32, Address, Immediate, Label, Operand, Pair, Register, Type
 from layoutfuzz.errors import Unsupported
 
 Effect = Callable[["Instruction", Machine], None]
@@ -110,12 +108,12 @@ class Instruction(Operation):
             active = self.guard.read(machine, PRED)
             if machine.active is not machine.everyone:
                 active = active & machine.active
-            if not (count := np.count_nonzero(active)):
+            if 1 not in (flags := active.tobytes()):
                 # Skipping a branch or an access is a decision too.
                 if any(isinstance(operand, Label | Address) for operand in self.operands):
                     machine.note(self, active)
                 return
-            machine.active = machine.everyone if count == len(active) else active
+            machine.active = machine.everyone if 0 not in flags else active
         if self.precheck:
             self.precheck(self, machine)
         self.definition.effect(self, machine)
@@ -145,24 +143,47 @@ def instruction(
 
     def define(function: F) -> F:
         def run(this: Instruction, machine: Machine) -> None:
-            if not this.signature:
+            if this.signature and not this.shortcut:
+                this.shortcut = _shortcut(this, machine, function, *this.signature)
+            elif not this.signature:
                 kinds, result_kind = _signature(takes, gives, this.types, len(this.operands) - 1)
                 this.signature = list(zip(this.operands[1:], kinds, strict=True)), result_kind
             sources, result_kind = this.signature
-            if len(sources) == 2:  # the most common by far
-                (first, first_kind), (second, second_kind) = sources
-                result = function(this, first.read(machine, first_kind), second.read(machine, second_kind))
-            else:
-                result = function(this, *[each.read(machine, kind) for each, kind in sources])
-            if isinstance(result, tuple):
-                write(machine, this.operands[0], result, result_kind)
-            else:
-                this.operands[0].write(machine, result, result_kind)
+            result = function(this, *[each.read(machine, kind) for each, kind in sources])
+            write(machine, this.operands[0], result, result_kind)
 
         effect(*names, types=types, allow=allow)(run)
         return function
 
     return define
+
+
+def _shortcut(
+    this: Instruction, machine: Machine, function: Callable[..., Any], sources: list[tuple[Operand, Type]], kind: Type
+) -> Callable[[dict[Any, Any]], bool]:
+    """For an instruction that runs again, and whose operands are plain registers of their types' width, or numbers."""
+    target, dtype = this.operands[0], kind.dtype
+    registers = [(target, kind), *(each for each in sources if not isinstance(each[0], Immediate))]
+    if this.guard or this.precheck or not all(isinstance(each, Register) and each.fits(of) for each, of in registers):
+        return lambda _: False
+    count = machine.threads.count
+    plan = [(each, of.dtype, each.read(machine, of) if isinstance(each, Immediate) else None) for each, of in sources]
+
+    def run(held: dict[Any, Any]) -> bool:
+        values = []
+        for operand, wanted, number in plan:
+            if (bits := held.get(operand) if number is None else number) is None or len(bits) != count:
+                return False
+            values.append(bits if bits.dtype is wanted else bits.view(wanted))
+        result = function(this, *values)
+        if type(result) is tuple:
+            result = result[0]
+        if result.dtype is not dtype:
+            return False
+        held[target] = result
+        return True
+
+    return run if len(registers) > 1 else lambda _: False
 
 
 def write(machine: Machine, target: Operand, result: Array | tuple[Array, Array], kind: Type) -> None:
