@@ -22,7 +22,7 @@ from layoutfuzz.ops.library import Count, Cumulate, Flip, Fold, Folding, Sort, T
 from layoutfuzz.ops.loop import Branch, Loop
 from layoutfuzz.ops.mma import Mma
 from layoutfuzz.ops.operators import Operator
-from layoutfuzz.ops.parameters import FlatArray, Scalar
+from layoutfuzz.ops.parameters import FlatArray, Scalar, Workspace
 from layoutfuzz.ops.pipeline import Pairing, Pipeline
 from layoutfuzz.ops.product_pipeline import ProductToThreads, TmaToProduct
 from layoutfuzz.ops.reduce import Reduce
@@ -145,5 +145,6 @@ __all__ = [
     "Update",
     "Where",
     "While",
+    "Workspace",
     "Write",
 ]

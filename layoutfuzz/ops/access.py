@@ -25,6 +25,7 @@ class Offset(Step, tag="offset"):
     operation = "index"
     languages = BOTH
     role = Role.PURE
+    keeps_zeros = True
 
     result: Result
     pointer: Name

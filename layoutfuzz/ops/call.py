@@ -40,7 +40,7 @@ class Call(Step, tag="call"):
 
 @dataclass(frozen=True)
 class Barrier(Step, tag="barrier"):
-    """No program needs one, but the compiler reasons from those that it finds."""
+    """Only the accesses to a workspace need one, but the compiler reasons from any that it finds."""
 
     operation = "shared"
     languages = BOTH
@@ -53,7 +53,7 @@ class Barrier(Step, tag="barrier"):
         kernel.line("tl.debug_barrier()" if is_plain else f"{kernel.renamed('gl', 'barrier', 'thread_barrier')}()")
 
     def evaluate(self, values: Values) -> None:
-        """The reference does one thing at a time anyway."""
+        values.clock.now += 1
 
     def counts(self, scope: Scope) -> bool:
         return False

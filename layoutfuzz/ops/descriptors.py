@@ -107,6 +107,7 @@ class MakeDescriptor(Step, tag="make-descriptor"):
     languages = ONLY_TRITON
     role = Role.PURE
     inlines = False
+    keeps_zeros = True
 
     result: Result
     base: Name

@@ -92,6 +92,7 @@ class _Product(Step):
 class Dot(_Product, tag="dot"):
     precision: Precision | None = None
     half: bool = False  # whether fp16 is added up in fp16
+    imprecise: int | None = None  # how many fp8 products may be added up before they go to fp32
 
     def infer(self, scope: Scope) -> None:
         left, right = scope.block(self.left), scope.block(self.right)
@@ -99,6 +100,7 @@ class Dot(_Product, tag="dot"):
         suits = both_fp8 or (left.element is right.element and (left.element.is_float or left.element is Element.I8))
         require(suits, "right", right, f"there is no product of it with {left.element}")
         require(not self.precision or left.element is Element.FP32, "precision", self.precision, "only fp32 has one")
+        require(self.imprecise in (None, 32, left.shape[-1]), "imprecise", self.imprecise, "it must be 32 or K")
         require(not self.half or left.element is Element.FP16, "half", self.half, "only fp16 has it")
         self.define_result(scope, left.shape, right.shape, Element.FP16 if self.half else sum_type(left.element))
 
@@ -106,6 +108,7 @@ class Dot(_Product, tag="dot"):
         options: dict[str, object] = {"input_precision": f'"{self.precision}"'} if self.precision else {}
         if (element := kernel.scope.types[self.result].element) is not Element.FP32:
             options["out_dtype"] = element
+        options |= {"max_num_imprecise_acc": self.imprecise} if self.imprecise else {}
         kernel.assign(self.result, "tl.dot", *self.operands, **options)
 
     def evaluate(self, values: Values) -> None:
@@ -140,6 +143,7 @@ class Dot(_Product, tag="dot"):
         yield replace(self, accumulator=None)
         yield replace(self, precision=None)
         yield replace(self, half=False)
+        yield replace(self, imprecise=None)
 
 
 def fp4_numbers(rows: Array) -> Array:

@@ -12,7 +12,7 @@ from layoutfuzz.errors import require
 from layoutfuzz.program.arrays import ALIGNMENT
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.edits import ANY_VALUE, Role, smaller_numbers
-from layoutfuzz.program.language import BOTH
+from layoutfuzz.program.language import BOTH, ONLY_TRITON
 from layoutfuzz.program.numerics import FLOAT_DTYPES
 from layoutfuzz.program.patterns import Edges
 from layoutfuzz.program.ports import ArrayPort, Direction, ScalarParameter
@@ -75,6 +75,8 @@ class Scalar(Parameter, tag="scalar"):
 class Contents(Parameter):
     """An input holds numbers from a `span`, or `edges`. With neither it is an output."""
 
+    keeps_zeros = True
+
     element: Element
     span: Span | None = None
     edges: Edges | None = None
@@ -89,18 +91,8 @@ class Contents(Parameter):
             fits = low <= self.span.low and self.span.high <= min(high, Element.I64.exact_range[1])
             require(fits, "span", f"{self.span.low} to {self.span.high}", f"{element} holds {low} to {high}")
         pattern = self.span or self.edges
-        return ArrayPort(
-            self.result,
-            Direction.IN if pattern else Direction.OUT,
-            element,
-            (1,),
-            self,
-            None,
-            None,
-            False,
-            pattern,
-            skew,
-        )
+        direction = Direction.IN if pattern else Direction.OUT
+        return ArrayPort(self.result, direction, element, (1,), self, pattern=pattern, skew=skew)
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from element_traits(self.element)
@@ -146,4 +138,32 @@ class FlatArray(Contents, tag="array"):
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield replace(self, skew=0)
+        yield from super().simpler(scope)
+
+
+@dataclass(frozen=True)
+class Workspace(FlatArray, tag="workspace"):
+    """An array that the program loads and stores by turns, with barriers between, as in an update in place."""
+
+    operation = "workspace"
+    languages = ONLY_TRITON
+    keeps_zeros = False
+
+    def port(self, skew: int = 0) -> ArrayPort:
+        require(self.span or self.edges, "span", None, "a workspace starts with contents")
+        return replace(super().port(skew), direction=Direction.IN | Direction.OUT)
+
+    def infer(self, scope: Scope) -> None:
+        require(scope.num_ctas == 1, "result", self.result, "a barrier does not order the accesses of two CTAs")
+        super().infer(scope)
+
+    def counts(self, scope: Scope) -> bool:
+        return True
+
+    def describe(self, scope: Scope) -> str:
+        return f"workspace of {self.element}"
+
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield FlatArray(self.result, self.element, self.span, self.edges, self.skew)
+        yield FlatArray(self.result, self.element, skew=self.skew)
         yield from super().simpler(scope)

@@ -1,5 +1,7 @@
 """The reference's global memory. An array has no size of its own: it is as long as the program's accesses need."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from layoutfuzz.elements import Array, Element
@@ -9,6 +11,8 @@ from layoutfuzz.program.step import Step
 
 MAX_OFFSET = 1 << 18  # in elements, either way
 ALIGNMENT = 16  # in bytes: what the JIT specialises on, and what descriptors need
+_ROOM = 2 * (MAX_OFFSET + ALIGNMENT)
+_BY_TURNS = "loads and stores"
 _SPACING = 1 << 40  # between the addresses of two arrays, which the reference counts in elements
 
 
@@ -99,8 +103,42 @@ class GlobalArray:
         if self._use not in (None, use):
             raise Undefined(f"races with the {self._use} on the same array")
         if changes and not self._changed.size:
-            size = 2 * (MAX_OFFSET + ALIGNMENT)
-            self._changed, self._totals = np.zeros(size, bool), np.zeros(size)
-            self._contents = np.zeros(size, self.element.dtype)
+            self._changed, self._totals = np.zeros(_ROOM, bool), np.zeros(_ROOM)
+            self._contents = np.zeros(_ROOM, self.element.dtype)
         self._use = use
         self.cover(offsets)
+
+
+@dataclass
+class Clock:
+    """Time moves on with each barrier, and with each program."""
+
+    now: int = 0
+    program_start: int = 0
+
+
+class ReusedArray(GlobalArray):
+    """Loaded and stored by turns. An element belongs to one program, and a barrier parts a store from all else."""
+
+    def __init__(self, element: Element, pattern: Array | None, clock: Clock) -> None:
+        super().__init__(element, pattern)
+        self._clock = clock
+        self._reach(np.zeros(0, int), _BY_TURNS, changes=True)
+        self._used_at, self._stored_at = np.zeros((2, _ROOM), np.int32)
+
+    def read(self, offsets: Array) -> Array:
+        self._take_turn(offsets, self._stored_at)
+        return np.where(self._changed[offsets], self._contents[offsets], self._initial(offsets))
+
+    def write(self, offsets: Array, values: Array) -> None:
+        self._take_turn(offsets, self._used_at)
+        if len(np.unique(offsets)) < offsets.size:
+            raise Undefined("writes one element twice")
+        self._changed[offsets], self._contents[offsets], self._stored_at[offsets] = True, values, self._clock.now
+
+    def _take_turn(self, offsets: Array, rivals: Array) -> None:
+        self._reach(offsets, _BY_TURNS)
+        used_at = self._used_at[offsets]
+        if (rivals[offsets] == self._clock.now).any() or ((used_at > 0) & (used_at < self._clock.program_start)).any():
+            raise Undefined("races with an earlier access to the same element")
+        self._used_at[offsets] = self._clock.now

@@ -189,18 +189,15 @@ class Scope:
 
     @cached_property
     def loose(self) -> frozenset[str]:
-        """The floats whose zeros may have either sign. To be asked once checking is over."""
+        """The floats whose zeros may have either sign, and the pointers to such. To be asked once checking is over."""
         found: set[str] = set()
         size = -1
         while size < (size := len(found)):
             for step in self._added:
                 if not step.keeps_zeros or not found.isdisjoint(step.operands):
                     given = (*step.defined, *step.rebinds)
-                    found.update(name for name in given if self._holds_floats(name))
+                    found.update(name for name in given if self.types[name].element in FLOAT_DTYPES)
         return frozenset(found)
-
-    def _holds_floats(self, name: str) -> bool:
-        return isinstance(value := self.types[name], Numbers) and value.element in FLOAT_DTYPES
 
     @property
     def arrays(self) -> list[ArrayPort]:

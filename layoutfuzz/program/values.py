@@ -11,7 +11,7 @@ import numpy as np
 
 from layoutfuzz.elements import Array, Element
 from layoutfuzz.errors import Invalid, Undefined
-from layoutfuzz.program.arrays import GlobalArray, address_of, locate
+from layoutfuzz.program.arrays import Clock, GlobalArray, ReusedArray, address_of, locate
 from layoutfuzz.program.data import marker
 from layoutfuzz.program.ports import ArrayPort, Direction
 from layoutfuzz.program.scope import Scope
@@ -84,7 +84,8 @@ class Values:
         self.grid: tuple[int, ...] = (1, 1, 1)
         self.program: tuple[int, ...] = (0, 0, 0)
         self.array_ports = scope.arrays
-        self.arrays = {port.name: GlobalArray(port.element, inputs.get(port.name)) for port in self.array_ports}
+        self.clock = Clock()
+        self.arrays = {port.name: self._array(port, inputs.get(port.name)) for port in self.array_ports}
         self.seen: dict[str, list[Array]] = {name: [] for name in scope.hinted}  # for hints to be true of
         self.loose: set[str] = set()  # the outputs whose zeros may have either sign
         self.writers = {name: port.step for name, port in scope.ports.items()}
@@ -101,6 +102,10 @@ class Values:
         self.buffers: dict[str, Buffer] = {}
         self.tensors: dict[str, Array] = {}
         self.trip = 0  # counts through all enclosing loops
+
+    def _array(self, port: ArrayPort, pattern: Array | None) -> GlobalArray:
+        is_reused = port.direction == Direction.IN | Direction.OUT
+        return ReusedArray(port.element, pattern, self.clock) if is_reused else GlobalArray(port.element, pattern)
 
     def __getitem__(self, name: str) -> Array:
         return self.tensors[name]
@@ -130,6 +135,7 @@ class Values:
         with np.errstate(all="ignore"):
             for program in product(*map(range, self.grid)):
                 self.program = program
+                self.clock.program_start = self.clock.now = self.clock.now + 1
                 with suppress(Returned):
                     self.run(steps, "steps")
 

@@ -59,6 +59,7 @@ def _loaded_bound(draft: Draft, span: Span) -> str:
 def _options(draft: Draft, nests: bool) -> LoopOptions | None:
     choose, has_dot = draft.choose, draft.has("dot")
     may_specialize = not draft.target.is_amd and not draft.loops and draft.scope.num_warps in (4, 8)
+    may_specialize &= not draft.has("workspace")  # whose barriers would be those of one partition
     options = LoopOptions(
         num_stages=choose.one_of((2, 3, 4, 1)) if choose.chance(55 if draft.has("descriptor") else 30) else None,
         loop_unroll_factor=choose.between(2, 3) if choose.chance(8) else None,

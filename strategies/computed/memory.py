@@ -17,6 +17,7 @@ from layoutfuzz.ops import (
     Operator,
     Ordering,
     Read,
+    Reshape,
     Rmw,
     Where,
     Write,
@@ -49,7 +50,7 @@ def _bend_percent(draft: Draft) -> int:
     return 55 if draft.has("index") else 4
 
 
-def _offset(draft: Draft, pointer: str, terms: list[str]) -> str:
+def offset(draft: Draft, pointer: str, terms: list[str]) -> str:
     """People add the terms to the pointer one by one, or sum them first."""
     if len(terms) > 1 and draft.choose.chance(50):
         terms = [indices.hinted(draft, indices.summed(draft, terms), _bend_percent(draft) // 3)]
@@ -80,7 +81,7 @@ def load_pointers(draft: Draft, element: Element, shape: Shape, data: Data, perc
         terms.insert(0, draft.scaled(indices.program_number(draft), prod(shape)))
     if choose.chance(percent // 3 if shape else 90):
         terms.insert(0, indices.bent(draft, indices.any_scalar(draft), percent))
-    return _offset(draft, pointer, terms)
+    return offset(draft, pointer, terms)
 
 
 def _moving_pointers(draft: Draft, element: Element, shape: Shape, data: Data, percent: int) -> str:
@@ -95,10 +96,10 @@ def _moving_pointers(draft: Draft, element: Element, shape: Shape, data: Data, p
             carried = load_pointers(draft, element, shape, data, percent)
             carried = _carried(draft, carried) if kind == "pointers" else carried
     if kind == "table":
-        return _offset(draft, carried, [_looked_up(draft, shape)])
+        return offset(draft, carried, [_looked_up(draft, shape)])
     if counter and kind == "counter":
         moved = draft.scaled(draft.cast(counter, Element.I32), distance)
-        return _offset(draft, carried, [indices.bent(draft, moved, percent // 2)])
+        return offset(draft, carried, [indices.bent(draft, moved, percent // 2)])
     step = indices.literal(draft, Element.I32) if choose.chance(percent) else str(distance)
     with draft.at_end_of(loop):
         if kind == "pointers":
@@ -110,7 +111,7 @@ def _moving_pointers(draft: Draft, element: Element, shape: Shape, data: Data, p
                 else draft.apply(Operator.ADD, carried, step)
             )
             draft.add(Assign((carried,), (moved,)))
-    return carried if kind == "pointers" else _offset(draft, draft.array(element, data), [carried])
+    return carried if kind == "pointers" else offset(draft, draft.array(element, data), [carried])
 
 
 def _any_offsets(draft: Draft, shape: Shape, percent: int) -> str:
@@ -147,10 +148,10 @@ def _own_pointers(draft: Draft, array: str, shape: Shape) -> tuple[str, int | No
         terms, span = indices.store_terms(draft, shape, _bend_percent(draft) // 5)
         if programs > 1:
             terms.insert(0, draft.scaled(indices.program_number(draft), span))
-        pointers = _offset(draft, array, terms)
+        pointers = offset(draft, array, terms)
         if loops and not counter:
             return _carried(draft, pointers), programs * span
-    return _offset(draft, pointers, [draft.scaled(counter, programs * span)] if counter else []), None
+    return offset(draft, pointers, [draft.scaled(counter, programs * span)] if counter else []), None
 
 
 def store(draft: Draft, name: str) -> None:
@@ -175,7 +176,7 @@ def update(draft: Draft, name: str) -> None:
     array, has_result = draft.array(element, small_numbers(element), aligned=True), choose.chance(35)
     masked = not has_result and rmw is not Rmw.COMPARE_AND_SWAP and choose.chance(40)
     if rmw.commutes and not has_result:
-        pointers, distance = _offset(draft, array, indices.load_terms(draft, shape, 60)), None
+        pointers, distance = offset(draft, array, indices.load_terms(draft, shape, 60)), None
     else:
         pointers, distance = _own_pointers(draft, array, shape)
     expected = load(draft, element, shape, small_numbers(element)) if rmw is Rmw.COMPARE_AND_SWAP else None
@@ -210,6 +211,9 @@ def _descriptor(draft: Draft, element: Element, block: Shape, extents: Shape, da
 
 
 def _load_block(draft: Draft, element: Element, shape: Shape, data: Data) -> str:
+    if len(shape) < 3 and draft.choose.chance(12):
+        # One block of a batch, which the compiler folds into a load of lower rank.
+        return draft.add(Reshape(draft.name(), _load_block(draft, element, (1, *shape), data), shape))
     choose, moving = draft.choose, draft.choose.below(len(shape))
     counter = draft.bodies[draft.loops[-1]].counter if draft.loops else None
     extents, offsets = [], []

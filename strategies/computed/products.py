@@ -70,6 +70,7 @@ def add_dot(draft: Draft) -> None:
     m, k, n = _sides(draft, least_depth(element, draft.target), most)
     batch = (2,) if max(m, k, n) <= 32 and choose.chance(12) else ()
     half = element is Element.FP16 and choose.chance(6)
+    imprecise = 32 if element.is_fp8 and k >= 32 and choose.chance(30) else None
     result = BlockType(Element.FP16 if half else sum_type(element), (*batch, m, n))
     total, carried = _accumulator(draft, result)
     factors = [
@@ -77,7 +78,7 @@ def add_dot(draft: Draft) -> None:
         for _ in range(1 + choose.chance(20))
     ]
     for left, right in factors:
-        total = draft.add(Dot(draft.name(), left, right, total, precision, half))
+        total = draft.add(Dot(draft.name(), left, right, total, precision, half, imprecise))
     _finish(draft, total, carried)
 
 

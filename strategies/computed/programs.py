@@ -13,6 +13,7 @@ from layoutfuzz.strategies.computed.control import Move, add_call, add_control
 from layoutfuzz.strategies.computed.draft import Draft, Theme
 from layoutfuzz.strategies.computed.guards import guarded
 from layoutfuzz.strategies.computed.products import add_dot, factor_weights
+from layoutfuzz.strategies.computed.workspace import add_turn
 from layoutfuzz.targets import Target
 
 _CROWDED = MAX_STEPS // 4  # values made, after which no further move starts
@@ -51,6 +52,7 @@ OPERATIONS = {
     "histogram": Operation(2, values.add_histogram),
     "sort": Operation(1, values.add_sort),
     "atomic": Operation(4, values.add_atomic),
+    "workspace": Operation(9, add_turn),
     "dot": Operation(16, add_dot),
     "descriptor": Operation(5, values.add_descriptor, exists_on=lambda target: not target.has_partitions),
     "loop": Operation(22, around=add_control, languages=BOTH),
@@ -143,10 +145,11 @@ def draw_computed(choose: Chooser, target: Target, language: Language, offered: 
     draft = Draft(choose, target, language, num_warps, _draw_theme(choose, target, language, operations, num_warps))
     _add_moves(draft)
     is_plain = language is Language.TRITON
+    may_cluster = target.max_ctas > 1 and not target.is_amd and not draft.has("workspace")
     case = Case(
         (*draft.parameters, *draft.body.program),
         num_warps,
-        num_ctas=2 if is_plain and target.max_ctas > 1 and not target.is_amd and choose.chance(3) else 1,
+        num_ctas=2 if is_plain and may_cluster and choose.chance(3) else 1,
         seed=choose.below(1 << 16),
         language=language,
         grid=draft.theme.grid,

@@ -167,9 +167,17 @@ def add_cast(draft: Draft) -> None:
     draft.keep(draft.add(Cast(draft.name(), name, to, casting)))
 
 
+def _flattened(draft: Draft, name: str) -> str:
+    """The compiler may think that the order of such a vector does not matter."""
+    own = draft.type_of(name)
+    return draft.add(Reshape(draft.name(), name, (own.size,))) if len(own.shape) > 1 else name
+
+
 def _summable(draft: Draft) -> str:
     """People widen halves before they add them up."""
     name = tensor(draft)
+    if draft.is_plain and draft.choose.chance(10):
+        name = _flattened(draft, name)
     own = draft.type_of(name)
     return (
         draft.cast(name, Element.FP32)
@@ -314,8 +322,13 @@ def add_gather(draft: Draft) -> None:
 
 def add_histogram(draft: Draft) -> None:
     bins = min(draft.choose.one_of(draft.theme.sizes), 128)
-    found = draft.live(lambda each: each.element is Element.I32 and len(each.shape) == 1, 50)
-    name = draft.apply(Operator.AND, found, str(bins - 1)) if found else _below(draft, draft.shape(1), bins)
+    found = draft.live(lambda each: each.element is Element.I32 and bool(each.shape), 50)
+    name = (
+        draft.apply(Operator.AND, found, str(bins - 1))
+        if found
+        else _below(draft, draft.shape() or draft.shape(1), bins)
+    )
+    name = _flattened(draft, name)
     mask = (
         indices.compared(draft, indices.index_value(draft, draft.type_of(name).shape))
         if draft.choose.chance(35)

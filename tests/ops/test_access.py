@@ -8,6 +8,7 @@ from layoutfuzz.ops import (
     Arange,
     Assume,
     AtomicUpdate,
+    Barrier,
     BlockLoad,
     BlockStore,
     FlatArray,
@@ -21,6 +22,7 @@ from layoutfuzz.ops import (
     Read,
     Rmw,
     Scalar,
+    Workspace,
     Write,
 )
 from layoutfuzz.program.data import Span
@@ -57,6 +59,19 @@ def test_stores_that_meet_are_refused():
         plain(output, ProgramId("pid"), Write("dst", "pid"), grid=(2,)).rounds  # noqa: B018
     with undefined("races"):
         plain(SOURCE, Read("x", "src"), Write("src", "x")).rounds  # noqa: B018
+
+
+def test_a_workspace_takes_turns_at_barriers(bench):
+    start = Workspace("w", I32, Span(5, 5)), RANGE, Offset("p", "w", "i"), Read("x", "p"), op("y", "+", "x", "i")
+    back = op("j", "-", 7, "i"), Offset("q", "w", "j"), Read("z", "q"), *storing("z", 8)
+    case = plain(*start, Barrier(), Write("p", "y"), Barrier(), *back, warps=4)
+    assert stored(case) == stored(case, port="w")[::-1] == list(range(12, 4, -1))
+    bench.assert_passes(case)
+    for middle in ((Write("p", "y"), Barrier()), (Barrier(), Write("p", "y"))):
+        with undefined("races"):
+            plain(*start, *middle, *back).rounds  # noqa: B018
+    with undefined("races"):
+        plain(*start, Barrier(), Write("p", "y"), Barrier(), grid=(2,)).rounds  # noqa: B018
 
 
 def test_atomics_may_meet_unless_their_order_shows(bench):
