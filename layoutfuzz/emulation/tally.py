@@ -5,8 +5,6 @@ from dataclasses import dataclass, field
 
 from layoutfuzz.emulation.against.judge import Verdict
 
-_COMPARED = (Verdict.SAME, Verdict.DIFFERS, Verdict.ONE_SIDE)
-
 
 @dataclass
 class Alarm:
@@ -56,7 +54,7 @@ class Tally:
 
     @property
     def compared(self) -> int:
-        return sum(row.launches[verdict] for row in self.rows.values() for verdict in _COMPARED)
+        return sum(row.launches[Verdict.SAME] + row.launches[Verdict.DIFFERS] for row in self.rows.values())
 
     @property
     def has_failed(self) -> bool:

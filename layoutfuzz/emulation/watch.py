@@ -2,6 +2,8 @@
 
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from triton.runtime.errors import OutOfResources
@@ -65,7 +67,7 @@ class Watch:
         stops = fault and is_ours and not (self.settings.keep_going or self._suppresses(name, kind))
         # A program may expect a fault and catch it. That is no alarm, unless the second opinion has none.
         if judgement.suspect or not stops:
-            self._raise_alarm(name, kind, lambda alarm: self._explain(alarm, judgement, trial))
+            self._raise_alarm(name, kind, partial(self._explain, judgement=judgement, trial=trial))
         if fault and stops:
             stop = LaunchFault(*fault.args)
             stop.add_note(f"a {kind} in {name}, emulated for {call.binary.target.name}{_at(fault.lines)}")
@@ -103,8 +105,12 @@ class Watch:
         live, start = LiveMemory(keeps_copies=True), time.monotonic()
         alone = self._run(call, live)
         seconds = time.monotonic() - start
+        ignores_races = self._suppresses(call.binary.name, "race")
+        if ignores_races and alone.fault and alone.fault.kind == "race":
+            self._raise_alarm(call.binary.name, "race", partial(self._explain, judgement=alone, trial=None))
+            alone = Judgement(Verdict.RAN)
         try:
-            recording = record(call, before, live.copies)
+            recording = replace(record(call, before, live.copies), ignores_races=ignores_races)
         except Exception as error:  # a kernel's constants and globals can be anything
             return alone if alone.fault else Judgement(Verdict.NOT_COMPARED, reason(error)), None
         after = {low: host_bytes(low, low + len(data), False) for low, data in recording.memory.items()}

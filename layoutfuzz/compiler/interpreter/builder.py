@@ -60,6 +60,10 @@ class Builder(InterpreterBuilder):  # type: ignore[misc]
         if op in _ROUNDING and kind.is_floating():
             exact = op(_wide(lhs), _wide(rhs))
             return TensorHandle(self.freedom.rounded(exact, left.dtype, approximate=op is np.divide), kind)
+        if op is np.fmod and kind.is_floating() and not self.freedom.is_plain:  # LLVM divides, and multiplies back
+            times = np.trunc(self.freedom.rounded(_wide(lhs) / _wide(rhs), left.dtype).astype(np.float64))
+            whole = self.freedom.rounded(times * _wide(rhs), left.dtype).astype(np.float64)
+            return TensorHandle(self.freedom.rounded(_wide(lhs) - whole, left.dtype), kind)
         if left.dtype == bool:  # one bit, which wraps
             return TensorHandle(op(left.astype(np.int8), right.astype(np.int8)) & 1 == 1, kind)
         result = op(left, right).astype(left.dtype)
@@ -101,7 +105,10 @@ class Builder(InterpreterBuilder):  # type: ignore[misc]
         return TensorHandle(self.freedom.rounded(product + _wide(z), z.data.dtype), z.dtype.scalar)
 
     def unary_op(self, value: Handle, op: Any) -> Handle:
-        if op in (np.negative, np.abs, np.floor, np.ceil):
+        if op in (np.negative, np.abs):
+            return super().unary_op(value, op)
+        value = TensorHandle(self.freedom.flushed(value.data), value.dtype)
+        if op in (np.floor, np.ceil):
             return super().unary_op(value, op)
         return self._approximate(op, [value], value.dtype.scalar)
 
@@ -115,6 +122,7 @@ class Builder(InterpreterBuilder):  # type: ignore[misc]
         self, _: str, __: str, symbol: str, values: list[Handle], kind: Any, *___: Any
     ) -> Handle:
         function, is_exact = library.look_up(symbol)
+        values = [TensorHandle(self.freedom.flushed(each.data), each.dtype) for each in values]
         if not is_exact:
             return self._approximate(function, values, kind.scalar)
         arrays = (_wide(each) if each.dtype.is_floating() else each.data for each in values)
@@ -151,7 +159,7 @@ class Builder(InterpreterBuilder):  # type: ignore[misc]
             result = self.freedom.undefined(np.where(beyond, np.copysign(most, exact).astype(dtype), result), beyond)
             if not self.freedom.is_plain and self.freedom.sign > 0:
                 result = np.where(beyond, np.array(np.nan, dtype), result)
-        return TensorHandle(result, kind.scalar)
+        return TensorHandle(self.freedom.with_any_nan(result), kind.scalar)
 
     def create_dot(self, a: Handle, b: Handle, total: Handle, precision: Any, *_: Any) -> Handle:
         dtype = total.data.dtype

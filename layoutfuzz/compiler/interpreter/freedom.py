@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 
 from layoutfuzz.compiler.numbers import is_floating
-from layoutfuzz.elements import Array
+from layoutfuzz.elements import Array, as_bits
 
 WIDE_ULPS = 4  # of fp32 and fp64, whose division and maths library are that far off at most; narrower types get 1
 
@@ -44,7 +44,20 @@ class Freedom:
         least = float(facts.smallest_normal if dtype.itemsize == 4 else facts.smallest_subnormal)
         moved = np.abs(exact + self.error(exact, dtype) + self.noise(least * (exact != 0)))
         is_open = (nearest.astype(np.float64) != exact) | (approximate or dtype.itemsize == 8)
-        return np.where(is_open, np.copysign(moved, exact).astype(dtype), nearest)
+        return self.with_any_nan(np.where(is_open, np.copysign(moved, exact).astype(dtype), nearest))
+
+    def with_any_nan(self, values: Array) -> Array:
+        """A bitcast can show a new NaN's sign and payload."""
+        if self.is_plain:
+            return values
+        other = (~np.zeros_like(as_bits(values)) >> (self.sign > 0)).view(values.dtype)
+        return np.where(np.isnan(values) & np.isnan(other), other, values)
+
+    def flushed(self, values: Array) -> Array:
+        """The maths library may take a subnormal fp32 for zero."""
+        if self.is_plain or self.sign < 0 or values.dtype != np.float32:
+            return values
+        return np.where(np.abs(values) < np.finfo(np.float32).smallest_normal, values * 0, values)
 
     def undefined(self, values: Array, where: Array) -> Array:
         if self.is_plain or not np.any(where):

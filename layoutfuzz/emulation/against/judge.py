@@ -16,6 +16,7 @@ from layoutfuzz.errors import KernelFault
 
 LEAST_SECONDS, SLOWDOWN = 120, 50  # a second opinion gets this long, and this many times what the launch took
 _RANDOM = re.compile(r"\b(rand(int|n)?(4x)?|philox\w*)\(")
+_CLOCK = re.compile(r"%(globaltimer|clock|smid)|s[._]mem(real)?time|readcyclecounter|sendmsg[._]rtn")
 
 
 class Verdict(StrEnum):
@@ -97,6 +98,8 @@ class Trial:
         module = self.recording.program.module
         if (third.contended or third.memory is None) and _uses_an_atomics_result(module):
             return Judgement(Verdict.NOT_COMPARED, "its result differs, but may rest on the order of its atomics")
+        if _CLOCK.search(self.assembly):
+            return Judgement(Verdict.NOT_COMPARED, "its result differs, but may rest on a clock")
         if third.memory is not None and not self._tolerance.samples:
             return Judgement(Verdict.NOT_COMPARED, "its result differs, but may rest on an undefined value")
         sides_with_us = third.memory is not None and not self._difference(ours, third.memory)

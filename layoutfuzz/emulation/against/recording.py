@@ -71,6 +71,7 @@ class Recording:
     tensors: tuple[Tensor, ...]
     grid: tuple[int, int, int]
     memory: Memory  # as it was before the launch
+    ignores_races: bool = False  # a kernel runs on after one, so its result can still be compared
     has_addresses: bool = False  # whether its memory or its numbers hold addresses that the kernel follows
 
     def with_memory(self, memory: Memory) -> "Recording":
@@ -90,7 +91,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Answer:
-    memory: Memory | None = None  # after a launch that ran to its end
+    memory: Memory | None = None  # after a launch that ran to its end, with no fault
     fault: KernelFault | None = None
     obstacle: str = ""  # why there is neither
     contended: bool = False  # from the interpreter: whether two atomics met at one address

@@ -122,7 +122,8 @@ def _compile_and_run(question: Question) -> Answer:
     try:
         launch_in(regions, binary, arguments, recording.grid)
     except KernelFault as fault:
-        return Answer(fault=fault, passes=passes, code=code)
+        if not (recording.ignores_races and fault.kind == "race"):
+            return Answer(fault=fault, passes=passes, code=code)
     return Answer({region.address: region.data for region in regions}, passes=passes, code=code)
 
 

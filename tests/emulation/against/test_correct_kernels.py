@@ -99,8 +99,16 @@ def undefined_values(x, y, seven):
     tl.store(y + at, (tl.load(x + at) * 1e30).to(tl.int32) + tl.load(x + at, at < seven))
 
 
+@triton.jit
+def remainders_and_nans(x, y, _):
+    at = tl.arange(0, N)
+    value = tl.load(x + at)
+    tl.store(y + at, (value * 1e4) % 0.1 + tl.floor(value * 1e-40))
+    tl.store(y + N + at, tl.sqrt(-tl.abs(value)).to(tl.int32, bitcast=True))
+
+
 KERNELS = [python_syntax, cancellation, thresholds, tf32, narrow_floats, maths_library, random_numbers, atomics]
-KERNELS += [branching_combiner, undefined_values]
+KERNELS += [branching_combiner, undefined_values, remainders_and_nans]
 
 
 def verdicts(tally):
@@ -112,6 +120,8 @@ def verdicts(tally):
 @pytest.mark.filterwarnings("ignore:Logical operators")
 @pytest.mark.slow
 def test_it_is_the_same(against, kernel, target):
+    if (kernel, target) == (undefined_values, "gfx942"):
+        pytest.skip("there the value is poison, which the emulator itself reports")
     x, y = np.random.default_rng(0).normal(size=64 * 64).astype(np.float32), np.zeros(64 * 64, np.float32)
     with against(target) as tally:
         kernel[(1,)](x, y, 7)

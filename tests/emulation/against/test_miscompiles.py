@@ -98,6 +98,19 @@ def test_memory_behind_a_table_of_pointers_is_compared(against):
     assert "an array of int32 with shape [1]" in alarm.detail and "should be 17" in alarm.detail
 
 
+@triton.jit
+def racing_pell(out, last, count):
+    tl.store(last, tl.program_id(0))
+    pell(out + tl.program_id(0), count)
+
+
+@ON_3_9
+def test_a_suppressed_race_hides_no_wrong_result(against):
+    with against(suppress=("racing_pell:race",)) as tally:
+        racing_pell[(2,)](np.ones(2, np.int32), np.zeros(1, np.int32), 3)
+    assert list(tally.alarms) == [("racing_pell", "race", True), ("racing_pell", "wrong-result", False)]
+
+
 def test_a_kernel_that_faults_on_both_sides_is_left_to_its_program(against):
     with against() as tally, pytest.raises(layoutfuzz.KernelFault):
         overrun[(1,)](np.zeros(7, np.int32))
