@@ -67,7 +67,7 @@ EVERY_OPERATION = ("index", "arithmetic", "cast", "reduce", "scan", "reshape", "
 EVERY_OPERATION += ("dot", "descriptor", "loop", "call")
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(40, marks=pytest.mark.sweep)])
+@pytest.mark.parametrize("count", [3, pytest.param(40, marks=[pytest.mark.slow, pytest.mark.sweep])])
 @pytest.mark.parametrize(
     ("language", "operations"),
     [(Language.TRITON, EVERY_OPERATION), (Language.GLUON, ("index", "arithmetic", "cast", "reduce", "loop", "call"))],
