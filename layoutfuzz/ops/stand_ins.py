@@ -52,7 +52,7 @@ class _Lines:
     def index(self, like: Numbers) -> str:
         """Each element's row-major number."""
         total = ""
-        for axis, size in enumerate(like.shape):
+        for axis, size in [each for each in enumerate(like.shape) if each[1] > 1] or [(0, 1)]:
             others, layout = [dim for dim in range(len(like.shape)) if dim != axis], layout_of(like)
             for dim in reversed(others):
                 layout = layout and Slice(dim, layout)

@@ -40,12 +40,16 @@ STRUCTURE: tuple[Pass, ...] = (
 )
 # To a sanitizer, layouts and types are all alike, and each compile takes seconds.
 SYNCHRONISATION: tuple[Pass, ...] = (*STRUCTURE, steps.bypass_steps, steps.simplify_steps, steps.drop_options, rename)
+_SIZES = numbers.halve_warps, numbers.halve_extents, numbers.drop_unit_dimensions, sizes.use_plain_elements
+# A pass does not repeat a move that has failed, unless it is listed again. Isolating a failure has been through
+# `STRUCTURE` once, so that is worth another turn only after the sizes have changed.
 EVERYTHING: tuple[Pass, ...] = (
+    *_computed(*_SIZES),
     *STRUCTURE,
     steps.use_stand_ins,
     *_whole(steps.bypass_steps, steps.simplify_steps, steps.drop_options, sizes.drop_warps),
-    *_computed(numbers.halve_warps, numbers.halve_extents, numbers.drop_unit_dimensions),
-    sizes.use_plain_elements,
+    *_computed(*_SIZES),
+    *_whole(sizes.use_plain_elements),
     layouts.use_plain_shared_layouts,
     layouts.use_blocked_layouts,
     *_whole(sizes.drop_dimensions, sizes.halve_shapes, sizes.fill_repeats),
@@ -74,21 +78,16 @@ class Reducer:
         return case is not None and self._holds(case)
 
     def run(self, passes: Sequence[Pass] = EVERYTHING) -> Case:
-        """Until nothing helps. A move that has failed gets another turn only once the others are through."""
-        repeated = [each for each in passes if each is not rename]
-        while self._exhaust(repeated) and any(self._failed.values()):
-            self._failed.clear()
-        if rename in passes:
-            any(self._holds(case) for case in filter(None, map(self._made, rename(self.best))))
-        return self.best
-
-    def _exhaust(self, passes: Sequence[Pass]) -> bool:
-        start, before = self.best, None
+        """Until nothing helps. Names come last and once, since moves are told apart by them."""
+        before = None
         while before is not self.best:
             before = self.best
             for each in passes:
-                self._sweep(each)
-        return self.best is not start
+                if each is not rename:
+                    self._sweep(each)
+        if rename in passes:
+            any(self._holds(case) for case in filter(None, map(self._made, rename(self.best))))
+        return self.best
 
     def _sweep(self, each: Pass) -> None:
         """While moves succeed, ever more of them share one compile. Bisection finds the one that does not."""
