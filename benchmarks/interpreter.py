@@ -15,7 +15,7 @@ from typing import Self
 
 from benchmarks.measuring import Setting
 from layoutfuzz.case import Case
-from layoutfuzz.check.interpreting import Agreement, Interpreter
+from layoutfuzz.check.interpreting import Agreement, Interpreted, Interpreter
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import EMULATOR, Verdict
 from layoutfuzz.program.language import Language
@@ -57,6 +57,7 @@ def _source(setup: Setup) -> CaseSource:
 class Hold:
     setup: Setup
     index: int
+    as_example: bool = False  # an error names its kind, so just one case of each is shrunk
 
     def moved(self, here: Relocate) -> Self:
         return replace(self, setup=here(self.setup))
@@ -67,19 +68,24 @@ class Hold:
         if first.agreement is Agreement.AGREES:
             return Held(self.index, first.agreement)
         witness = self._witness(case)
-        if first.agreement is Agreement.CANNOT_RUN and witness != NOBODY:
-            return Held(self.index, first.agreement, witness, re.sub(r"\b\d+\b", "N", first.why)[:110])
         if witness == NOBODY:
             small = _shrunk(case, lambda each: self._witness(each) == NOBODY)
+        elif first.agreement is Agreement.DIFFERS or self.as_example:
+            small = _shrunk(case, lambda each: _sort_of(stock.run(each)) == _sort_of(first))
         else:
-            small = _shrunk(case, lambda each: stock.run(each).agreement is Agreement.DIFFERS)
+            return Held(self.index, first.agreement, witness, _sort_of(first))
         kernel = f"{small.kernel(self.setup.features).body.strip()}\n{stock.run(small)}"
-        return Held(self.index, first.agreement, witness, gist(small), kernel)
+        is_error = first.agreement is Agreement.CANNOT_RUN and witness != NOBODY
+        return Held(self.index, first.agreement, witness, _sort_of(first) if is_error else gist(small), kernel)
 
     def _witness(self, case: Case) -> str:
         if _interpreter(self.setup, stock=False).run(case).agreement is Agreement.AGREES:
             return CORRECTED
         return COMPILED if checker_for(self.setup).check(case, assemble=False).verdict is Verdict.PASSED else NOBODY
+
+
+def _sort_of(result: Interpreted) -> str:
+    return re.sub(r"\b\d+\b", "N", result.why) if result.agreement is Agreement.CANNOT_RUN else result.agreement
 
 
 def _shrunk(case: Case, predicate: Predicate) -> Case:
@@ -100,6 +106,9 @@ def figures(setting: Setting, cases: int | None) -> Iterator[tuple[str, str]]:
     with Servers(EMULATOR, setting.jobs, lambda _: None) as servers:
         setup = servers.setup(setting.triton, find_target(setting.target))
         results = list(servers.pool.map(Hold(setup, index) for index in range(cases or CASES)))
+        firsts = {each.kind: each.index for each in reversed(results) if each.witness and not each.kernel}
+        for example in servers.pool.map(Hold(setup, index, as_example=True) for index in firsts.values()):
+            results[example.index] = example
     yield "programs", f"{len(results)}, for {setting.target} on Triton {setup.build.name}"
     for agreement in Agreement:
         yield f"the interpreter {agreement}", str(sum(each.agreement is agreement for each in results))
@@ -110,7 +119,7 @@ def figures(setting: Setting, cases: int | None) -> Iterator[tuple[str, str]]:
     for each in (each for each in results if each.witness):
         kinds[each.witness == NOBODY, each.agreement, each.kind].append(each)
     for (unexplained, agreement, kind), own in sorted(kinds.items(), key=lambda item: (*item[0][:2], -len(item[1]))):
-        example = min(own, key=lambda each: len(each.kernel))
+        example = min(own, key=lambda each: (not each.kernel, len(each.kernel)))
         label = "UNEXPLAINED" if unexplained else agreement.name.lower().replace("_", " ")
         yield (
             f"{len(own):>5} {label}, as in case {example.index}",

@@ -32,7 +32,8 @@ def test_it_leads_to_a_report_and_a_checked_fix(tmp_path):
     blocks = manual.examples(manual.TUTORIAL, "console")
     done = follow([line.removeprefix("$ ") for block in blocks for line in block.splitlines()], tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "First bad build: 3.6.0" in done.stdout
+    assert "Newest release that fails: 3.9.0" in done.stdout
+    assert "- Triton: 3.9.0" in done.stdout
     entries = [saved.entry for saved in corpus.load([tmp_path / "findings"]).entries]
     bisected = {(entry.finding.kind, entry.status, entry.first_fixed) for entry in entries if entry.first_bad}
     assert bisected == {("wrong-result", Status.OPEN, "3.9.0"), ("crash", Status.KNOWN, None)}

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from packaging.version import Version
+
 from layoutfuzz.campaign.listener import Listener
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
@@ -35,6 +37,12 @@ class Exhibit:
             return None
         exhibits = prepare_exhibits(checker, self.case, failure)
         return FailingCase(self.case, failure, exhibits, blame=blame(checker, self.case, failure))
+
+
+def is_outdated(entry: Entry) -> bool:
+    """Whether a later release fails than the one that its files were written for."""
+    seen, newest = entry.reproduction, entry.newest_failure
+    return bool(seen and newest and newest.is_release and Version(newest.build) > Version(seen.build))
 
 
 def rewrite_entries(

@@ -25,17 +25,21 @@ def bisect(paths: tuple[Path, ...], target: str | None, builds: tuple[str, ...],
     require_linux()
     from layoutfuzz.campaign.bisecting import bisect_entries
     from layoutfuzz.campaign.replaying import why_unchecked
+    from layoutfuzz.campaign.rewriting import is_outdated, rewrite_entries
+    from layoutfuzz.cli.printing import Printer
     from layoutfuzz.compiler.builds import RELEASES
-    from layoutfuzz.report.terminal import Terminal
     from layoutfuzz.targets import find_target
     from layoutfuzz.workers.servers import Servers
 
-    chosen, terminal = None if target is None else find_target(target), Terminal()
+    chosen, printer = None if target is None else find_target(target), Printer()
     loaded = load_entries(paths)
-    with Servers(engine, jobs, terminal.say) as servers:
+    with Servers(engine, jobs, printer.say) as servers:
         bisected = bisect_entries(servers, builds or RELEASES, loaded.entries, chosen)
+        list(
+            rewrite_entries(servers, None, [each.saved for each in bisected if is_outdated(each.saved.entry)], printer)
+        )
     for each in bisected:
-        terminal.bisection(each)
+        printer.terminal.bisection(each)
     error = why_unchecked(paths, loaded, [result for each in bisected for result in each.results])
     complain(error)
     return ExitStatus.first_of(bad=loaded.problems, error=error)

@@ -1,6 +1,7 @@
 """The interpreter's operations, where Triton's own are wrong, missing, or leave a choice open."""
 
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import ml_dtypes
@@ -231,6 +232,11 @@ class Builder(InterpreterBuilder):  # type: ignore[misc]
 
         change, values = add if operation.name == "FADD" else _ATOMICS[operation.name], self._stored(pointers, value)
         return self._update(pointers, mask, lambda old, lanes: change(old, values[lanes]))
+
+    def create_descriptor_reduce(self, kind: Any, descriptor: Any, value: Handle, offsets: list[Handle]) -> None:
+        pointers, mask = descriptor.materialize_pointers(offsets)
+        adds_floats = kind.name == "ADD" and value.dtype.is_floating()
+        self.create_atomic_rmw(SimpleNamespace(name="FADD") if adds_floats else kind, pointers, value, mask)
 
     def create_atomic_cas(self, pointers: Handle, expected: Handle, value: Handle, *_: Any) -> Handle:
         olds, news = self._stored(pointers, expected), self._stored(pointers, value)
