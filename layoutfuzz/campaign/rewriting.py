@@ -56,7 +56,8 @@ def rewrite_entries(
             continue
         setup = servers.setup(triton or (record.build if record.is_release else None), find_target(record.target))
         if _takes_a_gpu(saved.entry) and GPU not in setup.engines:
-            listener.complain(f"{saved.path} shows only on a real {record.target} GPU")
+            listener.complain(f"{saved.path} shows only on a real {record.target} GPU, so just its report is written")
+            corpus.update(saved, saved.entry)
         else:
             tasks.append((saved, record, Exhibit(setup, saved.entry.case)))
     plain = [saved for saved in corpus.with_shipped(list(entries)) if saved.entry.case.language is Language.TRITON]
