@@ -29,4 +29,4 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 def escaped(text: str) -> str:
     """For one line of Markdown, in which it stays text."""
-    return re.sub(r"[\\`*\[\]<>|&~!]|(?<![a-z0-9])_|_(?![a-z0-9])", r"\\\g<0>", one_line(text))
+    return re.sub(r"[\\`*\[\]<>|&~!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])", r"\\\g<0>", one_line(text))

@@ -1,12 +1,19 @@
 """The entries that ship, held against real releases."""
 
+import re
+from contextlib import ExitStack
+from functools import cache
+from statistics import median
+
 import pytest
 
 from layoutfuzz.compiler.builds import RELEASES, locate
+from layoutfuzz.processes import Server
 from layoutfuzz.store import corpus
 from layoutfuzz.store.entry import Status
 from layoutfuzz.store.report import report_text
 from layoutfuzz.targets import TARGETS
+from tests.support import exhibits
 from tests.support.command import layoutfuzz, script
 from tests.support.sweeps import sampled
 
@@ -28,8 +35,8 @@ def test_every_entry_is_known_shrunk_explained_and_bisected():
         entry = saved.entry
         assert (entry.status, entry.finding.shrunk) == (Status.KNOWN, True), saved.path
         assert entry.first_bad and entry.notes, saved.path
-        ir = (saved.path / corpus.IR_FILES[saved.entry.case.language]).read_text()
-        assert "tt.func" in ir or (entry.finding.kind == "crash" and "front end fails" in ir), saved.path
+        ir = saved.path / corpus.IR_FILES[entry.case.language]
+        assert "tt.func" in ir.read_text() if ir.exists() else entry.reproduction.stage == "the front end", saved.path
         repro = (saved.path / corpus.REPRO_FILE).read_text()
         tests = list(corpus.files_of(saved, [corpus.PYTEST_FILE, corpus.LIT_FILE]))
         assert (saved.path / corpus.REPORT_FILE).read_text() == report_text(entry, repro, tests), saved.path
@@ -50,20 +57,32 @@ def test_the_oldest_release_does_as_recorded(tmp_path):
     assert "still-failing" in done.outcomes
 
 
-def one_of_each_sort():
-    """The reproducers of one kind and operation differ only in their kernels and data."""
-    shown = (
-        saved
-        for saved in SHIPPED.entries
-        if "emulator" in saved.entry.finding.engines or saved.entry.finding.kind == "crash"
-    )
-    sorts = {
-        (saved.entry.finding.kind, saved.entry.finding.op): saved
-        for saved in shown
-        if saved.entry.finding.kind != "disagreement"
-    }
-    for_ci = {(kind, TARGETS[saved.entry.finding.target].is_amd): saved.path for (kind, _), saved in sorts.items()}
-    return sampled(sorts.values(), lambda saved: saved.path in for_ci.values(), lambda saved: saved.path.name)
+# The others show only on a real GPU.
+EMULATED = [each for each in SHIPPED.entries if not each.entry.takes_a_gpu]
+
+
+def each_with(name, *, in_ci=True):
+    """CI takes one of each kind and language."""
+    entries = [saved for saved in EMULATED if (saved.path / name).exists()]
+    chosen = {(saved.entry.finding.kind, saved.entry.case.language): saved.path for saved in entries}.values()
+    return sampled(entries, lambda saved: in_ci and saved.path in chosen, lambda saved: saved.path.name)
+
+
+def test_scripts_are_short_and_for_the_newest_release_that_fails():
+    scripts = [(saved.path / corpus.REPRO_FILE).read_text().splitlines() for saved in EMULATED]
+    assert median(map(len, scripts)) <= 45
+    for saved, lines in zip(EMULATED, scripts, strict=True):
+        assert max(map(len, lines)) <= 120, saved.path
+        assert saved.entry.reproduction.build == saved.entry.newest_failure.build, saved.path
+
+
+@pytest.fixture(scope="module")
+def server_of():
+    with ExitStack() as stack:
+        start = cache(
+            lambda build: stack.enter_context(Server("tests.support.exhibits:start", str(locate(build, print))))
+        )
+        yield lambda saved: start(saved.entry.reproduction.build)
 
 
 @pytest.fixture
@@ -74,12 +93,47 @@ def without_torch(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("saved", one_of_each_sort())
+@pytest.mark.parametrize("saved", each_with(corpus.REPRO_FILE))
 def test_a_reproducer_fails_on_its_release_and_not_once_fixed(saved, without_torch):
-    entry, repro = saved.entry, saved.path / corpus.REPRO_FILE
-    assert script(repro, locate(entry.finding.build, print), without_torch).returncode == 1
-    if entry.record_for(NEWEST, entry.finding.target).label == "passed":
-        assert script(repro, locate(NEWEST, print), without_torch).returncode == 0
+    seen, repro = saved.entry.reproduction, saved.path / corpus.REPRO_FILE
+    done = script(repro, locate(seen.build, print), without_torch)
+    assert done.returncode == 1, done.stderr
+    if saved.entry.record_for(NEWEST, seen.target).label == "passed":
+        done = script(repro, locate(NEWEST, print), without_torch)
+        assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("saved", each_with(corpus.PYTEST_FILE, in_ci=False))
+def test_so_does_its_pytest_case(saved, server_of):
+    seen = saved.entry.reproduction
+    if seen.kind != "crash":
+        pytest.importorskip("torch")
+    target = seen.kind != "crash" and seen.target
+    status, log = exhibits.in_worker(server_of(saved), exhibits.run_pytest, saved.path / corpus.PYTEST_FILE, target)
+    assert status in (1, None), log
+    assert re.search(
+        signs_of(saved) if not target else "Items are not equal|LaunchFault|DID NOT RAISE|did not match", log
+    ), log
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("saved", each_with(corpus.CASE_FILE, in_ci=False))
+def test_its_ir_parses_and_crashes_the_pass_of_its_run_line(saved, server_of):
+    ir, lit = saved.path / corpus.IR_FILES[saved.entry.case.language], saved.path / corpus.LIT_FILE
+    target = TARGETS[saved.entry.reproduction.target]
+    if ir.exists():
+        parses, log = exhibits.in_worker(
+            server_of(saved), exhibits.parse, ir, target.backend, target.arch, target.lanes
+        )
+        assert parses, log
+    if lit.exists():
+        survives, log = exhibits.in_worker(server_of(saved), exhibits.run_lit, lit, saved.path / corpus.PYTEST_FILE)
+        assert not survives and re.search(signs_of(saved), log.partition(exhibits.REACHED)[2]), log
+
+
+def signs_of(saved):
+    return re.search(r'BUG = r"(.*)"', (saved.path / corpus.REPRO_FILE).read_text())[1]
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ from packaging.version import Version
 from layoutfuzz.campaign.listener import Listener
 from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
-from layoutfuzz.outcome import GPU, Kind
+from layoutfuzz.outcome import GPU
 from layoutfuzz.program.language import Language
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
@@ -55,7 +55,7 @@ def rewrite_entries(
             listener.complain(f"{saved.path} has no failure on record, so there is nothing to write")
             continue
         setup = servers.setup(triton or (record.build if record.is_release else None), find_target(record.target))
-        if _takes_a_gpu(saved.entry) and GPU not in setup.engines:
+        if saved.entry.takes_a_gpu and GPU not in setup.engines:
             listener.complain(f"{saved.path} shows only on a real {record.target} GPU, so just its report is written")
             corpus.update(saved, saved.entry)
         else:
@@ -80,7 +80,3 @@ def _with_plain_twin(entry: Entry, failing: FailingCase, setup: Setup, plain: li
         if symptom.startswith("assertion") and any(record.symptom == symptom for record in other.entry.verdicts):
             return replace(seen, plain_triton=f"fails the same assertion, in {other.path.name}")
     return seen
-
-
-def _takes_a_gpu(entry: Entry) -> bool:
-    return bool(entry.finding and (entry.finding.needs_gpu or entry.finding.kind is Kind.DISAGREEMENT))

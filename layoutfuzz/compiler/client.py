@@ -69,8 +69,9 @@ class Compiler:
         return result
 
     def ir(self, request: Request) -> str:
+        """Empty if the front end fails."""
         result = self._ask(replace(request, until=Stage.IR))
-        return result if isinstance(result, str) else "// Triton's front end fails before it has made any IR.\n"
+        return result if isinstance(result, str) else ""
 
     def ir_before(self, request: Request, run: PassRun) -> str:
         result = self._ask(replace(request, left_out=frozenset(), stop_before=run.number))

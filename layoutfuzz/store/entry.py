@@ -89,6 +89,7 @@ class Reproduction:
     unsure: tuple[PassName, ...] = ()
     interpreter: str = ""  # whether Triton's interpreter agrees with the expected value
     plain_triton: str = ""  # how plain Triton is known to reach a bug that was found in Gluon
+    stage: str = ""  # where a crash is, if in no pass
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,10 @@ class Entry:
     @property
     def shown_by_gpu(self) -> bool:
         return any(record.on_gpu for record in self.verdicts) or bool(self.finding and GPU in self.finding.engines)
+
+    @property
+    def takes_a_gpu(self) -> bool:
+        return bool(self.finding and (self.finding.needs_gpu or self.finding.kind is Kind.DISAGREEMENT))
 
     @property
     def newest_failure(self) -> Record | None:

@@ -8,7 +8,7 @@ from packaging.version import Version
 from layoutfuzz.outcome import COMPILER, EMULATOR, Kind
 from layoutfuzz.program.language import Language
 from layoutfuzz.store.entry import Entry, Finding, Reproduction
-from layoutfuzz.store.titles import describe, title_of
+from layoutfuzz.store.titles import GLUON_MARK, describe, title_of
 from layoutfuzz.text import escaped, printable
 
 NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."
@@ -21,7 +21,7 @@ def report_text(entry: Entry, repro: str, tests: Sequence[str] = ()) -> str:
     finding = entry.finding
     seen = entry.reproduction or finding
     parts = [
-        f"# {escaped(title_of(entry))}",
+        "# " + escaped(title_of(entry)).replace(escaped(GLUON_MARK), GLUON_MARK, 1),
         "## Describe the bug",
         _fenced(describe(entry.case) + (f":\n{seen.detail}" if seen else "")),
         _bullets(list(_evidence(entry, finding))) if finding else "",
@@ -43,7 +43,7 @@ def report_text(entry: Entry, repro: str, tests: Sequence[str] = ()) -> str:
 def blame_text(seen: Reproduction, *, briefly: bool = False) -> str:
     """Which pass is at fault, or what is known in its place."""
     if seen.kind is Kind.CRASH:
-        return f"crashes in {seen.passes[0]}" if seen.passes else "crashes outside the MLIR passes"
+        return f"crashes in {seen.passes[0]}" if seen.passes else f"crashes outside the passes, in {seen.stage}"
     if seen.passes:
         return f"right without {'any one of ' * (len(seen.passes) > 1)}{', '.join(seen.passes)}"
     if seen.kind is Kind.HANG and not seen.unsure:

@@ -11,6 +11,7 @@ from layoutfuzz.program.traits import INCIDENTAL
 from layoutfuzz.store.entry import Entry
 from layoutfuzz.text import one_line
 
+GLUON_MARK = "[Gluon] "
 _MAX_DESCRIBED = 4
 _MAX_SHRUNK = 8  # steps under test; a computed case with more is known by its operations alone
 _MAX_TITLE = 160
@@ -64,7 +65,7 @@ def title_of(entry: Entry) -> str:
     case, finding = entry.case, entry.finding
     if not finding:
         return f"Regression case for {_listed(list(case.operations))}"
-    head = "[Gluon] " * (case.language is Language.GLUON) + _KINDS.get(
+    head = GLUON_MARK * (case.language is Language.GLUON) + _KINDS.get(
         finding.kind, finding.kind.replace("-", " ").capitalize()
     )
     if entry.cause:

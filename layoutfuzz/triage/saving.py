@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from layoutfuzz.check.setup import Setup
-from layoutfuzz.outcome import EMULATOR, GPU, Outcome, Verdict
+from layoutfuzz.outcome import EMULATOR, GPU, Kind, Outcome, Verdict
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Files, Saved
 from layoutfuzz.store.entry import Entry, Finding, Record, Reproduction, Status
@@ -52,7 +52,16 @@ def reproduction_of(failing: FailingCase, setup: Setup) -> Reproduction | None:
         return None
     failure = exhibits.simplest[1]
     where = failure.kind, setup.build.name, setup.target.name
-    return Reproduction(*where, failure.detail, blame.passes, blame.unsure, exhibits.interpreter, exhibits.plain_triton)
+    stage = "the assembler" if failure.assembled else "LLVM" if exhibits.ir else "the front end"
+    return Reproduction(
+        *where,
+        failure.detail,
+        blame.passes,
+        blame.unsure,
+        exhibits.interpreter,
+        exhibits.plain_triton,
+        stage * (failure.kind is Kind.CRASH and not blame.passes),
+    )
 
 
 def generated_files(failing: FailingCase, finding: Finding, setup: Setup) -> Files:
