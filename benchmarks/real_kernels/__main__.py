@@ -38,7 +38,7 @@ def _files(suite: str, checkout: Path) -> list[Path]:
 @click.option("-k", "pattern", default="", help="As for pytest.")
 @click.option("--each", default=2, type=click.IntRange(1), help="Cases of each of Triton's test functions.")
 @click.option("--seed", default=0)
-@click.option("--seconds", default=300, type=click.IntRange(1), help="The time limit of one test.")
+@click.option("--seconds", default=120, type=click.IntRange(1), help="The CPU time that one test may take.")
 @click.option("--jobs", default=len(os.sched_getaffinity(0)), type=click.IntRange(1))
 @click.option("--out", default="out/real-kernels", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
 def main(

@@ -9,14 +9,13 @@ import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import chdir
 from dataclasses import dataclass, replace
 from multiprocessing.connection import wait
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import pytest
 from _pytest.runner import runtestprotocol
@@ -24,10 +23,11 @@ from _pytest.runner import runtestprotocol
 import layoutfuzz
 from benchmarks.real_kernels.results import Fate, Result
 from layoutfuzz import pytest_plugin
-from layoutfuzz.emulator.launch import Kernel
+from layoutfuzz.emulation.launch import launches
 
 _TRIES = 25  # tests of one function that may be skipped before its sample gives up
 _SIZES = ("M", "N", "K", "xnumel", "ynumel")  # the parameters of Gluon's tutorials that are made for a GPU's speed
+_PATIENCE = 10  # times the limit, for a test that waits and so uses no CPU
 _MESSAGE_LIMIT = 500
 
 
@@ -58,22 +58,23 @@ class Sampler:
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         if self.against:
             _watch(session.config).opinions.interpreter.start()  # or each test would start its own
-        running: dict[int, tuple[Any, pytest.Item, float]] = {}
+        running: dict[int, tuple[Any, pytest.Item]] = {}
 
         def reap() -> None:
             for sentinel in wait(list(running)):
-                process, item, began = running.pop(sentinel)  # type: ignore[arg-type]
+                process, item = running.pop(sentinel)  # type: ignore[arg-type]
                 process.join()
-                if status := process.exitcode:
-                    fate = Fate.TIMED_OUT if status == -signal.SIGALRM else Fate.UNFIT
-                    self._result(item, fate, f"its process ended with status {status}", began).append_to(self.log)
+                if -process.exitcode in (signal.SIGPROF, signal.SIGALRM):
+                    self._result(item, Fate.TIMED_OUT, "", self.seconds).append_to(self.log)
+                elif process.exitcode:
+                    self._result(item, Fate.UNFIT, f"its process ended with {process.exitcode}", 0).append_to(self.log)
 
         for candidates in self._samples(session.items):
             if len(running) == self.jobs:
                 reap()
             process = multiprocessing.get_context("fork").Process(target=self._run_one_of, args=(candidates,))
             process.start()
-            running[process.sentinel] = process, candidates[0], time.monotonic()
+            running[process.sentinel] = process, candidates[0]
         while running:
             reap()
         return True
@@ -93,21 +94,18 @@ class Sampler:
 
     def _run_one_of(self, candidates: Sequence[pytest.Item]) -> None:
         """The first that the suite does not skip."""
-        signal.alarm(self.seconds)
+        signal.setitimer(signal.ITIMER_PROF, self.seconds)  # of CPU time, so that a busy machine gives the same counts
+        signal.alarm(_PATIENCE * self.seconds)
         for item in candidates:
             if self.suites[item.path] == "gluon":
                 _shrink(item)
-            began, self._error = time.monotonic(), None
-            with (
-                patch.object(Kernel, "run", _counted(Kernel.run, launches := list[None]())),
-                _few_configurations(self.seed),
-            ):
-                reports = runtestprotocol(item, log=False)
-            if not (skipped := any(report.skipped for report in reports)):
+            self._error = None
+            launches.clear()
+            if not (skipped := any(report.skipped for report in runtestprotocol(item, log=False))):
                 break
-        fate = Fate.SKIPPED if skipped else _judge(self._error, len(launches))
-        result = self._result(item, fate, _describe(self._error), began)
-        replace(result, launches=len(launches), verdicts=self._verdicts(item)).append_to(self.log)
+        fate = Fate.SKIPPED if skipped else _judge(self._error, launches.total())
+        result = self._result(item, fate, _describe(self._error), time.process_time())
+        replace(result, launches=launches.total(), verdicts=self._verdicts(item)).append_to(self.log)
         os._exit(0)  # pytest's own clean-up is the parent's
 
     def _verdicts(self, item: pytest.Item) -> dict[str, int]:
@@ -118,22 +116,16 @@ class Sampler:
             counts.update({f"not compared: {reason}": count for reason, count in row.reasons.items()})
         return dict(counts)
 
-    def _result(self, item: pytest.Item, fate: Fate, message: str, began: float) -> Result:
-        name, seconds = f"{item.path.name}::{item.name}", round(time.monotonic() - began, 1)
-        return Result(self.target, self.suites[item.path], name, fate, message, seconds=seconds)
+    def _result(self, item: pytest.Item, fate: Fate, message: str, seconds: float) -> Result:
+        name = f"{item.path.name}::{item.name}"
+        return Result(self.target, self.suites[item.path], name, fate, message, seconds=round(seconds, 1))
 
 
 def run_suites(sampler: Sampler, pattern: str) -> None:
     """In an empty folder and with no settings of ours, as a user would. pytest's own report goes beside the log."""
-    options = ["-p", "layoutfuzz.pytest_plugin", "--emulate", sampler.target, "-k", pattern, "-c", os.devnull]
-    options += [
-        "-p",
-        "no:cacheprovider",
-        "--capture=sys",
-        "--import-mode=importlib",
-        "--continue-on-collection-errors",
-        "-q",
-    ]
+    options = ["-p", "layoutfuzz.pytest_plugin", "--emulate", sampler.target, "-k", pattern, "-c", os.devnull, "-q"]
+    options += ["--emulate-autotune", "1", "--emulate-seed", str(sampler.seed)]  # some kernels have hundreds
+    options += ["-p", "no:cacheprovider", "--capture=sys", "--import-mode=importlib", "--continue-on-collection-errors"]
     if sampler.against:
         options += ["--emulate-against", sampler.against, "--emulate-save", str(sampler.log.with_name("differences"))]
     with (
@@ -152,27 +144,6 @@ def _watch(config: pytest.Config) -> Any:
     return plugin.watch
 
 
-def _counted(function: Callable[..., Any], calls: list[None]) -> Callable[..., Any]:
-    def counting(*arguments: Any, **keywords: Any) -> Any:
-        calls.append(None)
-        return function(*arguments, **keywords)
-
-    return counting
-
-
-def _few_configurations(seed: int) -> Any:
-    """An autotuner tries its first configuration and one other, since some kernels have hundreds."""
-    from triton.runtime.autotuner import Autotuner
-
-    prune, chance = Autotuner.prune_configs, random.Random(seed)
-
-    def sample(tuner: Any, arguments: dict[str, Any]) -> list[Any]:
-        first, *others = prune(tuner, arguments)
-        return [first, *chance.sample(others, min(1, len(others)))]
-
-    return patch.object(Autotuner, "prune_configs", sample)
-
-
 def _shrink(item: pytest.Item) -> None:
     """A size keeps its remainder, so that a ragged one stays ragged."""
     parameters = item.callspec.params if hasattr(item, "callspec") else {}
@@ -181,13 +152,13 @@ def _shrink(item: pytest.Item) -> None:
             parameters[name] = 512 + parameters[name] % 256
 
 
-def _judge(error: BaseException | None, launches: int) -> Fate:
+def _judge(error: BaseException | None, launched: int) -> Fate:
     if error is None:
-        return Fate.RAN if launches else Fate.SKIPPED
+        return Fate.RAN if launched else Fate.SKIPPED
     if isinstance(error, layoutfuzz.Unsupported):
         return Fate.UNSUPPORTED
     if isinstance(error, layoutfuzz.KernelFault) or (
-        launches and isinstance(error, AssertionError | pytest.fail.Exception)
+        launched and isinstance(error, AssertionError | pytest.fail.Exception)
     ):
         return Fate.ALARM
     files = [Path(entry.path) for entry in pytest.ExceptionInfo.from_exception(error).traceback]

@@ -50,7 +50,7 @@ def table(results: Sequence[Result]) -> Iterator[str]:
         yield f"| {suite} | {target} | {' | '.join(str(counts[suite, target, fate]) for fate in Fate)} |"
     ran, judged = sum(each.fate is Fate.RAN for each in results), sum(each.fate in _JUDGED for each in results)
     launches, minutes = sum(each.launches for each in results), sum(each.seconds for each in results) / 60
-    yield f"\n{ran} of {judged} tests ran, without the unfit and skipped: {launches} launches, {minutes:.0f} min."
+    yield f"\n{ran} of {judged} ran, without the unfit and skipped: {launches} launches, {minutes:.0f} core-min."
 
 
 def comparisons(results: Sequence[Result]) -> Iterator[str]:

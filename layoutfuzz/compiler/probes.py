@@ -100,7 +100,7 @@ def probe_features(compiler: Compiler, target: Target) -> Features:
 
 
 def _has(compiler: Compiler, target: Target, probe: _Probe) -> bool:
-    if probe.ctas > target.max_ctas or probe.backend not in (None, target.backend):
+    if probe.ctas > (1 if target.is_amd else target.max_ctas) or probe.backend not in (None, target.backend):
         return False
     cga = {key: bases if probe.ctas > 1 else [] for key, bases in _CLUSTER.items()}
     prelude = _PRELUDE.format(name=KERNEL_NAME, lanes=target.lanes, **cga)
