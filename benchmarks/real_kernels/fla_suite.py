@@ -45,8 +45,8 @@ def _recurrence(letters: str, *tensors: Any) -> Any:
     return torch.stack(outputs)[None]
 
 
-def _linear(name: str, letters: str) -> Comparison:
-    return Comparison(_op(f"ops.{name}"), partial(_recurrence, letters), partial(_inputs, letters))
+def _linear(name: str, letters: str, **keywords: object) -> Comparison:
+    return Comparison(_op(f"ops.{name}", **keywords), partial(_recurrence, letters), partial(_inputs, letters))
 
 
 def _attention(q: Any, k: Any, v: Any, decays: Any = None) -> Any:
@@ -74,7 +74,6 @@ _COMPARISONS = {
     **{
         name.rpartition(":")[2]: _linear(name, letters)
         for name, letters in {
-            "linear_attn:chunk_linear_attn": "qkv",
             "simple_gla:chunk_simple_gla": "qkvg",
             "simple_gla:fused_chunk_simple_gla": "qkvg",
             "simple_gla:parallel_simple_gla": "qkvg",
@@ -86,6 +85,7 @@ _COMPARISONS = {
             "kda:chunk_kda": "qkvGb",
         }.items()
     },
+    "chunk_linear_attn": _linear("linear_attn:chunk_linear_attn", "qkv", normalize=False),
     "parallel_attn": Comparison(_op("ops.attn:parallel_attn"), _attention, partial(_inputs, "qkv")),
     "forgetting_attn": Comparison(
         _op("ops.forgetting_attn:parallel_forgetting_attn"), _attention, partial(_inputs, "qkvg")

@@ -45,7 +45,12 @@ class Sampler:
     _error: BaseException | None = None
 
     def pytest_sessionstart(self) -> None:
-        """Triton keeps its tests' helpers in the package, where those of another release may not suit the checkout."""
+        from triton._C.libtriton import amd, nvidia
+
+        # The tutorials do without the vendors' libraries where these are None, and Gluon's import each other.
+        nvidia.cublas.CublasLt = amd.hipblas.HipblasLt = lambda _: None
+        sys.path.append(str(self.checkout / "python/tutorials/gluon"))
+        # Triton keeps its tests' helpers in the package, where those of another release may not suit the checkout.
         name, path = "triton._internal_testing", self.checkout / "python/triton/_internal_testing.py"
         sys.modules[name] = ModuleType(name)
         vars(sys.modules[name]).update(runpy.run_path(str(path), run_name=name))

@@ -31,6 +31,11 @@ def _dependent_launch(names: Names) -> None:
     names["validate"](5000)
 
 
+def _layer_norm(x: Any, shape: Any, weight: Any, bias: Any, epsilon: float) -> Any:
+    """In f32, as on a GPU. On the CPU, torch sums the gradients of f16 in f16, which is no reference."""
+    return torch.layer_norm(x.float(), shape, weight.float(), bias.float(), epsilon).to(x.dtype)
+
+
 def _same(ours: str, theirs: str, names: Names) -> None:
     torch.testing.assert_close(names[ours], names[theirs])
 
@@ -59,5 +64,6 @@ def test_tutorial(
     path: Path, check: Callable[[Names], None], monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
     monkeypatch.setattr(triton.testing.Mark, "run", lambda *_, **__: None)
+    monkeypatch.setattr(torch.nn.functional, "layer_norm", _layer_norm)
     check(runpy.run_path(str(path)))
     assert not [line for line in capsys.readouterr().out.splitlines() if "\N{CROSS MARK}" in line]
