@@ -59,7 +59,7 @@ def beside_known_causes() -> Iterator[Bug]:
         calls = sorted(_calls(entry), key=lambda call: (counts[call], call))
         unusual = [call for call in calls if counts[call] <= COMMON_SHARE * len(entries)][:2] or calls[:1]
         options = ("--sanitizer", str(entry.case.sanitizer)) if entry.case.sanitizer else ()
-        operations = entry.case.operations
+        operations = ("pipeline",) if options else entry.case.operations
         yield Bug(
             f"beside: {cause}", record.target, tuple(unusual), str(record.kind), record.symptom, options, operations
         )

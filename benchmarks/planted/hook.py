@@ -1,6 +1,7 @@
 """Imported by the planted build's `triton` package. It gives the compiler the bug that `PLANT` describes."""
 
 import json
+import linecache
 import os
 import re
 import sys
@@ -91,7 +92,7 @@ def plant() -> None:
     def noting(make_ir: Callable[..., Any]) -> Callable[..., Any]:
         def noted(source: Any, *rest: Any) -> Any:
             calls.clear()
-            calls.update(calls_in(source.fn.src))
+            calls.update(calls_in("".join(linecache.getlines(source.fn.fn.__code__.co_filename))))
             return make_ir(source, *rest)
 
         return noted

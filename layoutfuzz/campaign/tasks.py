@@ -115,7 +115,7 @@ class TryCases:
         return self.plan.source.case(index)
 
     def name(self, index: int) -> str:
-        return f"case {index} of seed {self.plan.seed} ({describe(self.draw(index))})"
+        return f"case {index} of seed {self.plan.seed} ({', '.join(self.draw(index).operations)})"
 
     def _try(self, index: int, deadline: float) -> Tried:
         return self._try_with(self.plan.checkers.own, index, deadline)
