@@ -166,7 +166,7 @@ class TryCases:
             if cause := presumed_cause(failing, self.met):
                 return replace(tried, failing=replace(failing, presumed=cause))
             # Even if it is old: an old bug elsewhere in the program must not pass a new one off as old.
-            failing = held_against(checkers.own, isolate(checkers, failing, deadline), self.blamed)
+            failing = held_against(checkers.own, isolate(checkers, failing, deadline, self.met), self.blamed)
             if not any(map(failing.signature.matches, self.met)):
                 failing = replace(failing, exhibits=Exhibits(checkers.own.ttgir(failing.case)))
         except Exception as error:  # the failure stands, and the run goes on

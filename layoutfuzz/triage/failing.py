@@ -27,9 +27,9 @@ class FailingCase:
 
     @cached_property
     def signature(self) -> Signature:
-        passes = frozenset(self.blame.passes) if self.blame else None
         own = Signature.of(self.case, self.failure.kind, self.failure.symptom)
-        return self.presumed or replace(own, other_symptoms=frozenset(self.other_symptoms), passes=passes)
+        own = replace(own, other_symptoms=frozenset(self.other_symptoms))
+        return self.presumed or (own.blaming(self.blame.passes) if self.blame else own)
 
     @cached_property
     def op(self) -> str:

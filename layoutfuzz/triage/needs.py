@@ -79,7 +79,7 @@ def _forms_of_saved(checker: Checker, case: Case, signature: Signature, assemble
     if not failure or failure.symptom not in signature.symptoms:
         return ()
     if signature.passes is not None:  # this build may have other passes than the one that it was found on
-        signature = replace(signature, passes=frozenset(blame(checker, case, failure).passes))
+        signature = signature.blaming(blame(checker, case, failure).passes)
     plainest = _plainest(checker, case, failure)
     traits = Signature.of(plainest, failure.kind, failure.symptom).traits
     return signature, replace(signature, traits=traits)
@@ -95,7 +95,7 @@ def saved_matches(
 
     def is_worth_a_run(case: Case, signature: Signature) -> bool:
         may_lose_traits = not case.scope.arrays and min(len(case.tested_steps), len(failing.case.tested_steps)) > 1
-        return may_lose_traits or matches([replace(signature, passes=None)])
+        return may_lose_traits or matches([replace(signature, passes=each.passes) for each in forms])
 
     return tuple(
         index

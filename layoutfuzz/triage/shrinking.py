@@ -81,14 +81,29 @@ def presumed_cause(failing: FailingCase, met: Sequence[Signature]) -> Signature 
     return next(filter(failing.signature.may_be, met), None)
 
 
-def isolate(checkers: Checkers, failing: FailingCase, deadline: float = math.inf) -> FailingCase:
+def _reducer(start: FailingCase, same: SameFailure, goals: Sequence[Signature]) -> Reducer:
+    """It stops on reaching one of `goals`, so that a frequent bug costs few compiles."""
+
+    def predicate(case: Case) -> bool:
+        reached = Signature.of(reducer.best, start.failure.kind, start.failure.symptom)
+        if any(_is_there(reached, goal) for goal in goals):
+            raise OutOfBudget
+        return same(case)
+
+    reducer = Reducer(start.case, predicate)
+    return reducer
+
+
+def isolate(
+    checkers: Checkers, failing: FailingCase, deadline: float = math.inf, goals: Sequence[Signature] = ()
+) -> FailingCase:
     """Drops the steps that play no part, so that failures in long programs can be grouped."""
     failing = replace(failing, presumed=None) if failing.presumed else failing
     case, failure = failing.case, failing.failure
     if len(case.tested_steps) <= 1 or failure.kind is Kind.HANG:
         return failing
     same = SameFailure(checkers, failing, ISOLATION_COMPILES, deadline, no_new_traits=False)
-    reducer = Reducer(case, same)
+    reducer = _reducer(failing, same, goals)
     with suppress(OutOfBudget):
         if failure.steps:
             reducer.attempt(partial(keep_only, case, failure.steps))
@@ -116,14 +131,7 @@ def shrink_failing(
     """Also says whether it finished in time. It stops early on reaching one of `goals`, the causes that are saved."""
     failure, checker = failing.failure, checkers.own
     same = SameFailure(checkers, failing, SHRINK_COMPILES, deadline)
-
-    def predicate(case: Case) -> bool:
-        reached = Signature.of(reducer.best, failure.kind, failure.symptom)
-        if any(_is_there(reached, goal) for goal in goals):
-            raise OutOfBudget
-        return same(case)
-
-    reducer = Reducer(failing.case, predicate)
+    reducer = _reducer(failing, same, goals)
     with suppress(OutOfBudget):
         reducer.run(mode_behind(failure.kind).passes)
     best, finished = reducer.best, time.monotonic() <= deadline

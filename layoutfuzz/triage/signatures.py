@@ -1,6 +1,7 @@
 """The evidence that failures are grouped by. A signature can say only that two failures look alike."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -15,8 +16,10 @@ from layoutfuzz.store.entry import Finding
 # A finding is named after one of these if it needs one, whatever operations that holds or serves.
 _CONTEXTS = ("call", "loop", "view")
 _BUFFER_USERS = {"mma", "async-copy", "tma", "tmem", "pipeline"}
-_EVERYWHERE = {"index", "arithmetic"}  # in computed cases
+_INDEXING = {"index"}  # no computed case does without
+_EVERYWHERE = {*_INDEXING, "arithmetic"}
 _OF_ELEMENTS = {FLOATS, OTHER_WIDTH}
+_CHOOSE_LAYOUTS = {"tritongpu-coalesce", "tritongpu-remove-layout-conversions"}
 _WORDLESS = re.compile("killed by|exit status|out of memory")
 
 
@@ -35,13 +38,19 @@ class Signature:
     def of(cls, case: Case, kind: Kind, symptom: str) -> Self:
         telling = mode_behind(kind).telling_traits(case, kind)
         traits = case.traits if telling is None else telling.union(case.operations)
-        return cls(kind, symptom, frozenset(case.operations), traits, case.language, bool(case.scope.arrays))
+        operations = frozenset(case.operations)
+        return cls(kind, symptom, operations - _INDEXING, traits - _INDEXING, case.language, bool(case.scope.arrays))
 
     @classmethod
     def of_finding(cls, case: Case, finding: Finding) -> Self:
-        passes = frozenset(finding.passes) if finding.passes or finding.unsure else None
-        signature = cls.of(case, finding.kind, finding.symptom)
-        return replace(signature, other_symptoms=frozenset(finding.other_symptoms), passes=passes)
+        signature = replace(
+            cls.of(case, finding.kind, finding.symptom), other_symptoms=frozenset(finding.other_symptoms)
+        )
+        return signature.blaming(finding.passes) if finding.passes or finding.unsure else signature
+
+    def blaming(self, passes: Iterable[str]) -> Self:
+        """Another choice of layouts can cure any bug of an analysis or a lowering, so such a cure says nothing."""
+        return replace(self, passes=frozenset(passes).difference(() if self.kind is Kind.CRASH else _CHOOSE_LAYOUTS))
 
     @property
     def symptoms(self) -> frozenset[str]:
@@ -94,12 +103,16 @@ class Signature:
         return self.symptom in cause.symptoms and self.needs_the_same_as(cause) and self.blames_alike(cause)
 
     def _has_most_of(self, cause: "Signature") -> bool:
-        """A computed case has many ways to make its values. If one pass is at fault in both, most of them will do."""
+        """A computed case has many ways to make its values, so the more else agrees, the less its traits must."""
         if not (self.is_computed and cause.is_computed and (self.kind, self.symptom) == (cause.kind, cause.symptom)):
             return False
+        both_blame = (self.passes or frozenset()) & (cause.passes or frozenset())
+        has_one_job = any(name not in _CHOOSE_LAYOUTS and not name.endswith("-to-llvm") for name in both_blame)
+        if self.names_a_check and has_one_job:
+            return True
         needed = cause.traits - _EVERYWHERE - _OF_ELEMENTS - INCIDENTAL
-        blame_one_pass = self.passes and cause.passes and self.passes & cause.passes
-        return bool(blame_one_pass) and 2 * len(needed & self.traits) > len(needed)
+        share = len(needed & self.traits) / max(len(needed), 1)
+        return bool(both_blame) and (share >= 0.5 if self.names_a_check else share > 0.5)
 
     def is_kin_of(self, other: "Signature") -> bool:
         """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns.
@@ -114,7 +127,7 @@ class Signature:
 def blamed_operation(case: Case, steps: tuple[Step, ...], among: frozenset[str] | None = None) -> str:
     """What a finding is named after. An operation on buffers comes before the steps that make, fill and read them."""
     suspects = set(case.operations).intersection(among or ()) or set(case.operations)
-    suspects = suspects - _EVERYWHERE or suspects - {"index"} or suspects
+    suspects = suspects - _EVERYWHERE or suspects - _INDEXING or suspects
     if suspects & {"mma", "pipeline"}:
         suspects.discard("tmem")
     if suspects & _BUFFER_USERS:

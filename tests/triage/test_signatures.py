@@ -37,19 +37,25 @@ def test_two_assertions_are_one_bug_if_both_need_the_same_unusual_things(element
     assert Signature.of(program, Kind.CRASH, "a").is_kin_of(Signature.of(program, Kind.CRASH, "b")) == kin
 
 
-def computed(traits, *passes):
+def computed(traits, *passes, kind=Kind.WRONG_RESULT):
     operations = frozenset({"index", "arithmetic"})
-    traits = operations.union(traits.split())
-    return Signature(Kind.WRONG_RESULT, "wrong", operations, traits, Language.TRITON, True, passes=frozenset(passes))
+    return Signature(kind, "symptom", operations, operations.union(traits.split()), Language.TRITON, True).blaming(
+        passes
+    )
+
+
+COALESCE, LOWER = "tritongpu-coalesce", "convert-triton-gpu-to-llvm"
 
 
 @pytest.mark.parametrize(
     ("failure", "cause", "alike"),
     [
-        (computed("// ^", "coalesce"), computed("//", "coalesce"), True),
-        (computed("// ^", "pipeline"), computed("//", "coalesce"), False),
-        (computed("// ^"), computed("//", "coalesce"), False),
-        (computed("%", "coalesce"), computed("//", "coalesce"), False),
+        (computed("// ^", COALESCE), computed("//", COALESCE), True),
+        (computed("// ^", "pipeline"), computed("//", COALESCE), False),
+        (computed("// ^"), computed("//", COALESCE), True),
+        (computed("dot cast", "pipeline", kind=Kind.RACE), computed("dot sum sort", "pipeline", kind=Kind.RACE), True),
+        (computed("dot cast", LOWER, kind=Kind.CRASH), computed("dot sum sort", LOWER, kind=Kind.CRASH), False),
+        (computed("%", COALESCE), computed("//", COALESCE), False),
         (computed("alias while"), computed("alias"), True),
         (computed("floats negate"), computed("floats"), False),
         (computed("flatten nested if", "fuse"), computed("flatten nested while", "fuse"), True),
