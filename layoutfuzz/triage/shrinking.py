@@ -176,6 +176,8 @@ def _other_symptoms(best: Case, failures: dict[Case, Failure]) -> tuple[str, ...
     """Of the cases tried that have just the traits of `best`, and that fail as early or as late as it does."""
     own = failures[best]
     signature, in_compiler = Signature.of(best, own.kind, own.symptom), own.engines == (COMPILER,)
+    if signature.is_computed and not in_compiler:
+        return ()  # other numbers take other paths through one pass, and may well meet another of its bugs
     symptoms = {
         failure.symptom
         for case, failure in failures.items()
