@@ -175,6 +175,10 @@ class ExpandDims(_Reshaping, tag="expand-dims"):
         else:
             raise Invalid(f"is {source}; its layout must be a slice", "source")
 
+    @property
+    def added_dimension(self) -> int | None:
+        return self.axis
+
     def _place(self, source: BlockType) -> int:
         layout = layout_of(source)
         return layout.dim if isinstance(layout, Slice) else self.axis or 0

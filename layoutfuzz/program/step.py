@@ -168,6 +168,11 @@ class Step(Tagged, ABC):
         require(len(now) == layout.rank, "layout", layout, "it is for another rank")
         return self if was == now else self.with_layout(layout.resized(was, now, how))
 
+    @property
+    def added_dimension(self) -> int | None:
+        """If all that it does is to give its operand one more, of size 1."""
+        return None
+
     def without_dimension(self, scope: Scope, rank: int, dim: int, heir: int) -> Step:
         """Every value of `rank` loses `dim`, whose size is 1. Threads that lay along it go to `heir`."""
         own, layout = vars(self), self.named_layout

@@ -9,6 +9,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.layouts.base import Resize
 from layoutfuzz.layouts.bases import replaced
 from layoutfuzz.program.edits import smaller_numbers
+from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import shape_of
 from layoutfuzz.reduce.edits import Move, label, mapped, rebuilt, renamed, rewritten, substituted
@@ -63,21 +64,33 @@ def drop_unit_dimensions(case: Case) -> Iterator[Move]:
     """Takes a dimension of size 1 out of every value of the highest rank, with the steps that added it."""
     shapes = [shape_of(value) for value in case.scope.types.values()]
     rank = max(map(len, shapes))
-    # A scalar has no layout for that of a vector to become.
-    for dim in range(rank if rank > 1 or not case.scope.lanes else 0):
+    # In Gluon the layouts of the lower ranks are slices, which cannot follow.
+    for dim in range(rank if case.language is Language.TRITON else 0):
         if all(shape[dim] == 1 for shape in shapes if len(shape) == rank):
             yield Move((rank, dim), partial(_without_dimension, case, rank, dim))
 
 
 def _without_dimension(case: Case, rank: int, dim: int) -> Case:
+    ranks = {name: len(shape_of(value)) for name, value in case.scope.types.items()}
+    # For each value that loses a dimension, which. That goes back through lower ranks to the step that adds it.
+    losing = {name: dim for name in ranks if ranks[name] == rank}
+    for step in reversed(case.all_steps):
+        for result in losing.keys() & step.defined:
+            own, added = losing[result], step.added_dimension
+            if added is None:
+                losing |= {name: own for name in step.operands if ranks[name] == ranks[result]}
+            elif added != own:
+                losing[step.operands[0]] = own - (own > added)
     names: dict[str, str] = {}
 
     def narrow(_: int, step: Step) -> list[Step]:
-        ranks = [len(shape_of(case.scope.types[name])) for name in (*step.operands, *step.defined)]
-        if rank > 1 and step.is_pure and len(step.defined) == 1 and ranks in ([rank - 1, rank], [rank, rank - 1]):
+        subject = next((name for name in (*step.operands[:1], *step.defined) if name in losing), None)
+        if subject is None:
+            return [step]
+        adds_it = step.added_dimension is not None and step.added_dimension == losing.get(step.defined[0])
+        if adds_it:
             names[step.defined[0]] = names.get(step.operands[0], step.operands[0])
-            return []
-        return [step.without_dimension(case.scope, rank, dim, 0)]
+        return [] if adds_it else [step.without_dimension(case.scope, ranks[subject], losing[subject], 0)]
 
     program = rewritten(case.steps, narrow)
     return rebuilt(case, renamed(program, names))
