@@ -2,6 +2,8 @@
 
 import multiprocessing
 import os
+import re
+import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -18,12 +20,22 @@ _SUITES = ("tutorials", "gluon", "core", "liger", "fla")
 _FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
 
-def _files(suite: str, checkout: Path) -> list[Path]:
+def _files(suite: str, checkout: Path, out: Path) -> list[Path]:
     if suite == "core":
         return [checkout / "python/test/unit/language/test_core.py"]
     if suite == "gluon":
-        return sorted(checkout.glob("python/tutorials/gluon/[0-9]*.py"))
+        return _without_benchmarks(checkout / "python/tutorials/gluon", out / "gluon")
     return [_HERE / f"{suite}_suite.py"]
+
+
+def _without_benchmarks(tutorials: Path, copies: Path) -> list[Path]:
+    """One of them times tensors of many gigabytes as it is imported. They import each other."""
+    shutil.rmtree(copies, ignore_errors=True)
+    shutil.copytree(tutorials, copies)
+    sys.path.append(str(copies))
+    for path in (paths := sorted(copies.glob("[0-9]*.py"))):
+        path.write_text(re.sub(r"(?m)^benchmark\w*\(\)$", "", path.read_text()))
+    return paths
 
 
 @click.command(context_settings={"show_default": True})
@@ -65,7 +77,7 @@ def main(
     os.environ.update(TRITON_CHECKOUT=str(checkout), OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     out.mkdir(parents=True, exist_ok=True)
     (log := out / "results.jsonl").write_text("")
-    files = {path: suite for suite in suites for path in _files(suite, checkout)}
+    files = {path: suite for suite in suites for path in _files(suite, checkout, out)}
     together = min(jobs, len(targets))
     samplers = [Sampler(name, checkout, files, each, seed, jobs // together, seconds, log, against) for name in targets]
     # A process takes one target for its GPU as it imports the suites, so none is used twice.

@@ -47,9 +47,8 @@ class Sampler:
     def pytest_sessionstart(self) -> None:
         from triton._C.libtriton import amd, nvidia
 
-        # The tutorials do without the vendors' libraries where these are None, and Gluon's import each other.
+        # The tutorials do without the vendors' libraries where these are None.
         nvidia.cublas.CublasLt = amd.hipblas.HipblasLt = lambda _: None
-        sys.path.append(str(self.checkout / "python/tutorials/gluon"))
         # Triton keeps its tests' helpers in the package, where those of another release may not suit the checkout.
         name, path = "triton._internal_testing", self.checkout / "python/triton/_internal_testing.py"
         sys.modules[name] = ModuleType(name)

@@ -1,0 +1,79 @@
+"""`make real-kernels` on a checkout of our own making."""
+
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.real_kernels.results import Fate, read_results
+
+TESTS = """
+import numpy as np, pytest, triton, triton.language as tl
+
+@triton.jit
+def fill(x):
+    tl.store(x + tl.arange(0, 8), 1)
+
+@pytest.mark.parametrize("number", range(9))
+def test_mostly_skipped(number):
+    if number != 4:
+        pytest.skip()
+    fill[(1,)](np.zeros(8, np.int32))
+
+def test_overrun():
+    fill[(1,)](np.zeros(7, np.int32))
+
+def test_wrong():
+    fill[(1,)](x := np.zeros(8, np.int32))
+    assert not x.any()
+
+def test_no_launch():
+    pass
+
+def test_other_error():
+    import a_library_that_is_missing
+
+def test_endless():
+    while True:
+        pass
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_each_test_gets_its_fate(tmp_path):
+    for name, text in {
+        "test/unit/language/test_core.py": TESTS,
+        "triton/_internal_testing.py": "",
+        "tutorials/a": "",
+    }.items():
+        (path := tmp_path / "python" / name).parent.mkdir(parents=True)
+        path.write_text(text)
+    options = [
+        "--suite",
+        "core",
+        "--target",
+        "gfx942",
+        "--each",
+        "1",
+        "--seconds",
+        "4",
+        "--jobs",
+        "1",
+        "--out",
+        tmp_path,
+    ]
+    ran = subprocess.run(
+        [sys.executable, "-m", "benchmarks.real_kernels", tmp_path, *options], capture_output=True, text=True
+    )
+    fates = {each.test.partition("::test_")[2]: each.fate for each in read_results(tmp_path / "results.jsonl")}
+    assert fates == {
+        "mostly_skipped[4]": Fate.RAN,
+        "overrun": Fate.ALARM,
+        "wrong": Fate.ALARM,
+        "no_launch": Fate.SKIPPED,
+        "other_error": Fate.UNFIT,
+        "endless": Fate.TIMED_OUT,
+    }
+    assert ran.returncode == 1
+    assert "1 of 4 ran" in ran.stdout
