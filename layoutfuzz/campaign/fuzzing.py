@@ -205,8 +205,6 @@ class Campaign:
         self.tally.add_pairs(tried.outcome, tried.pairs)
         self.tally.skipped.update(tried.skipped)
         self.tally.follow_ups.update(tried.follow_ups)
-        if tried.newly_rejected:
-            self.newly_rejected.append(NewlyRejected(tried.index, tried.newly_rejected, tried.outcome.message))
         self._follow_up(tried, tried.operations if len(tried.operations) == 1 else ())
 
     def _file_retry(self, tried: Tried, operation: str) -> None:
@@ -216,6 +214,8 @@ class Campaign:
         self._follow_up(tried, own)
 
     def _follow_up(self, tried: Tried, speaks_for: tuple[str, ...]) -> None:
+        if tried.newly_rejected:
+            self.newly_rejected.append(NewlyRejected(tried.index, tried.newly_rejected, tried.outcome.message))
         if tried.lacked:
             self.tally.lacked.update(speaks_for)
         if tried.unsettled:

@@ -14,7 +14,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.program.language import Language
-from layoutfuzz.report.summary import Summary, of_cause, of_run, shown_path
+from layoutfuzz.report.summary import Summary, of_cause, of_run, refusals, shown_path
 from layoutfuzz.store.report import blame_text
 from layoutfuzz.store.titles import describe, title_of
 from layoutfuzz.text import counted, printable
@@ -100,6 +100,8 @@ class Terminal:
             f"{found} Triton {summary['triton']}, {summary['target']}, seed {summary['seed']}.",
             "bold red" if new else "bold",
         )
+        if refusals(summary):
+            self.say("This build refuses what its baseline passes, which fails the run.", "bold red")
         if result.new_findings:
             self.say("An open finding fails every run that meets it, until `layoutfuzz accept PATH` marks it known.")
 

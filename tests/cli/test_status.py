@@ -40,6 +40,7 @@ def test_a_new_bug_with_the_signature_of_a_known_one_is_new(command, tmp_path, f
 
 
 @pytest.mark.slow
+@pytest.mark.sweep
 @pytest.mark.parametrize(("faults", "interval", "status"), [("", "2:+1", 0), ("padding", "16:+4", 1)])
 def test_check_confirms_too(command, faults, interval, status):
     done = command(
@@ -63,7 +64,7 @@ def test_a_failure_that_nothing_can_confirm_is_neither_known_nor_new(command, tm
     ("faults", "status", "outcome", "said"),
     [
         ("reduction", 1, "newly-failing", "brand_new"),
-        pytest.param("", 0, "still-failing", "regLl", marks=pytest.mark.slow),
+        pytest.param("", 0, "still-failing", "regLl", marks=(pytest.mark.slow, pytest.mark.sweep)),
     ],
 )
 def test_a_new_assertion_in_a_known_case_fails_a_replay(command, faults, status, outcome, said):
