@@ -92,6 +92,11 @@ def test_default_devices_and_generators(gpu):
     assert torch.equal(drawn, torch.randn(3, generator=generator.manual_seed(1)))
 
 
+def test_a_checkpoint_loads_onto_the_gpu(gpu, tmp_path):
+    torch.save(torch.ones(1), tmp_path / "saved.pt")
+    assert torch.load(tmp_path / "saved.pt", map_location="cuda:0").item() == 1
+
+
 def test_unwritten_tensors_hold_a_marker_even_in_a_backward_pass(gpu):
     class Careless(torch.autograd.Function):
         forward = staticmethod(lambda _, x: x.clone())
@@ -139,7 +144,7 @@ def test_a_compiled_transformer_block_matches_eager_mode(target, tmp_path, monke
         block, x = Block().cuda(), torch.randn(16, 32, device="cuda", requires_grad=True)
         results = [
             (y := each(x), torch.autograd.grad(y.square().sum(), [x, *block.parameters()]))
-            for each in (block, torch.compile(block, fullgraph=True))
+            for each in (block, torch.compile(block, fullgraph=True, mode="max-autotune"))
         ]
     torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
     assert all(any(part in name for name in watch.tally.rows) for part in ("layer_norm_backward", "softmax", "gelu"))

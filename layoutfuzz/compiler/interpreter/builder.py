@@ -54,6 +54,9 @@ class Builder(InterpreterBuilder):  # type: ignore[misc]
     def get_bf16(self, value: float) -> Handle:
         return TensorHandle(np.array([value], ml_dtypes.bfloat16), tl.bfloat16)
 
+    def new_block(self) -> None:
+        raise Unsupported("the interpreter lacks map_elementwise")
+
     def binary_op(self, lhs: Handle, rhs: Handle, op: Any) -> Handle:
         left, right, kind = lhs.data, rhs.data, lhs.dtype.scalar
         if op in _COMPARISONS:

@@ -33,6 +33,9 @@ def install() -> None:
     interpreter._patch_lang(install)
     for owner in (tl, tl.core, tl.tensor):
         owner.reduce, owner.associative_scan = folds.reduce, folds.scan
+    extras = import_module("triton.language.extra.cuda")
+    interpreter._patch_builtin(extras, _builder, scope)
+    extras.gdc_wait = extras.gdc_launch_dependents = lambda: None  # type: ignore[attr-defined]  # launches never overlap
     # The compiler swaps this module of empty functions for the target's own.
     neutral, nvidia, amd = (import_module(f"triton.language.extra.{name}libdevice") for name in ("", "cuda.", "hip."))
     for module in (amd, nvidia):

@@ -78,10 +78,12 @@ def posing_as(target: Target, tuning: Tuning) -> Iterator[None]:
             *_autocast(),
             *_other_ways_to_name_a_device(),
             (torch.Tensor, "record_stream", _giving(None)),
+            (torch.accelerator, "synchronize", _giving(None)),
+            *((torch.cuda.nvtx, name, _giving(0)) for name in ("range_push", "range_pop", "mark")),
             (torch.version, "cuda", None if target.is_amd else CUDA_VERSION),
             (torch.version, "hip", HIP_VERSION if target.is_amd else None),
             # Inductor takes seconds to import, which only a program that uses it should pay.
-            (torch, "compile", _after(set_up_inductor, torch.compile)),
+            (torch, "compile", _compile_after(set_up_inductor)),
         ]
         for owner, name, value in changes:
             stack.enter_context(patch.object(owner, name, value))
@@ -136,13 +138,15 @@ def _no_graphs(*_: Any, **__: Any) -> None:
     raise Unsupported("CUDA graphs: the emulator runs each launch at once, and cannot record it")
 
 
-def _after(prepare: Callable[[], None], function: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(function)
-    def prepared(*arguments: Any, **keywords: Any) -> Any:
+def _compile_after(prepare: Callable[[], None]) -> Callable[..., Any]:
+    @wraps(real := torch.compile)
+    def compile(*arguments: Any, **keywords: Any) -> Any:
         prepare()
-        return function(*arguments, **keywords)
+        if keywords.get("backend", "inductor") == "inductor":
+            keywords.pop("mode", None)  # each is about CUDA graphs, or tuning by the clock
+        return real(*arguments, **keywords)
 
-    return prepared
+    return compile
 
 
 def _autocast() -> Iterator[_Change]:
@@ -170,6 +174,8 @@ def _other_ways_to_name_a_device() -> Iterator[_Change]:
     yield context, "__init__", lambda self, device: initialise(self, on_cpu(device))
     yield torch, "Generator", _GeneratorType("Generator", (), {})
     yield torch.autograd, "_engine_run_backward", _within_the_mode(run_backward)
+    restore = torch.serialization.default_restore_location  # behind `torch.load`
+    yield torch.serialization, "default_restore_location", lambda storage, device: restore(storage, on_cpu(device))
     register = torch.library.CustomOpDef.register_kernel
 
     def register_on_cpu(operator: Any, devices: Any, kernel: Any = None, /) -> Any:
