@@ -15,13 +15,19 @@ from layoutfuzz.targets import Target
 # Products are the slowest thing to compile and to emulate, so their sides and their number are limited.
 _MOST_WITHOUT_MMA = 32
 _MOST_IF_WIDE = 64  # for fp32, and for operands that are scaled in software
-_DEEPEST = 64  # unless the result is narrow
 _MOST_PRODUCTS = 3
 
 
 def factor_weights(target: Target) -> dict[Element, int]:
     fp8 = {each: 1 for each in target.fp8 if each in FLOAT_DTYPES}
     return {Element.FP16: 12, Element.BF16: 4, Element.FP32: 3, Element.I8: 3, Element.FP64: 1} | fp8
+
+
+def _has_instruction(target: Target, element: Element) -> bool:
+    """Roughly: it only keeps a product small that would be written out in scalar instructions."""
+    if target.is_amd and target.lanes == 32:
+        return element.bits <= 16
+    return element is not Element.FP64
 
 
 def _factor(draft: Draft, element: Element, shape: Shape) -> str:
@@ -53,7 +59,8 @@ def _sides(draft: Draft, least: int, most: int) -> tuple[int, int, int]:
     m, k, n = (min(size, most) for size in sides)
     while m * n > draft.theme.most_elements:
         m, n = (m // 2, n) if m > n else (m, n // 2)
-    return m, max(min(k, _DEEPEST) if min(m, n) > _DEEPEST else k, least), n
+    # An operand takes more code for each element than the result does: addresses, masks and a trip through memory.
+    return m, max(min(k, draft.theme.most_elements // (2 * max(m, n))), least), n
 
 
 def add_dot(draft: Draft) -> None:
@@ -65,7 +72,7 @@ def add_dot(draft: Draft) -> None:
         return
     precisions = [None, *(each for each in Precision if each.exists_on(draft.target))]
     precision = choose.one_of(precisions) if element is Element.FP32 else None
-    is_slow = element is Element.FP64 or precision not in (None, Precision.TF32)
+    is_slow = not _has_instruction(draft.target, element) or precision not in (None, Precision.TF32)
     most = _MOST_WITHOUT_MMA if is_slow else _MOST_IF_WIDE if element is Element.FP32 else max(draft.theme.sizes)
     m, k, n = _sides(draft, least_depth(element, draft.target), most)
     batch = (2,) if max(m, k, n) <= 32 and choose.chance(12) else ()
@@ -109,7 +116,8 @@ def _add_scaled(draft: Draft) -> None:
     choose = draft.choose
     narrow = [Element.U8, *(each for each in (Element.FP8E5, Element.FP8E4NV) if each in draft.target.fp8)]
     elements = choose.shuffled((choose.one_of(narrow), choose.one_of((*narrow, Element.BF16, Element.FP16))))
-    m, k, n = _sides(draft, SCALED_RUN, 128 if draft.target.has_tmem else _MOST_IF_WIDE)
+    most = 128 if draft.target.has_tmem else _MOST_IF_WIDE
+    m, k, n = _sides(draft, SCALED_RUN, most if draft.scope.num_warps >= 4 else _MOST_WITHOUT_MMA)
     m, n = max(m, 16), max(n, 16)
     # The two scales may lie far apart, down to the least that there is, if their product is moderate.
     is_extreme = all(each.is_fp8 for each in elements) and choose.chance(50)

@@ -28,8 +28,8 @@ _ELEMENTS |= dict.fromkeys(
     (Element.I16, Element.U8, Element.U16, Element.U32, Element.U64, Element.FP64, Element.BOOL), 1
 )
 _GRIDS = {(1,): 24, (2,): 3, (3,): 2, (2, 2): 1, (1, 2, 2): 1}
-_REGISTERS = 16  # that a thread may need for one tensor, since compile time follows them
-_PRODUCT_REGISTERS = 128
+_REGISTERS = 8  # that a thread may need for one tensor, since compile time follows them
+_PRODUCT_REGISTERS = 64
 
 
 @dataclass(frozen=True)
@@ -80,9 +80,10 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
     if "dot" in operations:
         factor = choose.weighted(factor_weights(target))
         sizes = tuple(choose.weighted(_PRODUCT_SIZES) for _ in range(2))
-        if "descriptor" in operations and choose.chance(45):
-            sizes = _TMA_SIZES
-        most = min(threads * _PRODUCT_REGISTERS, target.shared_bytes // 8)
+        registers = _PRODUCT_REGISTERS
+        if target.has_tma and "descriptor" in operations and choose.chance(45):
+            sizes, registers = _TMA_SIZES, 2 * registers
+        most = min(threads * registers, target.shared_bytes // 8)
         return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, False, on_host)
     sizes, ranks = tuple(choose.weighted(_SIZES) for _ in range(3)), _RANKS
     if "index" in operations and choose.chance(70):
