@@ -9,7 +9,7 @@ import click
 from benchmarks import footprint, guidance, interpreter, known_bugs, plain_bugs, throughput
 from benchmarks.measuring import Setting
 
-PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "driver", "interpreter")
+PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "kernels", "driver", "interpreter")
 
 
 @click.command()
@@ -39,6 +39,7 @@ def main(
         "plain-bugs": lambda setting: plain_bugs.figures(setting, dict(releases)),
         "guidance": lambda setting: guidance.figures(setting, dict(releases), core_seconds),
         "memory": footprint.memory,
+        "kernels": lambda setting: import_module("benchmarks.kernels").figures(setting),  # it needs torch
         "driver": lambda setting: import_module("benchmarks.driver").figures(setting),  # it needs Ray
         "interpreter": lambda setting: interpreter.figures(setting, cases),
     }

@@ -35,7 +35,9 @@ _SPARE_JUMPS = 1000  # for a rerun, beyond twice what the first run made
 MACHINE_THREADS = 1 << 13
 _MACHINE_REGISTERS = 1 << 23
 _MACHINE_SHARED_BYTES = 1 << 22
-RESIDENT_MACHINES = 32  # which is about as many threads as a large GPU holds at once
+# How many can be under way at once, if they wait for each other: about what a large GPU holds, whichever is more.
+RESIDENT_MACHINES = 32
+RESIDENT_PROGRAMS = 512
 
 
 @dataclass(frozen=True)
@@ -113,21 +115,22 @@ class Kernel:
             raise explained(error, self._assembly) from None
 
     def _run(self, arguments: Sequence[bytes], grid: tuple[int, ...], device: Device, max_jumps: int | None) -> None:
+        size, count = self._programs_in_a_machine(), prod(grid)
+
         def machines() -> Iterator[Machine]:
-            for threads in self._batches(grid):
+            for first in range(0, count, size):
+                threads = replace(self._threads, programs=min(size, count - first), first_program=first, grid=grid)
                 machine = Machine(self.code, threads, self._shared_bytes, device)
                 self.code.bind(machine, arguments)
                 yield machine
 
         with np.errstate(all="ignore"), self._explaining():
-            run_grid(machines(), RESIDENT_MACHINES, max_jumps)
+            run_grid(machines(), max(RESIDENT_MACHINES, RESIDENT_PROGRAMS // size), max_jumps)
 
-    def _batches(self, grid: tuple[int, ...]) -> Iterator[Threads]:
-        one = self._threads
+    def _programs_in_a_machine(self) -> int:
         threads = min(MACHINE_THREADS, _MACHINE_REGISTERS // (len(self.code.operations) + 1))
-        size = max(1, min(threads // one.per_program, _MACHINE_SHARED_BYTES // (self._shared_bytes * one.ctas + 1)))
-        for first in range(0, prod(grid), size):
-            yield replace(one, programs=min(size, prod(grid) - first), first_program=first, grid=grid)
+        by_memory = _MACHINE_SHARED_BYTES // (self._shared_bytes * self._threads.ctas + 1)
+        return max(1, min(threads // self._threads.per_program, by_memory))
 
 
 _Rerun = Callable[[Garbage, Tampering | None], Device]

@@ -41,7 +41,9 @@ class _Flows:
 
     def steered_by(self) -> set[object]:
         places: set[object] = set()
-        seen, fresh = set(self.steering), set(self.steering)
+        # A step that has written nothing, such as a masked store, may yet write anything.
+        fresh = self.steering | set(self.reads).difference(*self.writers.values())
+        seen = set(fresh)
         while fresh:
             found = set().union(*(self.reads[step] for step in fresh)) - places
             fresh = set().union(*(self.writers[place] for place in found)) - seen

@@ -166,7 +166,8 @@ def test_races_and_hangs_have_their_own_kinds(kind, text):
 
 def test_an_unknown_instruction_is_unsupported_and_changes_nothing():
     y = np.full(128, 7, np.int32)
-    with pytest.raises(layoutfuzz.Unsupported, match=r"fns\.b32"):
+    said = r"fns\.b32, in test_emulate\.py, line \d+: `.*gl\.inline_asm_elementwise"
+    with pytest.raises(layoutfuzz.Unsupported, match=said):
         layoutfuzz.emulate(inline, y, "fns.b32 $0, $1, $1, $1;")
     assert (y == 7).all()
 

@@ -7,22 +7,23 @@ import pytest
 import triton
 import triton.language as tl
 
-from layoutfuzz import KernelFault, emulate
-from layoutfuzz.emulator import launch
+from layoutfuzz import KernelFault, emulated
+from layoutfuzz.emulator import handovers, launch
 from layoutfuzz.emulator.buffers import BETWEEN_PROGRAMS, BETWEEN_WARPS
 from layoutfuzz.emulator.grid import TOO_LONG
 
 
 @pytest.fixture(params=["sm90", "gfx942"])
 def target(request):
-    return request.param
+    with emulated(request.param):
+        yield request.param
 
 
 @pytest.fixture(params=["one machine", "a machine for each two programs"])
 def run(request, target, monkeypatch):
     if request.param != "one machine":
         monkeypatch.setattr(launch, "MACHINE_THREADS", 256 if target == "sm90" else 512)
-    return lambda kernel, programs, *arguments: emulate(kernel, *arguments, target=target, grid=(programs,))
+    return lambda kernel, programs, *arguments: kernel[(programs,)](*arguments)
 
 
 def ints(count, value=0):
@@ -35,18 +36,18 @@ def fault_of(run, *launched):
     return caught.value
 
 
-@triton.jit
-def relay(x, flags, out, RELEASE: tl.constexpr, ACQUIRE: tl.constexpr, AWAITED: tl.constexpr):
+@triton.jit(do_not_specialize=["awaited"])
+def relay(x, flags, out, RELEASE: tl.constexpr, ACQUIRE: tl.constexpr, awaited, SCOPE: tl.constexpr = "gpu"):
     """Each program adds its row to the sum of the later ones."""
     me, at = tl.program_id(0), tl.arange(0, 128)
     total = tl.load(x + me * 128 + at)
     if me < tl.num_programs(0) - 1:
-        while tl.atomic_add(flags + me + AWAITED, 0, sem=ACQUIRE) == 0:
+        while tl.atomic_add(flags + me + awaited, 0, sem=ACQUIRE) == 0:
             pass
         total += tl.load(out + (me + 1) * 128 + at)
     tl.store(out + me * 128 + at, total)
     tl.debug_barrier()
-    tl.atomic_xchg(flags + me, 1, sem=RELEASE)
+    tl.atomic_xchg(flags + me, 1, sem=RELEASE, scope=SCOPE)
 
 
 def test_a_program_may_wait_for_a_later_one(run):
@@ -55,9 +56,11 @@ def test_a_program_may_wait_for_a_later_one(run):
     assert (out.T == [5, 4, 3, 2, 1]).all()
 
 
-@pytest.mark.parametrize("orders", [("relaxed", "acquire"), ("release", "relaxed")])
-def test_a_relaxed_flag_orders_nothing(run, orders):
-    assert fault_of(run, relay, 3, ints((3, 128), 1), ints(3), ints((3, 128)), *orders, 1).symptom == BETWEEN_PROGRAMS
+@pytest.mark.parametrize(
+    "orders", [("relaxed", "acquire", 1), ("release", "relaxed", 1), ("release", "acquire", 1, "cta")]
+)
+def test_a_flag_that_is_relaxed_or_of_too_narrow_a_scope_orders_nothing(run, orders):
+    assert fault_of(run, relay, 3, ints((3, 128), 1), ints(3), ints((3, 128)), *orders).symptom == BETWEEN_PROGRAMS
 
 
 def test_a_wait_for_a_flag_that_nobody_sets_is_a_hang(run):
@@ -65,7 +68,7 @@ def test_a_wait_for_a_flag_that_nobody_sets_is_a_hang(run):
     assert (fault.kind, "loop for ever" in fault.detail, all(fault.lines)) == ("hang", True, True)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["count"])
 def locked_sum(x, locks, out, count):
     lock, at = locks + tl.program_id(0) % count, tl.arange(0, 16)
     while tl.atomic_cas(lock, 0, 1) == 1:
@@ -126,9 +129,9 @@ def reverse(x, scratch, out, WAITS: tl.constexpr):
 
 
 def test_warps_race_even_where_the_values_happen_to_be_equal(target):
-    emulate(reverse, ints(256), ints(256), ints(256), True, target=target)
+    reverse[(1,)](ints(256), ints(256), ints(256), True)
     with pytest.raises(KernelFault, match=f"{BETWEEN_WARPS}: byte \\d+ of scratch"):
-        emulate(reverse, ints(256), ints(256), ints(256), False, target=target)
+        reverse[(1,)](ints(256), ints(256), ints(256), False)
 
 
 @triton.jit
@@ -138,7 +141,7 @@ def look_up_in_place(indices, table):
 
 
 def test_a_spare_warp_may_follow_an_index_that_it_then_discards(target):
-    emulate(look_up_in_place, indices := ints(16, 1), np.array([0, 2, 1, 0], np.int32), target=target)
+    look_up_in_place[(1,)](indices := ints(16, 1), np.array([0, 2, 1, 0], np.int32))
     assert (indices == 2).all()
 
 
@@ -152,10 +155,10 @@ def count_up(out, end, step):
 
 def test_a_loop_hangs_when_nothing_that_steers_it_changes(target, monkeypatch):
     monkeypatch.setattr(launch, "MAX_JUMPS", 10)  # which binds only generated kernels
-    emulate(count_up, out := ints(1), 1200, 2, target=target, num_warps=1)
+    count_up[(1,)](out := ints(1), 1200, 2, num_warps=1)
     assert out.view(np.uint32) == (3**600 - 1) // 2 % 2**32
     with pytest.raises(KernelFault, match="loop for ever") as caught:
-        emulate(count_up, out, 1200, 0, target=target, num_warps=1)
+        count_up[(1,)](out, 1200, 0, num_warps=1)
     assert TOO_LONG not in caught.value.detail
 
 
@@ -169,7 +172,21 @@ def spin_and_count(flag, spins):
 
 def test_an_endless_wait_that_counts_its_trips_is_a_hang_in_a_grid_too_large_to_be_resident(run, monkeypatch):
     monkeypatch.setattr(launch, "RESIDENT_MACHINES", 2)
+    monkeypatch.setattr(launch, "RESIDENT_PROGRAMS", 4)
     assert fault_of(run, spin_and_count, 9, ints(1), ints(9)).kind == "hang"
+
+
+@triton.jit
+def give_up(flag):
+    count = 0
+    while tl.load(flag, volatile=True) == 0:
+        count += 1
+        tl.store(flag, 1, count == 100)
+
+
+def test_a_wait_that_a_masked_store_will_end_is_no_hang(target):
+    give_up[(1,)](flag := ints(1), num_warps=1)
+    assert flag == 1
 
 
 @triton.jit
@@ -181,16 +198,26 @@ def through_table(table, out, shift):
 def test_a_table_may_point_to_any_live_array(target):
     rows, out = {"first": ints(16, 1), "second": ints(16, 2)}, ints((2, 16))
     table = np.array([each.ctypes.data for each in rows.values()])
-    emulate(through_table, table, out, 0, target=target, grid=(2,))
+    through_table[(2,)](table, out, 0)
     assert (out.T == [1, 2]).all()
     with pytest.raises(KernelFault, match=r"byte 64 of an array of int32 with shape \[16\], which has 64"):
-        emulate(through_table, table, out, 2, target=target, grid=(1,))
+        through_table[(1,)](table, out, 2)
 
 
 def test_an_overrun_into_another_argument_names_the_one_that_was_overrun(target):
     whole = ints(48)
     with pytest.raises(KernelFault, match="byte 64 of x, which has 64"):
-        emulate(move, whole[:16], whole[16:], 16, 16, 16, target=target, grid=(2,))
+        move[(2,)](whole[:16], whole[16:], 16, 16, 16)
+
+
+@triton.jit
+def reach_across(x, y, out):
+    tl.store(out, tl.load(x + (y.to(tl.int64) - x.to(tl.int64)) // 4))
+
+
+def test_the_distance_between_two_arguments_may_lead_from_one_to_the_other(target):
+    reach_across[(1,)](ints(4, 1), ints(4, 2), out := ints(1))
+    assert out == 2
 
 
 @triton.jit
@@ -201,7 +228,7 @@ def inner_product(x, y, out):
 
 def test_the_lanes_of_a_sum_may_differ_in_their_last_bit(target):
     (x, y), out = np.random.default_rng(0).standard_normal((2, 128), np.float32), np.zeros(1, np.float32)
-    emulate(inner_product, x, y, out, target=target)
+    inner_product[(1,)](x, y, out)
     np.testing.assert_allclose(out, x @ y, atol=1e-4)
 
 
@@ -225,18 +252,20 @@ def test_programs_part_ways_and_call_a_function_with_two_results(run):
 
 
 @triton.jit
-def count(counter):
+def tally(counter):
     tl.atomic_add(counter + tl.program_id(0) % 2, 1)
 
 
-@pytest.mark.sweep
-def test_memory_does_not_grow_with_the_grid():
+def test_memory_does_not_grow_with_the_grid(monkeypatch):
     def peak(programs):
         tracemalloc.start()
-        emulate(count, counter := ints(2), grid=(programs,), num_warps=1)
-        assert counter.sum() == programs
+        tally[(programs,)](counter := ints(2), num_warps=1)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+        assert counter.sum() == programs
         return most
 
-    assert peak(100_000) < 1.2 * peak(50_000)
+    monkeypatch.setattr(handovers, "KEPT_EVENTS", 256)
+    with emulated("sm90"):
+        tally[(1,)](ints(2), num_warps=1)
+        assert peak(2048) < 1.3 * peak(512)

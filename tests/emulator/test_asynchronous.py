@@ -28,6 +28,7 @@ TWINS = {
     "a product is not waited for": (wgmma(), r"wgmma.wait_group.*;", "", "race", IN_FLIGHT),
     "a product is not fenced": (wgmma(), *FENCE, "race", UNFENCED),
     "a stage for TMA is not fenced": (pipeline(Pairing.TMA_STORE, 1), *FENCE, "race", UNFENCED),
+    "a stage that was read is not fenced": (pipeline(Pairing.TMA_LOAD, 1), *FENCE, "race", UNFENCED),
     "a stage is released early": (
         pipeline(Pairing.TMA_STORE, 1),
         r"(bulk.wait_group.read)\s+0",

@@ -1,7 +1,11 @@
 """The race model, on kernels small enough to read."""
 
+from dataclasses import replace
+
 import pytest
 
+from layoutfuzz.engines.emulated import run_emulated
+from tests.emulator.hardware.sample import Sample
 from tests.emulator.running import CLUSTER_SYNC, only, outputs, run
 
 READ, ATOMIC = "ld.shared::cluster.b32 r1, [r0+4]", "red.shared::cluster.add.u32 [r0+4], 1"
@@ -77,6 +81,34 @@ def test_one_store_may_give_a_byte_one_value_but_not_two():
 @pytest.mark.parametrize(("first", "second"), [(READ, write(0)), (write(0), READ)])
 def test_a_write_that_happens_to_change_nothing_races_with_a_read(first, second):
     assert race(only(0, first), only(32, second))
+
+
+def test_stores_of_one_value_are_copies_only_if_one_line_makes_them():
+    def race_of_lines(first, second):
+        body = f"{START}\n.loc 1 {first} 0\n{only(0, write(1))}\n.loc 1 {second} 0\n{only(32, write(1))} {CLUSTER_SYNC}"
+        sample = Sample("mov.b32 d0, 0; BODY", ctas=2)
+        binary = replace(sample.binary(), assembly=sample.ptx.replace("BODY", body))
+        return run_emulated(binary, [sample.memory])[0].hazard
+
+    assert race_of_lines(7, 7) is None
+    assert race_of_lines(7, 8).lines == (7, 8)
+
+
+@pytest.mark.parametrize(
+    ("give", "take", "is_ordered"),
+    [
+        ("st.release.cta.shared.b32 [base], 1", "ld.acquire.cta.shared.b32 r2, [base];", True),
+        ("fence.sc.cta; @p0 red.shared.add.u32 [base], 1", "ld.relaxed.cta.shared.b32 r2, [base]; fence.sc.cta;", True),
+        ("red.shared.add.u32 [base], 1", "ld.acquire.cta.shared.b32 r2, [base];", False),
+        ("st.release.cta.shared.b32 [base], 1", "ld.relaxed.cta.shared.b32 r2, [base];", False),
+    ],
+)
+def test_a_flag_orders_warps_if_it_is_released_and_acquired(give, take, is_ordered):
+    start = f"{only(0, 'st.shared.b32 [base], 0')} {CTA_SYNC}"
+    hazard = run(
+        f"{start} {only(0, 'st.shared.b32 [base+4], 5')} {only(0, give)} {take} ld.shared.b32 d0, [base+4];"
+    ).hazard
+    assert (hazard is None) == is_ordered
 
 
 def test_a_read_races_with_each_copy_of_a_write():
