@@ -22,7 +22,7 @@ from layoutfuzz.store.titles import describe
 from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.triage.causes import Shrunk
-from layoutfuzz.triage.exhibits import Exhibits
+from layoutfuzz.triage.exhibits import Exhibits, prepare_exhibits
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.needs import forms_of, saved_matches
 from layoutfuzz.triage.shrinking import (
@@ -224,6 +224,10 @@ class Shrink:
             if finished and not self.keeps_kind and (shown := wrong_value_behind(checkers, failing, deadline)):
                 failing, forms = shown, (*forms, shown.signature)
             same_as = saved_matches(checkers.own, failing, forms, self.saved)
+            # One that will only be counted under a saved cause is worth no further compiles.
+            is_like_saved = same_as or any(map(failing.signature.matches, self.goals))
+            until = 0 if is_like_saved and (failing.shared_with or not failing.elsewhere) else deadline
+            failing = replace(failing, exhibits=prepare_exhibits(checkers.own, failing.case, failing.failure, until))
         except Exception as error:  # the failure stands, and the run goes on
             return Shrunk(failing, False, (failing.signature,), trouble=_cut_short(describe(failing.case), error))
         return Shrunk(failing, finished, forms, same_as)

@@ -18,7 +18,7 @@ from layoutfuzz.program.ports import ArrayPort
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KERNEL_NAME
 
-_SECONDS = 30  # for one launch
+_SECONDS = 10  # for one launch
 _SPACING = 1 << 36  # between the addresses of two arrays
 # The constructor would ask torch whether the type has a NaN.
 _DESCRIPTOR = """

@@ -17,7 +17,6 @@ from layoutfuzz.reduce.steps import keep_only
 from layoutfuzz.reduce.values import store_earlier
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame, blame, is_cured
-from layoutfuzz.triage.exhibits import prepare_exhibits
 from layoutfuzz.triage.failing import FailingCase, look_for
 from layoutfuzz.triage.signatures import Signature
 
@@ -145,8 +144,6 @@ def shrink_failing(
     stopped = any(_is_there(shrunk.signature, replace(goal, passes=None)) for goal in goals)
     if finished and stopped and not any(map(shrunk.signature.matches, goals)):  # another pass is at fault
         return shrink_failing(checkers, compared(checkers, shrunk), deadline)
-    is_saved = stopped and not failing.passed_by  # so it is worth no further compiles
-    shrunk = replace(shrunk, exhibits=prepare_exhibits(checker, best, failure, 0 if is_saved else deadline))
     return (shrunk if best is failing.case else compared(checkers, shrunk)), finished
 
 

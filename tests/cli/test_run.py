@@ -53,6 +53,8 @@ def test_a_finding_is_open_until_it_is_accepted(tmp_path, planted):
     assert layoutfuzz(tmp_path, "accept", "corpus").status == 0
     accepted = run()
     assert (accepted.status, [each["known"] for each in accepted.findings]) == (0, [True])
+    assert "repro.py" in first.out and "repro.py" not in accepted.out
+    assert f"  {accepted.findings[0]['title']}\n" in accepted.out
     assert run("--ignore-known").status == 1
     assert len(corpus.load([tmp_path / "corpus"]).entries) == 1
 

@@ -10,7 +10,6 @@ from layoutfuzz.ops import Reduce, Store
 from layoutfuzz.outcome import COMPILER, Failure, Kind, Outcome, Verdict
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.triage.blame import Blame
-from layoutfuzz.triage.exhibits import Exhibits
 from layoutfuzz.triage.failing import FailingCase
 from layoutfuzz.triage.shrinking import Checkers, compared, shrink_failing
 from tests.support.cases import case, load
@@ -36,7 +35,6 @@ def checker(symptom_of, name="3.9.0+abc"):
 @pytest.fixture(autouse=True)
 def no_pass_to_blame(monkeypatch):
     monkeypatch.setattr("layoutfuzz.triage.shrinking.blame", lambda *_: Blame())
-    monkeypatch.setattr("layoutfuzz.triage.shrinking.prepare_exhibits", lambda *_: Exhibits())
 
 
 def test_a_regression_is_not_shrunk_into_the_old_bug_beside_it():
