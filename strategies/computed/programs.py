@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from layoutfuzz.case import MAX_STEPS, Case
 from layoutfuzz.elements import Element
+from layoutfuzz.layouts.bases import log2
 from layoutfuzz.ops.dot import sum_type
 from layoutfuzz.program.language import BOTH, ONLY_TRITON, Language
 from layoutfuzz.strategies.choices import Chooser
@@ -83,7 +84,7 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
         registers = _PRODUCT_REGISTERS
         if target.has_tma and "descriptor" in operations and choose.chance(45):
             sizes, registers = _TMA_SIZES, 2 * registers
-        most = min(threads * registers, target.shared_bytes // 8)
+        most = min(threads * registers, 1 << log2(target.shared_bytes // 8))
         return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, False, on_host)
     sizes, ranks = tuple(choose.weighted(_SIZES) for _ in range(3)), _RANKS
     if "index" in operations and choose.chance(70):
