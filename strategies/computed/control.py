@@ -19,7 +19,7 @@ _OTHER_BOUNDS = (0, 0, 1, 2, 3, 4, -2)
 def add_control(draft: Draft, inner: Move) -> None:
     is_top = len(draft.bodies) == 1
     kinds: dict[Callable[[Draft, Move], None], int] = {
-        _add_for: 16 if is_top else 10 * (len(draft.loops) < 2),
+        _add_for: (40 if draft.has("dot") else 16) if is_top else 10 * (len(draft.loops) < 2),
         _add_while: 2 * (len(draft.loops) < 2),
         _add_if: 3 if is_top else 5,
         _add_return: int(is_top),

@@ -68,7 +68,7 @@ def any_scalar(draft: Draft) -> str:
 def partner(draft: Draft, operator: Operator, name: str, depth: int = 0) -> str:
     """A second operand for `name`: a literal, a scalar, or something else made from `name` itself."""
     choose, element = draft.choose, draft.type_of(name).element
-    kind = choose.weighted({"literal": 11, "scalar": 5, "relative": 4 if depth < 2 and element.is_integer else 0})
+    kind = choose.weighted({"literal": 11, "scalar": 5, "relative": 6 if depth < 2 and element.is_integer else 0})
     if operator is Operator.RATIO:
         return choose.one_of(("2", "4", "0.5", "-2"))
     if operator in (Operator.LEFT, Operator.RIGHT):
@@ -176,6 +176,8 @@ def load_terms(draft: Draft, shape: Shape, bend_percent: int) -> list[str]:
         factor: int | str = stride
         if draft.choose.chance(bend_percent // 3):
             factor = any_scalar(draft) if draft.choose.chance(60) else literal(draft, Element.I32)
+        elif draft.choose.chance(bend_percent // 2):
+            factor = 1  # rows that overlap: with no stride to align them, only the analysis says where they start
         elif draft.choose.chance(20):
             factor = draft.scalar(stride, (stride, 2 * stride) if stride > 1 else (1,))
         terms[axis] = draft.scaled(coordinate(draft, shape, axis, bend_percent), factor)

@@ -16,6 +16,8 @@ from layoutfuzz.targets import Target
 _MOST_WITHOUT_MMA = 32
 _MOST_IF_WIDE = 64  # for fp32, and for operands that are scaled in software
 _MOST_PRODUCTS = 3
+_WARP_GROUP_ROWS = 64
+TMA_SIZES = (128, 64)  # what people use TMA and warp specialisation for
 
 
 def factor_weights(target: Target) -> dict[Element, int]:
@@ -38,7 +40,7 @@ def _factor(draft: Draft, element: Element, shape: Shape) -> str:
         own_shape = turned if choose.chance(25) else shape
         name = draft.keep(memory.load(draft, loaded, own_shape, memory.small_numbers(loaded)))
         # A tile that the product reads from shared memory is now needed in registers as well.
-        if values.is_number(loaded) and choose.chance(12):
+        if values.is_number(loaded) and choose.chance(14):
             wide = draft.cast(name, sum_type(loaded))
             draft.keep(draft.add(Fold(draft.name(), wide, choose.below(len(shape)))) if choose.chance(70) else wide)
     own = draft.type_of(name)
@@ -53,7 +55,10 @@ def _factor(draft: Draft, element: Element, shape: Shape) -> str:
 def _sides(draft: Draft, least: int, most: int) -> tuple[int, int, int]:
     """M, K and N, often such that an earlier tensor can be an operand."""
     sides = [draft.choose.one_of(draft.theme.sizes) for _ in range(3)]
-    if earlier := draft.live(lambda each: len(each.shape) == 2, 60):
+    if draft.theme.sizes != TMA_SIZES and draft.choose.chance(55):
+        # The cheapest product that still gets the asynchronous instructions, and so a pipeline worth testing.
+        sides = [_WARP_GROUP_ROWS, draft.choose.one_of((16, 32)), draft.choose.one_of((16, 32, 64))]
+    elif earlier := draft.live(lambda each: len(each.shape) == 2, 60):
         place = draft.choose.below(2)
         sides[place : place + 2] = draft.choose.shuffled(draft.type_of(earlier).shape)
     m, k, n = (min(size, most) for size in sides)
@@ -82,7 +87,7 @@ def add_dot(draft: Draft) -> None:
     total, carried = _accumulator(draft, result)
     factors = [
         (_factor(draft, element, (*batch, m, k)), _factor(draft, element, (*batch, k, n)))
-        for _ in range(1 + choose.chance(20))
+        for _ in range(1 + choose.chance(30))
     ]
     for left, right in factors:
         total = draft.add(Dot(draft.name(), left, right, total, precision, half, imprecise))

@@ -13,7 +13,7 @@ from layoutfuzz.strategies.computed import values, variables
 from layoutfuzz.strategies.computed.control import Move, add_call, add_control
 from layoutfuzz.strategies.computed.draft import Draft, Theme
 from layoutfuzz.strategies.computed.guards import guarded
-from layoutfuzz.strategies.computed.products import add_dot, factor_weights
+from layoutfuzz.strategies.computed.products import TMA_SIZES, add_dot, factor_weights
 from layoutfuzz.strategies.computed.workspace import add_turn
 from layoutfuzz.targets import Target
 
@@ -22,7 +22,6 @@ _WARPS = {4: 45, 1: 25, 2: 14, 8: 14, 16: 2}
 _PRODUCT_WARPS = {4: 65, 8: 20, 2: 8, 1: 7}
 _SIZES = {32: 8, 16: 7, 64: 7, 8: 5, 4: 5, 128: 6, 2: 3, 256: 3, 512: 2, 1: 1}
 _PRODUCT_SIZES = {64: 24, 32: 12, 16: 8, 128: 9, 8: 2, 2: 1}
-_TMA_SIZES = (128, 64)  # what people use TMA and warp specialisation for
 _RANKS = {(1,): 6, (2,): 6, (1, 2): 5, (0,): 2, (0, 1): 1, (2, 3): 2}
 _ELEMENTS = {Element.I32: 14, Element.FP32: 12, Element.FP16: 5, Element.BF16: 3, Element.I64: 2, Element.I8: 2}
 _ELEMENTS |= dict.fromkeys(
@@ -54,8 +53,8 @@ OPERATIONS = {
     "sort": Operation(1, values.add_sort),
     "atomic": Operation(4, values.add_atomic),
     "workspace": Operation(9, add_turn),
-    "dot": Operation(16, add_dot),
-    "descriptor": Operation(5, values.add_descriptor, exists_on=lambda target: not target.has_partitions),
+    "dot": Operation(19, add_dot),
+    "descriptor": Operation(7, values.add_descriptor, exists_on=lambda target: not target.has_partitions),
     "loop": Operation(22, around=add_control, languages=BOTH),
     "call": Operation(3, around=add_call, languages=BOTH),
 }
@@ -69,7 +68,7 @@ def _draw_operations(choose: Chooser, offered: tuple[str, ...]) -> tuple[str, ..
     chosen = {first, *(choose.weighted(weights) for _ in range(choose.weighted({0: 5, 1: 4, 2: 1})))}
     if first != "dot" and choose.chance(70):
         chosen.discard("dot")  # which would take over the program, and most of its time
-    if "loop" in offered and choose.chance(70 if chosen & {"dot", "descriptor", "reduce"} else 40):
+    if "loop" in offered and choose.chance(80 if chosen & {"dot", "descriptor", "reduce"} else 35):
         chosen.add("loop")
     if "dot" in chosen and "descriptor" in offered and choose.chance(30):
         chosen.add("descriptor")
@@ -83,13 +82,15 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
         sizes = tuple(choose.weighted(_PRODUCT_SIZES) for _ in range(2))
         registers = _PRODUCT_REGISTERS
         if target.has_tma and "descriptor" in operations and choose.chance(45):
-            sizes, registers = _TMA_SIZES, 2 * registers
+            sizes, registers = TMA_SIZES, 2 * registers
         most = min(threads * registers, 1 << log2(target.shared_bytes // 8))
         return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, False, on_host)
     sizes, ranks = tuple(choose.weighted(_SIZES) for _ in range(3)), _RANKS
     if "index" in operations and choose.chance(70):
         # The analysis is put to use only where a thread holds several elements.
-        sizes, ranks = (threads * choose.one_of((2, 4, 4, 8)), sizes[0]), {(1,): 3, (1, 2): 1, (2,): 1}
+        sizes, ranks = (threads * choose.one_of((2, 4, 4, 8)), sizes[0]), {(1,): 3, (1, 2): 1, (2,): 3}
+    if "descriptor" in operations and choose.chance(50):
+        sizes = (choose.one_of((4, 8, 16)), choose.one_of((1, 2, 4, 8)))  # blocks that are smaller than TMA likes
     elements = choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)
     if "reduce" in operations and choose.chance(50):
         # Reductions of the rows of a tile of floats are what the compiler has most tricks for.
