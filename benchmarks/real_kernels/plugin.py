@@ -45,8 +45,10 @@ class Sampler:
     _error: BaseException | None = None
 
     def pytest_sessionstart(self) -> None:
+        import torch
         from triton._C.libtriton import amd, nvidia
 
+        torch.testing.assert_close(0, 0)  # its first call takes seconds of imports, which each test would repeat
         # The tutorials do without the vendors' libraries where these are None.
         nvidia.cublas.CublasLt = amd.hipblas.HipblasLt = lambda _: None
         # Triton keeps its tests' helpers in the package, where those of another release may not suit the checkout.

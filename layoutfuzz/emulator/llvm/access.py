@@ -34,6 +34,7 @@ from layoutfuzz.errors import KernelFault, Unsupported
 
 _SHADOW = "undefined bits of shared memory"  # its key among the machine's registers
 _DWORD = 4
+DROPPED = 0x7FFFFFFF  # hardware drops a shared write out of range, and Triton switches lanes off with this address
 _UNCACHED = (1 << 31, 0x11)  # in a cache policy: volatile, or both `sc0` and `sc1`
 
 
@@ -165,7 +166,11 @@ def load_together(this: Statement, machine: Machine, pointer: Value, *_: Value) 
 @effect("store", form="T P")
 def store(this: Statement, machine: Machine, value: Value, pointer: Value) -> None:
     order = Order.RELEASE if this.is_volatile else this.order
-    Access.at(machine, pointer, this.operands[1].type, this.alignment).store(value, this.source, order)
+    access = Access.at(machine, pointer, this.operands[1].type, this.alignment)
+    if access.is_shared and not (kept := access.addresses != DROPPED).all():
+        access = Access(machine, access.addresses[kept], SHARED, this.alignment, access.threads[kept])
+    if len(access.threads):
+        access.store(value, this.source, order)
 
 
 @instruction("llvm.amdgcn.make.buffer.rsrc", form="p0|p1|p4 i16 i32|i64 i32 -> p8")

@@ -7,7 +7,7 @@ those, so here a wait covers only what it would without them.
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.llvm.access import Access, in_buffer
+from layoutfuzz.emulator.llvm.access import DROPPED, Access, in_buffer
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate
 from layoutfuzz.emulator.llvm.types import GLOBAL, SHARED, Type
 from layoutfuzz.emulator.llvm.values import Value, require_defined, rows
@@ -17,7 +17,6 @@ from layoutfuzz.errors import Unsupported
 
 _SIZES = (4, 16)
 _LANE_BITS = (8, 32, 64, 128)
-_NOWHERE = 0x7FFFFFFF  # hardware drops a write out of range, and Triton switches a wave off with this address
 
 
 def _checked_size(size: Value, offset: Value) -> int:
@@ -33,7 +32,7 @@ def _deposit(this: Statement, machine: Machine, target: Value, source: Access, s
     data[source.threads] = source.fetch(size)
     named = rows(require_defined(machine, target, "an address"), threads.count)[:, 0].astype(np.int64)
     starts = threads.read_lanes(named, np.repeat(threads.by_warp(machine.active).argmax(axis=1), threads.lanes))
-    writers = np.flatnonzero(machine.active & (starts != _NOWHERE))
+    writers = np.flatnonzero(machine.active & (starts != DROPPED))
     access = Access(machine, (starts + threads.lane * size)[writers], SHARED, min(size, 4), writers)
     access.copy_in(data[writers], Queue.COPY if is_marked else Queue.DIRECT)
     if not is_marked:
@@ -67,7 +66,7 @@ def _by_lane(
         raise Unsupported(f"{this.name} with an offset")
     size = int(this.name.rpartition(".b")[2]) // 8
     far, near = (require_defined(machine, each, "an address")[:, 0] for each in (pointer, shared))
-    threads, alignment = np.flatnonzero(machine.active & (near != _NOWHERE)), min(size, 4)
+    threads, alignment = np.flatnonzero(machine.active & (near != DROPPED)), min(size, 4)
     return (
         Access(machine, far[threads], GLOBAL, alignment, threads),
         Access(machine, near[threads], SHARED, alignment, threads),

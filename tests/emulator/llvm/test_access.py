@@ -180,3 +180,14 @@ def test_gfx1250_counts_the_copies_that_each_lane_addresses(left):
             run(body, range(32), target="gfx1250")
     else:
         assert run(body, range(32), target="gfx1250") == list(range(32))
+
+
+def test_a_shared_store_to_the_address_that_switches_a_lane_off_is_dropped():
+    body = """
+  %odd = trunc i32 %t to i1
+  %place = getelementptr i32, ptr addrspace(3) @smem, i32 %t
+  store i32 1, ptr addrspace(3) %place, align 4
+  %or_not = select i1 %odd, ptr addrspace(3) inttoptr (i32 2147483647 to ptr addrspace(3)), ptr addrspace(3) %place
+  store i32 2, ptr addrspace(3) %or_not, align 4
+  %r = load i32, ptr addrspace(3) %place, align 4"""
+    assert run(body)[:4] == [2, 1, 2, 1]
