@@ -52,7 +52,7 @@ class HostBuffers:
     ) -> Array:
         for thread in threads[addresses == BUFFER + _DOORBELL]:
             self._answer(int(thread) // self._machine.threads.lanes)
-        return apply_atomically(self._data, self._places(addresses, dtype.itemsize, threads)[:, 0], dtype, update)
+        return apply_atomically(self._data, self._places(addresses, dtype.itemsize, threads)[:, 0], dtype, update)[0]
 
     def _answer(self, wave: int) -> None:
         buffer, lanes = self._data[wave * _SIZE : (wave + 1) * _SIZE], self._machine.threads.lanes
