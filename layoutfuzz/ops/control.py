@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -208,6 +209,10 @@ class If(_Control, tag="if"):
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield replace(self, otherwise=())
         yield replace(self, then=self.otherwise, otherwise=())
+
+    @cached_property
+    def complexity(self) -> int:
+        return super().complexity + bool(self.otherwise)
 
 
 @dataclass(frozen=True)

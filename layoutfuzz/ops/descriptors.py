@@ -9,10 +9,11 @@ from layoutfuzz.elements import Array, Element
 from layoutfuzz.errors import Undefined, require
 from layoutfuzz.layouts import Shape
 from layoutfuzz.ops.parameters import Contents
+from layoutfuzz.ops.stand_ins import plain_output
 from layoutfuzz.ops.updates import Rmw, combine_into
 from layoutfuzz.program import numerics
 from layoutfuzz.program.arrays import ALIGNMENT, MAX_OFFSET, locate
-from layoutfuzz.program.edits import Role
+from layoutfuzz.program.edits import Edit, Role
 from layoutfuzz.program.language import ONLY_TRITON
 from layoutfuzz.program.ports import Tiles
 from layoutfuzz.program.scope import Scope
@@ -254,3 +255,6 @@ class BlockStore(_BlockAccess, tag="block-store"):
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield replace(self, rmw=None)
+
+    def stand_ins(self, scope: Scope) -> Iterator[Edit]:
+        yield plain_output(self.source, scope, grid=(1,))
