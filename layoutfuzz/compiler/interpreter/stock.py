@@ -10,6 +10,9 @@ from triton.runtime.interpreter import GridExecutor
 
 def interpret_as_it_is(kernel: Any, values: Sequence[Any], grid: Sequence[int]) -> None:
     """The pointers among `values` are addresses in this process, so the copies through torch are left out."""
-    in_place = {"_init_args_hst": lambda _, given, named: (given, named), "_restore_args_dev": lambda *_: None}
-    with patch.multiple(GridExecutor, **in_place), np.errstate(all="ignore"):
+    with (
+        patch.object(GridExecutor, "_init_args_hst", lambda _, given, named: (given, named)),
+        patch.object(GridExecutor, "_restore_args_dev", lambda *_: None),
+        np.errstate(all="ignore"),
+    ):
         kernel[tuple(grid)](*values)
