@@ -18,10 +18,10 @@ class Freedom:
     threshold, one run of each pair is likely to cross it.
     """
 
-    def __init__(self, run: int = 0) -> None:
+    def __init__(self, run: int, program: int) -> None:
         self.is_plain = run == 0
         self.sign = 1 if run % 2 else -1
-        self._random = np.random.default_rng((run + 1) // 2)
+        self._random = np.random.default_rng([(run + 1) // 2, program])
 
     def noise(self, scale: Array) -> Array:
         """Up to `scale` either way. An infinity or a NaN gets none."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from layoutfuzz.compiler.interpreter.footprint import Accesses, Footprint
 from layoutfuzz.elements import Array
 from layoutfuzz.errors import OUT_OF_BOUNDS, KernelFault, Unsupported
 
@@ -25,7 +26,15 @@ class Memory:
             view[:] = regions[start]
         self._updated: set[int] = set()
         self.contended = False  # whether two atomics met at one address
-        self.idle_reads = 0
+        self._reads, self._writes = Accesses(), Accesses()
+        self.begin(0)
+
+    def begin(self, program: int) -> None:
+        self._program, self._idle_reads = program, 0
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(self._reads.rows(), self._writes.rows())
 
     @property
     def regions(self) -> dict[int, Array]:
@@ -33,10 +42,10 @@ class Memory:
         return {start: self._data[place : place + size] for start, place, size in list(spans)[1:]}
 
     def load(self, addresses: Array, dtype: np.dtype[Any]) -> Array:
-        return np.asarray(self._data.view(dtype)[self._indices(addresses, dtype)])
+        return np.asarray(self._data.view(dtype)[self._indices(addresses, dtype, self._reads)])
 
     def store(self, addresses: Array, values: Array) -> None:
-        self._data.view(values.dtype)[self._indices(addresses, values.dtype)] = values
+        self._data.view(values.dtype)[self._indices(addresses, values.dtype, self._writes)] = values
 
     def update(self, addresses: Array, dtype: np.dtype[Any], change: Callable[[Array, Array], Array]) -> Array:
         """`change` takes old values and their positions in `addresses`. Those that share an address take turns."""
@@ -54,15 +63,20 @@ class Memory:
         return old
 
     def note_poll(self, *, changed: bool = False) -> None:
-        self.idle_reads = 0 if changed else self.idle_reads + 1
-        if self.idle_reads > MAX_IDLE_READS:
+        self._idle_reads = 0 if changed else self._idle_reads + 1
+        if self._idle_reads > MAX_IDLE_READS:
             raise Unsupported("one program waits for another, and the interpreter runs them in turn")
 
-    def _indices(self, addresses: Array, dtype: np.dtype[Any]) -> Array:
-        region = np.searchsorted(self._starts, addresses, "right") - 1
+    def _indices(self, addresses: Array, dtype: np.dtype[Any], accesses: Accesses) -> Array:
+        if not addresses.size:
+            return np.empty(0, np.intp)
+        low, high = addresses.min(), addresses.max()
+        first, last = np.searchsorted(self._starts, [low, high], "right") - 1
+        region = first if first == last else np.searchsorted(self._starts, addresses, "right") - 1
         offsets = addresses - self._starts[region]
         if np.any((offsets >= self._sizes[region]) | (offsets + dtype.itemsize > self._sizes[region])):
             raise KernelFault("fault", OUT_OF_BOUNDS)
-        if np.any(addresses % dtype.itemsize):
+        if np.any(addresses & (dtype.itemsize - 1)):
             raise KernelFault("fault", "misaligned address")
+        accesses.note(self._program, int(first), int(low), int(high) + dtype.itemsize - 1)
         return np.asarray((self._places[region] + offsets) // dtype.itemsize, np.intp)

@@ -16,6 +16,7 @@ from layoutfuzz.compiler.interpreter.builder import Builder, dtype_of
 from layoutfuzz.compiler.interpreter.freedom import Freedom
 from layoutfuzz.compiler.interpreter.memory import Memory
 from layoutfuzz.compiler.stages import gpu_target
+from layoutfuzz.elements import Array
 from layoutfuzz.errors import Unsupported
 from layoutfuzz.targets import Target
 
@@ -52,21 +53,28 @@ def interpret(
     grid: Sequence[int],
     memory: Memory,
     run: int,
+    only: Array | None = None,
 ) -> None:
-    """Changes `memory`. Each `run` after 0 makes other choices where the language leaves them open."""
+    """Changes `memory`. Each `run` after 0 makes other choices where the language leaves them open.
+
+    `only` has the numbers of the programs to run, if not all.
+    """
     if not isinstance(kernel, interpreter.InterpretedFunction):
         raise Unsupported("the interpreter runs no Gluon")
     chosen = make_backend(gpu_target(target)).parse_options(dict(options))
     _builder.options = chosen if chosen.debug else replace(chosen, sanitize_overflow=False)
-    _builder.memory, _builder.freedom = memory, Freedom(run)
+    _builder.memory, _builder.freedom = memory, Freedom(0, 0)
     arguments = {name: _argument(kind, value) for (name, kind), value in zip(signature.items(), values, strict=True)}
     programs = [position[::-1] for position in product(*map(range, reversed(grid)))]
     _builder.set_grid_dim(*grid)
+    numbers = np.arange(len(programs)) if only is None else only
     # Every other pair of runs keeps the order, for a kernel whose programs wait for earlier ones.
+    numbers = numbers if run % 4 in (0, 3) else numbers[Freedom(run, len(programs)).order(len(numbers))]
     with np.errstate(all="ignore"):
-        for index in range(len(programs)) if run % 4 in (0, 3) else _builder.freedom.order(len(programs)):
-            _builder.set_grid_idx(*programs[index])
-            memory.idle_reads = 0
+        for number in numbers.tolist():
+            _builder.set_grid_idx(*programs[number])
+            _builder.freedom = Freedom(run, number)
+            memory.begin(number)
             kernel(**arguments)
 
 

@@ -89,7 +89,7 @@ class Trial:
             )
         if theirs.memory is None:
             return Judgement(Verdict.NOT_COMPARED, f"{second} cannot run it: {theirs.fault or theirs.obstacle}")
-        if not self._difference(ours.memory, theirs.memory):
+        if self._are_same(ours.memory, theirs.memory):
             return Judgement(Verdict.SAME)
         return self._judge_difference(ours.memory, theirs.memory)
 
@@ -100,23 +100,25 @@ class Trial:
             return Judgement(Verdict.NOT_COMPARED, "its result differs, but may rest on the order of its atomics")
         if _CLOCK.search(self.assembly):
             return Judgement(Verdict.NOT_COMPARED, "its result differs, but may rest on a clock")
-        if third.memory is not None and not self._tolerance.samples:
+        if third.memory is not None and self._tolerance.lacks_samples:
             return Judgement(Verdict.NOT_COMPARED, "its result differs, but may rest on an undefined value")
-        sides_with_us = third.memory is not None and not self._difference(ours, third.memory)
+        sides_with_us = third.memory is not None and self._are_same(ours, third.memory)
         if not second.interprets and _RANDOM.search(module) and (sides_with_us or third.memory is None):
             return Judgement(Verdict.NOT_COMPARED, "it draws random numbers, which may differ between builds")
         suspect, right, wrong, expected = (second, own, theirs, ours) if sides_with_us else (own, second, ours, theirs)
         reason = f"the expected value is that of {right}"
-        if not second.interprets and third.memory is not None and not self._difference(expected, third.memory):
+        if not second.interprets and third.memory is not None and self._are_same(expected, third.memory):
             reason += ", and the interpreter agrees"
-        difference = self._difference(wrong, expected)
+        difference = self._tolerance.difference(wrong, expected) or self._tolerance.difference(expected, wrong)
         return Judgement(Verdict.DIFFERS, reason, suspect, None, difference, partial(self._agrees, expected))
 
     def _agrees(self, expected: Memory, answer: Answer) -> bool:
-        return answer.memory is not None and not self._difference(answer.memory, expected)
+        return answer.memory is not None and self._are_same(answer.memory, expected)
 
-    def _difference(self, got: Memory, expected: Memory) -> Difference | None:
-        return None if is_close(self.recording.tensors, got, expected) else self._tolerance.difference(got, expected)
+    def _are_same(self, got: Memory, expected: Memory) -> bool:
+        if is_close(self.recording.tensors, got, expected):
+            return True
+        return not self._tolerance.difference(got, expected, in_full=False)
 
     @cached_property
     def _theirs(self) -> Answer:
@@ -131,13 +133,13 @@ class Trial:
     @cached_property
     def _tolerance(self) -> Tolerance:
         recording, opinions = self.recording, self.opinions
-        if (centre := self._interpreted.memory) is not None:
-            drawn = samples.interpreted(recording, partial(self.ask, opinions.interpreter))
-            return Tolerance(recording.tensors, centre, drawn)
+        if (centre := self._interpreted.memory) is not None and (footprint := self._interpreted.footprint):
+            ask = partial(self.ask, opinions.interpreter)
+            return Tolerance(recording.tensors, centre, partial(samples.interpreted, recording, footprint, ask))
         opinion, answer = (opinions.own, self.ours) if self._theirs.memory is None else (opinions.second, self._theirs)
         assert answer.memory is not None
-        drawn = samples.from_blurred_inputs(recording, self.assembly, partial(self.ask, opinion))
-        return Tolerance(recording.tensors, answer.memory, drawn)
+        draw = partial(samples.from_blurred_inputs, recording, self.assembly, partial(self.ask, opinion))
+        return Tolerance(recording.tensors, answer.memory, draw)
 
 
 def _uses_an_atomics_result(module: str) -> bool:

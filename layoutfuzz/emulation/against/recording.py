@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from layoutfuzz.compiler.interpreter.footprint import Footprint
 from layoutfuzz.compiler.messages import Binary
 from layoutfuzz.compiler.numbers import numpy_type
 from layoutfuzz.elements import Array
@@ -85,6 +86,7 @@ class Question:
     program: Program
     recording: Recording | None = None
     run: int = 0  # for the interpreter: see `Freedom`
+    programs: Array | None = None  # likewise: those to run, if not all
     left_out: frozenset[str] | None = None  # passes; with a set, they are run one by one
     seen: frozenset[int] = frozenset()  # hashes of code that need not be run again
 
@@ -95,6 +97,7 @@ class Answer:
     fault: KernelFault | None = None
     obstacle: str = ""  # why there is neither
     contended: bool = False  # from the interpreter: whether two atomics met at one address
+    footprint: Footprint | None = None  # likewise
     passes: tuple[str, ...] = ()  # from a compile with `left_out`: those that changed the IR
     code: int = 0  # likewise: a hash of the assembly
 

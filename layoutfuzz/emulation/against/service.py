@@ -90,12 +90,12 @@ def _interpret(question: Question) -> Answer:
     program, recording = question.program, question.recording
     assert recording
     kernel, signature = _value(program, program.kernel), _value(program, program.signature)
-    memory, options = Memory(recording.memory), dict(program.options)
+    memory, options, values, run = Memory(recording.memory), dict(program.options), _values(recording), question.run
     try:
-        interpret(kernel, signature, _values(recording), options, program.target, recording.grid, memory, question.run)
+        interpret(kernel, signature, values, options, program.target, recording.grid, memory, run, question.programs)
     except KernelFault as fault:
         return Answer(fault=fault)
-    return Answer(memory.regions, contended=memory.contended)
+    return Answer(memory.regions, contended=memory.contended, footprint=memory.footprint)
 
 
 def _interpret_as_it_is(question: Question) -> Answer:

@@ -5,9 +5,8 @@ results differ, the launch is run again with other choices wherever the language
 those *samples* may differ, and nothing else.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import ml_dtypes
 import numpy as np
@@ -18,6 +17,8 @@ from layoutfuzz.emulation.against.recording import Memory, Tensor
 
 SAMPLES = 32  # the chance is then about 1e-9 that an element's rounding error passes SPREADS times their largest
 SPREADS = 4
+# Gives the sample with this number, or None if its run cannot finish. It need be right only at these addresses.
+Draw = Callable[[int, Array], Memory | None]
 
 
 @dataclass(frozen=True)
@@ -34,36 +35,50 @@ class Difference:
 
 
 class Tolerance:
-    """`samples` is drawn on only as far as need be. They scatter around `centre`."""
+    """Samples scatter around `centre`. Each element gets only as many as it takes to explain its difference."""
 
-    def __init__(self, tensors: Sequence[Tensor], centre: Memory, samples: Iterator[Memory]) -> None:
+    def __init__(self, tensors: Sequence[Tensor], centre: Memory, draw: Draw) -> None:
         self._tensors = tensors
         self._centre = centre
-        self._more = islice(samples, SAMPLES)
-        self.samples: list[Memory] = []
+        self._draw = draw
+        self._spreads = {each: np.zeros(each.size // each.dtype.itemsize) for each in tensors}
+        self._counts = {each: np.zeros(each.size // each.dtype.itemsize, np.uint8) for each in tensors}
+        self._attempts = self._samples = 0
 
-    def difference(self, got: Memory, expected: Memory) -> Difference | None:
-        for tensor, offsets in _unequal(self._tensors, got, expected):
-            ours, theirs, centre = (tensor.values_in(each)[offsets] for each in (got, expected, self._centre))
-            spread = np.zeros(len(offsets))
-            for sample in self._all_samples():
-                spread = np.maximum(spread, _distance(tensor.values_in(sample)[offsets], centre))
-                if not (_distance(ours, theirs) > _allowed(theirs, spread)).any():
-                    break
-            else:
-                wrong = _distance(ours, theirs) > (allowed := _allowed(theirs, spread))
-                return Difference(tensor, offsets[wrong], ours[wrong], theirs[wrong], allowed[wrong])
-        return None
+    @property
+    def lacks_samples(self) -> bool:
+        return self._samples < self._attempts / 4
 
-    def _all_samples(self) -> Iterator[Memory]:
-        yield from self.samples[:]
-        for sample in self._more:
-            # Most regions are inputs, and need not be kept many times.
-            centre = self._centre
-            self.samples.append(
-                {at: centre[at] if np.array_equal(data, centre[at]) else data for at, data in sample.items()}
-            )
-            yield sample
+    def difference(self, got: Memory, expected: Memory, *, in_full: bool = True) -> Difference | None:
+        """Unless `in_full`, it may list elements that further samples would explain, beside one that none will."""
+        suspects = dict(_unequal(self._tensors, got, expected))
+        while True:
+            found = [self._unexplained(tensor, offsets, got, expected) for tensor, offsets in suspects.items()]
+            found = [each for each in found if len(each.offsets)]
+            if not found:
+                return None
+            suspects = {each.tensor: each.offsets for each in found}
+            counts = np.concatenate([self._counts[tensor][offsets] for tensor, offsets in suspects.items()])
+            if (counts.min() if in_full else counts.max()) == SAMPLES:
+                return found[0]
+            self._sample(int(counts.min()), suspects)
+
+    def _unexplained(self, tensor: Tensor, offsets: Array, got: Memory, expected: Memory) -> Difference:
+        ours, theirs = tensor.values_in(got)[offsets], tensor.values_in(expected)[offsets]
+        wrong = _distance(ours, theirs) > (allowed := _allowed(theirs, self._spreads[tensor][offsets]))
+        return Difference(tensor, offsets[wrong], ours[wrong], theirs[wrong], allowed[wrong])
+
+    def _sample(self, number: int, suspects: dict[Tensor, Array]) -> None:
+        due = {tensor: offsets[self._counts[tensor][offsets] == number] for tensor, offsets in suspects.items()}
+        addresses = np.concatenate([each.address + offsets * each.dtype.itemsize for each, offsets in due.items()])
+        sample = self._draw(number, addresses)
+        self._attempts += 1
+        self._samples += sample is not None
+        for tensor, offsets in due.items():
+            self._counts[tensor][offsets] += 1
+            if sample is not None:
+                moved = _distance(tensor.values_in(sample)[offsets], tensor.values_in(self._centre)[offsets])
+                self._spreads[tensor][offsets] = np.maximum(self._spreads[tensor][offsets], moved)
 
 
 def is_close(tensors: Sequence[Tensor], got: Memory, expected: Memory) -> bool:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from layoutfuzz.compiler.interpreter.footprint import Footprint
 from layoutfuzz.emulation.against.recording import Tensor
 from layoutfuzz.emulation.against.tolerance import SAMPLES, Tolerance
 
@@ -8,7 +9,7 @@ from layoutfuzz.emulation.against.tolerance import SAMPLES, Tolerance
 def difference(got, expected, samples=(), element="fp32"):
     tensor = Tensor("out", element, 64, 16, (2, 2), (1, 2))
     got, expected, *samples = ({64: np.array(each, tensor.dtype).view(np.uint8)} for each in (got, expected, *samples))
-    return Tolerance([tensor], expected, iter(samples)).difference(got, expected)
+    return Tolerance([tensor], expected, lambda at, _: dict(enumerate(samples)).get(at)).difference(got, expected)
 
 
 def test_an_integer_must_match_unless_it_varies():
@@ -29,17 +30,32 @@ def test_a_nan_or_an_infinity_is_near_nothing(got, expected):
     assert not difference([got, 0, 0, 0], [expected, 0, 0, 0], [[got, 0, 0, 0]])
 
 
-def test_samples_are_drawn_only_as_needed():
-    tensor, zero, one = Tensor("out", "int8", 0, 1), {0: np.zeros(1, np.uint8)}, {0: np.ones(1, np.uint8)}
-    varying, steady = (Tolerance([tensor], zero, iter([each] * 100)) for each in (one, zero))
-    assert (varying.difference(one, zero), len(varying.samples)) == (None, 1)
-    assert (bool(steady.difference(one, zero)), len(steady.samples)) == (True, SAMPLES)
+def test_samples_are_drawn_only_for_the_elements_that_still_need_them():
+    zeros, ones, sample = ({8: np.array(each, np.uint8)} for each in ([0, 0, 0], [0, 1, 1], [0, 1, 0]))
+    asked = []
+    tolerance = Tolerance([Tensor("out", "int8", 8, 3)], zeros, lambda _, at: asked.append(at.tolist()) or sample)
+    for _ in range(2):
+        assert tolerance.difference(ones, zeros).offsets.tolist() == [2]
+    assert asked == [[9, 10]] + [[10]] * (SAMPLES - 1)
+
+
+def test_a_result_rests_on_its_writers_and_on_the_writers_of_what_they_read():
+    reads, writes = (
+        [[0, 0, 9], [1, 100, 109], [3, 205, 205]],
+        [[0, 100, 103], [1, 200, 209], [2, 110, 119], [3, 300, 309]],
+    )
+    footprint = Footprint(np.array(reads), np.array(writes))
+    assert [footprint.programs_behind(np.array(at)).tolist() for at in ([309], [110, 100], [50])] == [
+        [0, 1, 3],
+        [0, 2],
+        [],
+    ]
 
 
 def test_bytes_that_two_arguments_share_are_compared_as_floats():
     tensors = [Tensor("raw", "uint8", 0, 4), Tensor("x", "fp32", 0, 4)]
     got, expected = ({0: np.array([each], np.float32).view(np.uint8)} for each in (1 + 2**-23, 1))
-    assert not Tolerance(tensors, expected, iter(())).difference(got, expected)
+    assert not Tolerance(tensors, expected, lambda *_: None).difference(got, expected)
 
 
 def test_a_gap_between_rows_is_named_by_its_offset():
