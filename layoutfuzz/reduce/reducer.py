@@ -119,7 +119,12 @@ class Reducer:
         return None
 
     def _if_simpler(self, candidate: Candidate, price: tuple[int, ...]) -> Case | None:
-        return self._made(candidate, lambda case: case not in self._refused and cost(case) < price)
+        def is_wanted(case: Case) -> bool:
+            # Without its last array, a computed program would be taken for one of the other kind.
+            same_kind = bool(case.scope.arrays) == bool(self.best.scope.arrays)
+            return same_kind and case not in self._refused and cost(case) < price
+
+        return self._made(candidate, is_wanted)
 
     @staticmethod
     def _made(candidate: Candidate, is_wanted: Predicate = bool) -> Case | None:
