@@ -19,7 +19,7 @@ from benchmarks.measuring import Setting
 
 _INTERPRETER = "interpreter"
 _REPEATS = 3
-_GRIDS = (10_000, 100_000, 300_000)
+_GRIDS = (50_000, 100_000)
 
 
 @triton.jit
