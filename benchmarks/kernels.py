@@ -3,6 +3,9 @@
 Each is measured in a process of its own, since `TRITON_INTERPRET` counts when a kernel is defined.
 """
 
+# Triton reads a kernel's annotations, so they cannot be Python's types.
+# mypy: disable-error-code="no-untyped-def, untyped-decorator"
+
 import json
 import os
 import resource
@@ -23,13 +26,13 @@ _GRIDS = (50_000, 100_000)
 
 
 @triton.jit
-def add(x, y, out, count, N: tl.constexpr):  # type: ignore[no-untyped-def]
+def add(x, y, out, count, N: tl.constexpr):
     at = tl.program_id(0) * N + tl.arange(0, N)
     tl.store(out + at, tl.load(x + at, at < count) + tl.load(y + at, at < count), at < count)
 
 
 @triton.jit
-def softmax(x, out, columns, N: tl.constexpr):  # type: ignore[no-untyped-def]
+def softmax(x, out, columns, N: tl.constexpr):
     at, start = tl.arange(0, N), tl.program_id(0) * columns
     row = tl.load(x + start + at, at < columns, float("-inf"))
     powers = tl.exp(row - tl.max(row, 0))
@@ -37,7 +40,7 @@ def softmax(x, out, columns, N: tl.constexpr):  # type: ignore[no-untyped-def]
 
 
 @triton.jit
-def matmul(a, b, out, side, TILE: tl.constexpr):  # type: ignore[no-untyped-def]
+def matmul(a, b, out, side, TILE: tl.constexpr):
     along = tl.arange(0, TILE)
     rows, columns = tl.program_id(0) * TILE + along[:, None], tl.program_id(1) * TILE + along[None, :]
     total = tl.zeros([TILE, TILE], tl.float32)
@@ -48,7 +51,7 @@ def matmul(a, b, out, side, TILE: tl.constexpr):  # type: ignore[no-untyped-def]
 
 
 @triton.jit
-def accumulate(x, out):  # type: ignore[no-untyped-def]
+def accumulate(x, out):
     tl.atomic_add(out + tl.program_id(0) % 64, tl.sum(tl.load(x + tl.arange(0, 128))))
 
 

@@ -77,7 +77,7 @@ class Buffer(History):
             self.original = self.data.copy()
 
     def _rivals(self, ordering: Ordering, access: Access, mode: Mode, fresh: Array | None) -> Iterator[Pairs]:
-        if self._buffers.race or not self.log.has(mode):
+        if self._buffers.race:
             return iter(())
         if mode is Mode.WRITE and access.mode in (Mode.READ, Mode.POLL) and self.log.has("copied"):
             # The reader may follow any one of the copies, and no record is kept of them all.

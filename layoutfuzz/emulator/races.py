@@ -118,7 +118,7 @@ class History:
 
     def _record(self, ordering: Ordering, access: Access, fresh: Array | None = None) -> None:
         """`fresh` says at which cells a write is no copy, unless it is at none."""
-        for mode in _RIVALS[access.mode]:
+        for mode in filter(self.log.has, _RIVALS[access.mode]):
             for pairs in self._rivals(ordering, access, mode, fresh):
                 ordered = ordering.precedes(pairs.firsts, pairs.earlier.time, pairs.seconds, self.by_warp)
                 if not ordered.all():
@@ -196,7 +196,7 @@ class ClusterHistory(History):
         return all(access.time <= self._ordering.settled_in(program) for program in range(first, last + 1))
 
     def _rivals(self, ordering: Ordering, access: Access, mode: Mode, fresh: Array | None) -> Iterator[Pairs]:
-        if self.race or not self.log.has(mode):
+        if self.race:
             return iter(())
         floors = (ordering.settled if self._remote else ordering.settled_in_cta)[access.makers]
         return self.log.pairs(access, mode, floors, fresh if mode is Mode.WRITE else None)

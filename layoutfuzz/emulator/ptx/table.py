@@ -22,6 +22,7 @@ Effect = Callable[["Instruction", Machine], None]
 Readiness = Callable[["Instruction", Machine], Array]
 F = TypeVar("F", bound=Callable[..., Array | tuple[Array, Array]])
 
+_HOT_JUMPS = 16  # backward ones, after which a shortcut repays its making
 # What loads and stores take.
 STORED = (*(f"{kind}{bits}" for kind in "bus" for bits in (8, 16, 32, 64)), "f32", "f64")
 
@@ -143,12 +144,12 @@ def instruction(
 
     def define(function: F) -> F:
         def run(this: Instruction, machine: Machine) -> None:
-            if this.signature and not this.shortcut:
-                this.shortcut = _shortcut(this, machine, function, *this.signature)
-            elif not this.signature:
+            if not this.signature:
                 kinds, result_kind = _signature(takes, gives, this.types, len(this.operands) - 1)
                 this.signature = list(zip(this.operands[1:], kinds, strict=True)), result_kind
             sources, result_kind = this.signature
+            if machine.jumps > _HOT_JUMPS and not this.shortcut:
+                this.shortcut = _shortcut(this, machine, function, sources, result_kind)
             result = function(this, *[each.read(machine, kind) for each, kind in sources])
             write(machine, this.operands[0], result, result_kind)
 
@@ -161,21 +162,22 @@ def instruction(
 def _shortcut(
     this: Instruction, machine: Machine, function: Callable[..., Any], sources: list[tuple[Operand, Type]], kind: Type
 ) -> Callable[[dict[Any, Any]], bool]:
-    """For an instruction that runs again, and whose operands are plain registers of their types' width, or numbers."""
+    """For an instruction of a long loop with two sources, each a number or a register of its type's width."""
     target, dtype = this.operands[0], kind.dtype
     registers = [(target, kind), *(each for each in sources if not isinstance(each[0], Immediate))]
     if this.guard or this.precheck or not all(isinstance(each, Register) and each.fits(of) for each, of in registers):
         return lambda _: False
-    count = machine.threads.count
-    plan = [(each, of.dtype, each.read(machine, of) if isinstance(each, Immediate) else None) for each, of in sources]
+    if len(sources) != 2 or not isinstance(sources[0][0], Register):
+        return lambda _: False
+    (first, first_kind), (second, second_kind) = sources
+    number = second.read(machine, second_kind) if isinstance(second, Immediate) else None
+    left, right = first_kind.dtype, second_kind.dtype
 
     def run(held: dict[Any, Any]) -> bool:
-        values = []
-        for operand, wanted, number in plan:
-            if (bits := held.get(operand) if number is None else number) is None or len(bits) != count:
-                return False
-            values.append(bits if bits.dtype is wanted else bits.view(wanted))
-        result = function(this, *values)
+        a, b = held.get(first), held.get(second) if number is None else number
+        if a is None or b is None or len(a) != len(b):
+            return False
+        result = function(this, a if a.dtype is left else a.view(left), b if b.dtype is right else b.view(right))
         if type(result) is tuple:
             result = result[0]
         if result.dtype is not dtype:
@@ -183,7 +185,7 @@ def _shortcut(
         held[target] = result
         return True
 
-    return run if len(registers) > 1 else lambda _: False
+    return run
 
 
 def write(machine: Machine, target: Operand, result: Array | tuple[Array, Array], kind: Type) -> None:
