@@ -24,6 +24,7 @@ MAX_WRAP_UP_SECONDS = 10.0
 _RETURN_SECONDS = 0.7  # for a shrink that is out of time to hand in its best
 # When time is up, what the exit status still depends on gets this long in all. No sound case takes that.
 PATIENCE_SECONDS = 45.0
+_GRACE_SECONDS = 3.0
 
 Work = TryCases | TryOperation | Shrink
 
@@ -106,7 +107,9 @@ class Campaign:
         now = time.monotonic()
         if now < self._deadline:
             return True
-        if any(now - since < PATIENCE_SECONDS for _, since in self._trying.values()):
+        # A case that began long ago may have spent the time on isolating its failure, and be about to hand it in.
+        ends = (max(since + PATIENCE_SECONDS, self._deadline + _GRACE_SECONDS) for _, since in self._trying.values())
+        if any(now < end for end in ends):
             return True
         deciding = (self.causes.decides_the_run(job) for job, _, _ in self._shrinking.values())
         return now < self._deadline + PATIENCE_SECONDS and any(deciding)

@@ -39,6 +39,7 @@ from layoutfuzz.workers.tasks import Relocate, checker_for, perform
 
 ASSEMBLE_EVERY = 8  # the emulator needs no assembler, but its crashes are findings too
 OPERATION_TRIES = 8
+ISOLATION_SECONDS = 15.0  # even for a run's last cases: a whole program has the traits of many a known bug
 
 
 def is_assembled(index: int) -> bool:
@@ -98,7 +99,7 @@ class TryCases:
     indices: range
     met: tuple[Signature, ...] = ()  # the causes that this run has met and shrunk
     blamed: tuple[Signature, ...] = ()  # those, met or not, that leaving out a pass cures
-    seconds: float = math.inf  # after which it starts no further case, and isolates no further
+    seconds: float = math.inf  # after which it starts no further case
 
     def moved(self, here: Relocate) -> Self:
         return replace(self, plan=self.plan.moved(here))
@@ -106,7 +107,7 @@ class TryCases:
     def perform(self) -> list[Tried]:
         deadline, results = time.monotonic() + self.seconds, []
         for index in self.indices:
-            results.append(self._try(index, deadline))
+            results.append(self._try(index, max(deadline, time.monotonic() + ISOLATION_SECONDS)))
             if time.monotonic() > deadline:
                 break
         return results
