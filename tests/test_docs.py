@@ -86,9 +86,9 @@ def spelt_out(command, *, optional=False):
     return [PLACEHOLDERS.get(word, word) for word in command.words(optional=optional)]
 
 
-def has_few_targets(command):
-    """Each target starts a compiler of its own."""
-    return sum(name in command.text for name in TARGETS) <= 2
+def is_quick(command):
+    """Each target starts a compiler of its own, and pytest need not repeat what `emulate` does with two releases."""
+    return sum(name in command.text for name in TARGETS) <= 2 and "--emulate-triton" not in command.text
 
 
 def examples(language):
@@ -195,9 +195,7 @@ def test_settings_are_read(text, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "command", sampled({tuple(spelt_out(each)): each for each in IN_USE}.values(), has_few_targets)
-)
+@pytest.mark.parametrize("command", sampled({tuple(spelt_out(each)): each for each in IN_USE}.values(), is_quick))
 def test_commands_run(command, folder, monkeypatch):
     run(command, folder, monkeypatch)
 
