@@ -50,6 +50,7 @@ PLACEHOLDERS = {
     "VERSION": RELEASES[-1],
     "VERSION|DIR": RELEASES[-1],
     "corpus/ENTRY": "corpus/e1",
+    "gluon|triton|both": "both",
 }
 KERNEL = """
 import numpy as np
