@@ -8,13 +8,21 @@ from urllib.parse import quote
 
 from packaging.version import Version
 
-from layoutfuzz.outcome import Kind
+from layoutfuzz.outcome import SANITIZER_KINDS, Kind
 from layoutfuzz.store.corpus import REPORT_FILE, REPRO_FILE, Saved
 from layoutfuzz.store.entry import Record
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.text import escaped
 
 _COLUMNS = ("Cause", "Kind", "Targets", "Releases", "GPU", "Public report", "Reproducer")
+# A cause stands in the first section that has one of its kinds.
+_SECTIONS = {
+    "Wrong values": {Kind.WRONG_RESULT, Kind.DISAGREEMENT},
+    "Faults, races and hangs": {Kind.FAULT, Kind.RACE, Kind.HANG, *SANITIZER_KINDS},
+    "Crashes": {Kind.CRASH},
+}
+_GONE = "In other builds only"
+_VENDORS = {"cuda": "NVIDIA", "hip": "AMD"}
 
 
 def causes_text(entries: Iterable[Saved], folder: Path) -> str:
@@ -25,16 +33,18 @@ def causes_text(entries: Iterable[Saved], folder: Path) -> str:
     records = (record for group in causes.values() for saved in group for record in saved.entry.verdicts)
     releases = sorted({record.build for record in records if record.is_release}, key=Version)
     newest = releases[-1] if releases else None
-    current = {title: group for title, group in causes.items() if newest and _is_expected_in(group, newest)}
-    tables = {
-        f"In Triton {newest}": current,
-        "In other builds only": {k: causes[k] for k in causes if k not in current},
-    }
-    parts = [f"Causes: {len(causes)}" + f", of which {len(current)} are in Triton {newest}" * bool(newest) + "."]
+    tables: dict[str, dict[str, list[Saved]]] = {heading: {} for heading in (*_SECTIONS, _GONE)}
+    for title, group in causes.items():
+        kinds = _kinds_expected(group, newest) if newest else set()
+        tables[next((heading for heading, own in _SECTIONS.items() if kinds & own), _GONE)][title] = group
+    parts = [f"Causes: {len(causes)}."]
+    if newest:
+        counts = "".join(f"\n- {heading}: {len(tables[heading])}" for heading in _SECTIONS)
+        parts = [f"Causes: {len(causes)}, of which {len(causes) - len(tables[_GONE])} are in Triton {newest}.\n{counts}"]
     for heading, own in ((heading, own) for heading, own in tables.items() if own):
         rows = [_row(title, own[title], releases, folder) for title in sorted(own, key=lambda each: _order(own[each]))]
         lines = (f"| {' | '.join(row)} |" for row in (_COLUMNS, ["---"] * len(_COLUMNS), *rows))
-        parts += [f"## {heading}", "\n".join(lines)]
+        parts += [f"## {heading}" + f" in Triton {newest}" * (heading != _GONE), "\n".join(lines)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -44,10 +54,10 @@ def _failed(group: Sequence[Saved]) -> list[Record]:
     return [record for saved in group for record in saved.entry.verdicts if record.kind in kinds]
 
 
-def _is_expected_in(group: Sequence[Saved], release: str) -> bool:
+def _kinds_expected(group: Sequence[Saved], release: str) -> set[Kind | None]:
     """A release that an entry was not tried on inherits from the one before."""
     expected = (saved.entry.record_for(release, target) for saved in group for target in saved.entry.targets)
-    return not set(_failed(group)).isdisjoint(expected)
+    return {record.kind for record in set(_failed(group)).intersection(expected)}
 
 
 def _order(group: Sequence[Saved]) -> tuple[str, str]:
@@ -57,18 +67,26 @@ def _order(group: Sequence[Saved]) -> tuple[str, str]:
 def _row(title: str, group: Sequence[Saved], releases: Sequence[str], folder: Path) -> list[str]:
     failed, links = _failed(group), dict.fromkeys(link for saved in group for link in saved.entry.links)
     kinds = sorted({saved.entry.finding.kind for saved in group if saved.entry.finding})
-    targets = {record.target for record in failed}
     shown = max(group, key=lambda saved: (saved.entry.shown_by_gpu, len(_failed([saved]))))
     path = quote(os.path.relpath(shown.path, folder))
     return [
         f"[{escaped(title)}]({path}/{REPORT_FILE})",
         ", ".join(kinds),
-        ", ".join([*(name for name in TARGETS if name in targets), *sorted(targets - TARGETS.keys())]),
+        _targets({record.target for record in failed}),
         _spans({record.build for record in failed}, releases),
         "yes" if shown.entry.shown_by_gpu else "needs none" if kinds == [Kind.CRASH] else "no",
         ", ".join(f"[{escaped(link.rstrip('/').rpartition('/')[2])}]({link})" for link in links),
         f"[{REPRO_FILE}]({path}/{REPRO_FILE})",
     ]
+
+
+def _targets(names: set[str]) -> str:
+    """A vendor's name stands for all its targets."""
+    words = []
+    for backend, vendor in _VENDORS.items():
+        own = [name for name, target in TARGETS.items() if target.backend == backend]
+        words += [vendor] if names.issuperset(own) else [name for name in own if name in names]
+    return ", ".join([*words, *sorted(names - TARGETS.keys())])
 
 
 def _spans(builds: set[str], releases: Sequence[str]) -> str:
