@@ -20,6 +20,7 @@ from tests.support.sweeps import sampled
 FOLDER = corpus.shipped_folder()
 SHIPPED = corpus.load([FOLDER])
 OLDEST, NEWEST = RELEASES[0], RELEASES[-1]
+ON_OLDEST = sorted({each.target for saved in SHIPPED.entries for each in saved.entry.verdicts if each.build == OLDEST})
 # A stub module would be found, and Triton takes a None in `sys.modules` for torch itself.
 HIDE_TORCH = """
 from importlib.machinery import PathFinder
@@ -50,8 +51,16 @@ def test_no_failure_is_handed_on_past_the_newest_release():
 
 
 @pytest.mark.slow
-def test_the_oldest_release_does_as_recorded(tmp_path):
-    done = layoutfuzz(tmp_path, "replay", FOLDER, "--triton", OLDEST, "--engine", "emulator", "--jobs", 1)
+@pytest.mark.parametrize("target", sampled(ON_OLDEST, lambda name: name in ("sm90", "gfx942"), str))
+def test_the_oldest_release_does_as_recorded(tmp_path, target):
+    tried = [
+        saved.path
+        for saved in SHIPPED.entries
+        if any((record.build, record.target) == (OLDEST, target) for record in saved.entry.verdicts)
+    ]
+    done = layoutfuzz(
+        tmp_path, "replay", *tried, "--target", target, "--triton", OLDEST, "--engine", "emulator", "--jobs", 1
+    )
     assert done.status == 0, done.out
     assert "fixed" not in done.outcomes
     assert "still-failing" in done.outcomes

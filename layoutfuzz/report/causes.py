@@ -40,7 +40,9 @@ def causes_text(entries: Iterable[Saved], folder: Path) -> str:
     parts = [f"Causes: {len(causes)}."]
     if newest:
         counts = "".join(f"\n- {heading}: {len(tables[heading])}" for heading in _SECTIONS)
-        parts = [f"Causes: {len(causes)}, of which {len(causes) - len(tables[_GONE])} are in Triton {newest}.\n{counts}"]
+        parts = [
+            f"Causes: {len(causes)}, of which {len(causes) - len(tables[_GONE])} are in Triton {newest}.\n{counts}"
+        ]
     for heading, own in ((heading, own) for heading, own in tables.items() if own):
         rows = [_row(title, own[title], releases, folder) for title in sorted(own, key=lambda each: _order(own[each]))]
         lines = (f"| {' | '.join(row)} |" for row in (_COLUMNS, ["---"] * len(_COLUMNS), *rows))
