@@ -20,7 +20,7 @@ from layoutfuzz.program.writer import KernelWriter
 
 @dataclass(frozen=True)
 class Offset(Step, tag="offset"):
-    """Pointers plus integers."""
+    """Pointers plus integers, or minus them."""
 
     operation = "index"
     languages = BOTH
@@ -30,6 +30,7 @@ class Offset(Step, tag="offset"):
     result: Result
     pointer: Name
     index: Operand
+    backwards: bool = False
 
     def infer(self, scope: Scope) -> None:
         loaded = scope.pointers(self.pointer).loaded
@@ -38,11 +39,12 @@ class Offset(Step, tag="offset"):
         scope.define(self.result, PointerType(broadcast(loaded.element, [loaded, index])))
 
     def emit(self, kernel: KernelWriter) -> None:
-        kernel.line(f"{self.result} = {self.pointer} + {self.index}")
+        kernel.line(f"{self.result} = {self.pointer} {'-' if self.backwards else '+'} {self.index}")
 
     def evaluate(self, values: Values) -> None:
         index = values.operand(self.index, Element.I32)
-        values[self.result] = addresses = np.asarray(values[self.pointer] + index.astype(np.int64))
+        distance = index.astype(np.int64)
+        values[self.result] = addresses = np.asarray(values[self.pointer] + (-distance if self.backwards else distance))
         if np.abs(index.astype(np.float64)).max() >= MAX_OFFSET or np.abs(locate(addresses)[1]).max() >= MAX_OFFSET:
             raise Undefined(f"points {MAX_OFFSET} elements or more into an array", self.index)
 
@@ -51,6 +53,15 @@ class Offset(Step, tag="offset"):
 
     def bypasses(self, scope: Scope) -> Iterator[Edit]:
         yield Edit(names={self.result: self.pointer})
+
+    def traits(self, scope: Scope) -> Iterator[str]:
+        if self.backwards:
+            yield "a subtraction from a pointer"
+        elif not is_literal(self.index) and scope.types[self.index].element.bits < 32:
+            yield "a narrow offset"
+
+    def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield replace(self, backwards=False)
 
 
 @dataclass(frozen=True)
@@ -122,6 +133,8 @@ class Read(Access, tag="read"):
     def traits(self, scope: Scope) -> Iterator[str]:
         if self.mask:
             yield "a masked load"
+        if self.other == "-0.0":
+            yield "a negative zero for masked elements"
         if self.caching:
             yield "a cache option"
 

@@ -20,6 +20,10 @@ from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
 _FP8_PARTNERS = (Element.FP16, Element.BF16, Element.FP32)
+_TOWARDS_ZERO = {
+    Element.FP32: (Element.FP16, Element.BF16, Element.FP8E5),
+    Element.FP16: (Element.FP8E5B16,),
+}
 
 
 class Casting(StrEnum):
@@ -33,7 +37,7 @@ class Casting(StrEnum):
         if self is Casting.BITS:
             return source.bits == to.bits
         if self is Casting.TOWARDS_ZERO:
-            return source is Element.FP32 and to in (Element.FP16, Element.BF16)
+            return to in _TOWARDS_ZERO.get(source, ())
         return (not source.is_fp8 or to in _FP8_PARTNERS) and (not to.is_fp8 or source in _FP8_PARTNERS)
 
 

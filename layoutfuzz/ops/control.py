@@ -21,7 +21,7 @@ from layoutfuzz.program.writer import KernelWriter
 
 MAX_TRIPS = 10
 MAX_STAGES = 8
-_MAX_BOUND = 1 << 30  # so that no counter overflows on its way past the end
+_MARGIN = 1 << 30  # from a counter's greatest value, so that it does not overflow on its way past the end
 
 
 @dataclass(frozen=True)
@@ -74,17 +74,27 @@ class For(_Control, tag="for"):
     stride: Operand = "1"
     options: LoopOptions | None = None
     static: bool = False  # unrolled by the front end
+    outlives: bool = False  # whether the counter's last value can be used after the loop, as in Python
 
     def infer(self, scope: Scope) -> None:
         bounds = (self.start, self.stop, self.stride)
         named = [scope.numbers(each) for each in bounds if not is_literal(each)]
         element = named[0].element if named else Element.I32
-        suits = element in (Element.I32, Element.I64) and not any(scope.operand(each, element).shape for each in bounds)
-        require(suits, "stop", self.stop, "the bounds must be signed scalars of 32 or 64 bits")
+        suits = element.is_integer and not any(each.shape or each.element is not element for each in named)
+        require(suits, "stop", self.stop, "the bounds must be integer scalars of one type")
+        # A literal has 32 bits, and the counter has the widest type.
+        require(element.bits >= 32 or self.literals, "stride", self.stride, "narrow bounds need a literal one")
+        element = element if element.bits >= 32 else Element.I32
+        for literal in self.literals:
+            scope.operand(literal, element)
+        require(not (self.static and self.outlives), "outlives", True, "a constexpr cannot")
         require(not (self.static and (named or self.options)), "static", True, "it takes only literal bounds")
         require(not self.options or scope.language is Language.TRITON, "options", "given", "Gluon has none")
+        if self.outlives:
+            scope.define(self.counter, ScalarType(element))
         with scope.nested(is_loop=True):
-            scope.define(self.counter, ScalarType(element, constexpr=self.static))
+            if not self.outlives:
+                scope.define(self.counter, ScalarType(element, constexpr=self.static))
             scope.pin(self.counter)
             scope.add_all(self.body, "body")
 
@@ -102,8 +112,11 @@ class For(_Control, tag="for"):
         start, stop, stride = (int(values.operand(each, element)) for each in (self.start, self.stop, self.stride))
         if stride <= 0 and (not stride or not is_literal(self.stride)):
             raise Undefined("has a stride that is not positive", self.stride)
-        if max(abs(start), abs(stop), abs(stride)) >= _MAX_BOUND or len(range(start, stop, stride)) > MAX_TRIPS:
+        limit = min(element.exact_range[1], 1 << 32) - _MARGIN
+        if max(abs(start), abs(stop), abs(stride)) > limit or len(range(start, stop, stride)) > MAX_TRIPS:
             raise Undefined(f"has more than {MAX_TRIPS} trips")
+        if self.outlives and not range(start, stop, stride):
+            raise Undefined("gives its counter no value")
         for count in range(start, stop, stride):
             values[self.counter] = np.array(count, element.dtype)
             values.run(self.body, "body")
@@ -111,12 +124,22 @@ class For(_Control, tag="for"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield from _loop_traits(self)
         yield from self.options.given if self.options else ()
+        if self.outlives:
+            yield "a counter that outlives its loop"
+        if any(scope.types[name].element.bits < 32 for name in self.operands):
+            yield "narrow bounds"
+        if not scope.types[self.counter].element.exact_range[0]:
+            yield "an unsigned counter"
+
+    def is_idle(self, earlier: Sequence[Step], used: Set[str]) -> bool:
+        return not (self.outlives and self.counter in used) and super().is_idle(earlier, used)
 
     def describe(self, scope: Scope) -> str:
         return " with ".join(["loop", *(self.options.given if self.options else ())])
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
         yield replace(self, options=None, static=False)
+        yield replace(self, outlives=False)
         for key in (given := self.options.given if self.options else {}):
             yield replace(self, options=LoopOptions(**{each: given[each] for each in given if each != key}))  # type: ignore[arg-type]
         yield replace(self, start="0", stop="3", stride="1")

@@ -18,14 +18,26 @@ from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
 
 _EVERYDAY = (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY)
+_TINY = 2.0**-10
 
 
 def alike_operands(scope: Scope, operands: tuple[str, ...]) -> list[Numbers]:
-    """A literal takes the type of the others. Nothing is promoted, since releases differ in how."""
+    """A literal takes the type of the others. Nothing is promoted."""
     named = [scope.numbers(each) for each in operands if not is_literal(each)]
     if all(isinstance(each, ScalarType) and each.constexpr for each in named):
         raise Invalid("has no operand that is known only at run time")
     return [scope.operand(each, named[0].element) for each in operands]
+
+
+def promoted(operator: Operator, left: Element, right: Element) -> Element | None:
+    """The common type of two different ones, where the manual and every release agree on it."""
+    wider = max(left, right, key=lambda each: (each.bits, each.is_integer and not each.exact_range[0]))
+    if left is right or not operator.rule.is_infix:
+        return None
+    if left.is_integer and right.is_integer:
+        differ_in_sign = bool(left.exact_range[0]) != bool(right.exact_range[0])
+        return None if differ_in_sign and operator in (Operator.DIVIDE, Operator.REMAINDER) else wider
+    return wider if left.is_float and right.is_float and left.bits != right.bits else None
 
 
 def keeping_type(kernel: KernelWriter, expression: str, element: Element) -> str:
@@ -42,6 +54,7 @@ class Elementwise(Step, tag="elementwise"):
     result: Result
     operator: Operator
     sources: tuple[Operand, ...]
+    mixed: bool = False  # whether the two operands may differ in type
 
     @property
     def keeps_zeros(self) -> bool:
@@ -54,8 +67,13 @@ class Elementwise(Step, tag="elementwise"):
     def infer(self, scope: Scope) -> None:
         rule = self.operator.rule
         require(len(self.sources) == rule.arity, "sources", self.sources, f"{self.operator} takes {rule.arity}")
-        operands = alike_operands(scope, self.sources)
-        element = operands[0].element
+        if self.mixed:
+            operands = [*map(scope.numbers, self.sources)]
+            at_run_time = not any(isinstance(each, ScalarType) and each.constexpr for each in operands)
+            require(rule.is_infix and at_run_time, "mixed", True, "it takes two operands that are no constexprs")
+        else:
+            operands = alike_operands(scope, self.sources)
+        element = self._element(scope)
         suits = rule.accepts(element) and scope.language in rule.languages
         require(suits, "operator", self.operator, f"it cannot take {element} in {scope.language.title_case}")
         if self.operator is Operator.HIGH_PRODUCT:
@@ -70,7 +88,7 @@ class Elementwise(Step, tag="elementwise"):
 
     def evaluate(self, values: Values) -> None:
         element, result = self._element(values.scope), values.scope.types[self.result].element
-        operands = [values.operand(each, element) for each in self.sources]
+        operands = [values.operand(each, element).astype(element.dtype) for each in self.sources]
         try:
             computed = self._of_floats(values, element, operands) if element.is_float else self._of_integers(operands)
         except BadOperand as bad:
@@ -93,7 +111,10 @@ class Elementwise(Step, tag="elementwise"):
         return computed
 
     def _element(self, scope: Scope) -> Element:
-        return scope.types[self.operands[0]].element
+        first, last = (scope.types[self.operands[place]].element for place in (0, -1))
+        if not (element := first if first is last else promoted(self.operator, first, last)):
+            raise Invalid(f"has no common type for {first} and {last}")
+        return element
 
     def counts(self, scope: Scope) -> bool:
         """Every index is made of sums and products."""
@@ -102,6 +123,10 @@ class Elementwise(Step, tag="elementwise"):
     def traits(self, scope: Scope) -> Iterator[str]:
         if self.operator not in _EVERYDAY:
             yield "a comparison" if self.operator.rule.compares else f"the operator {self.operator}"
+        if self.mixed:
+            yield "operands of two types"
+        if any(0 < abs(float(each)) < _TINY for each in self.literals):
+            yield "a tiny literal"
 
     def describe(self, scope: Scope) -> str:
         return f"{self.operator} of {scope.types[self.operands[0]]}"
@@ -110,6 +135,7 @@ class Elementwise(Step, tag="elementwise"):
         yield from (Edit(names={self.result: name}) for name in self.operands)
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
+        yield replace(self, mixed=False)
         yield replace(self, operator=Operator.LESS if self.operator.rule.compares else Operator.ADD)
 
 

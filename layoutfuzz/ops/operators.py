@@ -73,6 +73,10 @@ class Rule:
     def is_function(self) -> bool:
         return "(" in self.spelling
 
+    @property
+    def is_infix(self) -> bool:
+        return self.arity == 2 and not self.is_function
+
     def accepts(self, element: Element) -> bool:
         if element is Element.BOOL:
             return self.booleans

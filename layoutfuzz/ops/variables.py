@@ -85,6 +85,10 @@ class Assign(Step, tag="assign"):
     def counts(self, scope: Scope) -> bool:
         return False
 
+    def traits(self, scope: Scope) -> Iterator[str]:
+        if self.targets != self.sources and not set(self.targets).isdisjoint(self.sources):
+            yield "variables that trade places"
+
     def simpler(self, scope: Scope) -> Iterator[Step]:
         for place in range(len(self.targets)):
             targets, sources = (names[:place] + names[place + 1 :] for names in (self.targets, self.sources))

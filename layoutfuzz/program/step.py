@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 # None is a keyword or one of the writer's own names, so nothing in a case can become code.
 _NAME = r"(?:[a-z]|src|dst|ptrs|offs|mask|acc|pid|desc)[0-9]{0,4}"
 Name = Annotated[str, _NAME]  # a value that the step uses
-Operand = Annotated[str, rf"{_NAME}|-?(?:0|[1-9][0-9]{{0,19}})(?:\.[0-9]{{1,9}})?"]  # such a value, or a literal
+Operand = Annotated[str, rf"{_NAME}|-?(?:0|[1-9][0-9]{{0,19}})(?:\.[0-9]{{1,30}})?"]  # such a value, or a literal
 Result = Annotated[str, _NAME, "result"]  # a value that it defines
 
 

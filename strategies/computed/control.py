@@ -14,6 +14,7 @@ from layoutfuzz.strategies.computed.draft import Body, Draft
 Move = Callable[[Draft], None]
 MAX_DEPTH = 3
 _OTHER_BOUNDS = (0, 0, 1, 2, 3, 4, -2)
+_BOUND_ELEMENTS = (Element.U32, Element.U8, Element.U16, Element.I8, Element.I16, Element.U64)
 
 
 def add_control(draft: Draft, inner: Move) -> None:
@@ -100,14 +101,30 @@ def _close(draft: Draft, holder: For | While | If) -> None:
         if draft.type_of(name) == ScalarType(Element.I32) and draft.choose.chance(
             60 if draft.theme.has_known_bounds else 8
         ):
-            test = draft.apply(draft.choose.one_of(indices.COMPARISONS), name, str(draft.choose.between(-1, 9)))
-            draft.keep(draft.cast(test, Element.I32))
+            _add_test(draft, name, draft.choose.between(-1, 9))
+
+
+def _add_test(draft: Draft, name: str, number: int) -> None:
+    test = draft.apply(draft.choose.one_of(indices.COMPARISONS), name, str(number))
+    draft.keep(draft.cast(test, Element.I32))
+
+
+def _retyped(draft: Draft, start: str, stop: str) -> tuple[str, str, int]:
+    """Bounds of another type, and how far they were moved: unsigned ones may lie where the top bit turns on."""
+    element = draft.choose.one_of(_BOUND_ELEMENTS)
+    low, high = element.exact_range
+    base = high // 2 - 1 if not low and element.bits < 64 and draft.choose.chance(50) else 0
+    start, stop = (draft.cast(draft.at_run_time(each), element) for each in (start, stop))
+    if base:
+        start, stop = (draft.apply(Operator.ADD, each, str(base), stem="k") for each in (start, stop))
+    return start, stop, base
 
 
 def _add_for(draft: Draft, inner: Move) -> None:
     choose, usual = draft.choose, (2, 3) if draft.loops else (3, 4, 5, 2)
     start, stop, stride = _bound(draft, (0, 1, -2)) if choose.chance(25) else "0", _bound(draft, usual), "1"
-    match choose.weighted({"up": 14, "down": 2, "strided": 2, "run-time": 1, "wide": 1}):
+    base = 0
+    match kind := choose.weighted({"up": 28, "down": 4, "strided": 4, "run-time": 2, "wide": 2, "retyped": 1}):
         case "down":
             start, stop, stride = stop, start, choose.one_of(("-1", "-2"))
         case "strided":
@@ -117,14 +134,28 @@ def _add_for(draft: Draft, inner: Move) -> None:
             stride = draft.scalar(2, (2, 3, 16))
         case "wide":
             start, stop = (each if is_literal(each) else draft.cast(each, Element.I64) for each in (start, stop))
+        case "retyped":
+            start, stop, base = _retyped(draft, start, stop)
     is_static = all(map(is_literal, (start, stop, stride))) and choose.chance(12)
-    loop = For(draft.name("i"), stop, (), start, stride, static=is_static)
+    outlives = kind == "up" and start == "0" and not is_static and len(draft.bodies) == 1 and choose.chance(2)
+    # What is assumed in the body need not hold if there is no trip.
+    assumed = draft.at_run_time(stop) if kind == "up" and not is_literal(stop) and choose.chance(6) else None
+    loop = For(draft.name("i"), stop, (), start, stride, static=is_static, outlives=outlives)
     draft.scope.add(loop)
-    with draft.inside(Body(is_loop=True, counter=loop.counter, live=[loop.counter])) as body:
-        draft.used.add(loop.counter)
+    with draft.inside(Body(is_loop=True)) as body:
+        moved_back = draft.apply(Operator.SUBTRACT, loop.counter, str(base), stem="k") if base else loop.counter
+        body.counter = draft.cast(moved_back, Element.I32) if kind == "retyped" else loop.counter
+        body.live.append(body.counter)
+        draft.used.add(body.counter)
+        if assumed:
+            draft.add(Assume(assumed))
         _fill(draft, inner)
     options = None if is_static else _options(draft, any(isinstance(step, For) for step in body.steps))
     _close(draft, replace(loop, body=body.program, options=options))
+    if outlives:
+        memory.store(draft, loop.counter)
+    if assumed:
+        _add_test(draft, assumed, choose.below(2))
 
 
 def _add_while(draft: Draft, inner: Move) -> None:

@@ -13,6 +13,7 @@ _LITERALS = (1, 2, 4, 16, 3, 8, 32, 64, 5, 7, 15, 0, 128, 256, 12, 48, -1, -2, -
 _DIVISORS = (2, 4, 8, 16, 32, 64, 2, 4, 8, 16, 3, 6, 12, 1, -2, -16)
 _ALIGNED = (16, 32, 0, 64, 48, 256, -16, -64, -256)
 _UNALIGNED = (2, 3, 4, 5, 8, 7, 12, 100, -1, -2, -8, -30)
+_SCALES = tuple(f"{2.0**exponent:.30f}".rstrip("0") for exponent in (-24, -20, -14, -7))
 COMPARISONS = tuple(each for each in Operator if each.rule.compares)
 _BENDS = {
     Operator.ADD: 10,
@@ -76,6 +77,8 @@ def partner(draft: Draft, operator: Operator, name: str, depth: int = 0) -> str:
             return draft.apply(Operator.AND, bent_once(draft, name, depth + 1), "3")
         return draft.cast(draft.scalar(2, (0, 3, 4)), element) if kind == "scalar" else str(choose.between(1, 5))
     divides = operator in _DIVISIONS
+    if element.is_float and (operator is Operator.MULTIPLY or operator.rule.compares) and choose.chance(25):
+        return choose.one_of(_SCALES)
     if kind == "literal":
         return literal(draft, element, _DIVISORS if divides else _LITERALS)
     if kind == "scalar":
@@ -126,6 +129,17 @@ def bent(draft: Draft, name: str, percent: int) -> str:
             name = bent_once(draft, name)
         return hinted(draft, name, 12)
     return name
+
+
+def odd_index(draft: Draft, shape: Shape) -> str:
+    """Of another type than i32, and often computed in it."""
+    choose = draft.choose
+    name = coordinate(draft, shape, choose.below(len(shape)), 0) if shape else any_scalar(draft)
+    name = draft.cast(name, choose.one_of((Element.I8, *_NARROW)))
+    if choose.chance(40):
+        return name
+    operator = choose.one_of((Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY))
+    return draft.apply(operator, name, draft.cast(draft.scalar(100, (100, 3, 120)), draft.type_of(name).element))
 
 
 def hinted(draft: Draft, name: str, percent: int) -> str:

@@ -2,14 +2,14 @@
 
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Shape
-from layoutfuzz.ops import Assign, Dot, Fold, Operator, Permute, Precision, ScaledDot, Where
+from layoutfuzz.ops import Assign, Dot, Fold, If, Operator, Permute, Precision, ScaledDot, Where
 from layoutfuzz.ops.dot import SCALED_RUN, UNIT_SCALE, least_depth, sum_type
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.numerics import FLOAT_DTYPES
 from layoutfuzz.program.patterns import Edges
 from layoutfuzz.program.types import BlockType
 from layoutfuzz.strategies.computed import indices, memory, values, variables
-from layoutfuzz.strategies.computed.draft import Draft
+from layoutfuzz.strategies.computed.draft import Body, Draft
 from layoutfuzz.targets import Target
 
 # Products are the slowest thing to compile and to emulate, so their sides and their number are limited.
@@ -91,6 +91,10 @@ def add_dot(draft: Draft) -> None:
     ]
     for left, right in factors:
         total = draft.add(Dot(draft.name(), left, right, total, precision, half, imprecise))
+    if total and not carried and choose.chance(12):
+        # The compiler may make a bias the accumulator, so an integer one is of any size: that sum must still wrap.
+        bias = memory.load(draft, result.element, result.shape, Edges.ANY if result.element.is_integer else None)
+        total = draft.apply(Operator.ADD, total, bias)
     _finish(draft, total, carried)
 
 
@@ -113,8 +117,22 @@ def _finish(draft: Draft, total: str | None, carried: str | None) -> None:
     assert total
     if carried:
         draft.add(Assign((carried,), (total,)))
+        if draft.choose.chance(15):
+            _flush(draft, carried)
     if not carried or draft.choose.chance(10):
         draft.keep(total)
+
+
+def _flush(draft: Draft, carried: str) -> None:
+    """As in a persistent kernel: on some trips a tile is finished, and the accumulator starts again."""
+    own, counter = draft.type_of(carried), draft.bodies[draft.loops[-1]].counter
+    test = draft.choose.one_of(indices.COMPARISONS)
+    condition = draft.apply(test, counter, str(draft.choose.between(1, 2))) if counter else indices.mask(draft, ())
+    with draft.inside(Body()) as body:
+        if draft.may_store and draft.choose.chance(60):
+            memory.store(draft, carried)
+        draft.add(Assign((carried,), (draft.full(own.element, own.shape, "0"),)))
+    draft.adopt(If(condition, body.program))
 
 
 def _add_scaled(draft: Draft) -> None:

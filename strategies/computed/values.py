@@ -14,6 +14,7 @@ from layoutfuzz.ops import (
     Combiner,
     Count,
     Cumulate,
+    Elementwise,
     ExpandDims,
     Flip,
     Fold,
@@ -30,6 +31,7 @@ from layoutfuzz.ops import (
     Take,
     Where,
 )
+from layoutfuzz.ops.elementwise import promoted
 from layoutfuzz.program import numerics
 from layoutfuzz.program.data import Span
 from layoutfuzz.program.numerics import FLOAT_DTYPES
@@ -130,11 +132,23 @@ def add_arithmetic(draft: Draft) -> None:
     ]
     everyday = [each for each in (Operator.ADD, Operator.SUBTRACT, Operator.MULTIPLY) if each in offered]
     operator = choose.one_of(everyday * 3 + offered)
+    if operator.rule.is_infix and is_number(own.element) and choose.chance(20):
+        _add_mixed(draft, operator, first)
+        return
     if operator is Operator.CLAMP:
         others = [choose.one_of(("-1", "-2", "0")), choose.one_of(("1", "2"))]
     else:
         others = [_second(draft, operator, first) for _ in range(operator.rule.arity - 1)]
     draft.keep(draft.apply(operator, first, *others))
+
+
+def _add_mixed(draft: Draft, operator: Operator, first: str) -> None:
+    """The second operand has another type, and Triton promotes one of the two."""
+    own = draft.type_of(first)
+    element = draft.choose.one_of([each for each in Element if promoted(operator, own.element, each)])
+    is_shift = operator in (Operator.LEFT, Operator.RIGHT)
+    second = memory.load(draft, element, own.shape, Span(1, 4) if is_shift else None)
+    draft.keep(draft.add(Elementwise(draft.name(), operator, (first, second), mixed=True)))
 
 
 def _second(draft: Draft, operator: Operator, first: str) -> str:
@@ -159,7 +173,7 @@ def add_cast(draft: Draft) -> None:
     casting = choose.weighted({Casting.NEAREST: 8, Casting.BITS: 1, Casting.TOWARDS_ZERO: 3})
     casting = casting if any(casting.allows(source, each) for each in elements) else Casting.NEAREST
     to = choose.one_of([each for each in elements if casting.allows(source, each)])
-    if is_new and casting is Casting.NEAREST and source.is_float and (to.is_fp8 or to.is_integer):
+    if is_new and casting is not Casting.BITS and source.is_float and (to.is_fp8 or to.is_integer):
         low, high = (-numerics.largest(to), numerics.largest(to)) if to.is_fp8 else to.exact_range
         # Powers of two that every float type holds. The first of these steps also takes out the NaNs.
         least, most = (int(each / abs(each or 1)) << log2(min(abs(int(each)), 1 << 15) or 1) for each in (low, high))

@@ -43,6 +43,11 @@ def _folding(draft: Draft, element: Element) -> Operator:
 def accumulate(draft: Draft, name: str) -> None:
     own = draft.type_of(name)
     total = variable(draft, own)
+    if not own.element.is_fp8 and draft.loops and draft.choose.chance(8):
+        # Two accumulators take turns.
+        other = variable(draft, own, 0)
+        draft.add(Assign((total, other), (draft.apply(_folding(draft, own.element), other, name), total)))
+        return
     if not own.element.is_fp8 and draft.choose.chance(88):
         name = draft.apply(_folding(draft, own.element), total, name)
     draft.add(Assign((total,), (name,)))

@@ -12,6 +12,7 @@ from layoutfuzz.ops import (
     BlockLoad,
     BlockStore,
     FlatArray,
+    Full,
     Hint,
     HostDescriptor,
     If,
@@ -126,3 +127,8 @@ def test_what_tma_cannot_do_is_refused():
     for offset, extent, why in [("1", 8, "multiple of 16"), ("-4", 8, "negative"), ("0", 7, "rows")]:
         with undefined(why):
             moving(offset, extent)
+
+
+def test_a_pointer_moves_back_by_the_value_of_an_unsigned_offset():
+    steps = Full("k", Element.U8, (), "200"), Offset("end", "dst", "201"), Offset("p", "end", "k", backwards=True)
+    assert stored(plain(FlatArray("dst", I32), *steps, Write("p", "7")))[1:] == [7]

@@ -3,6 +3,7 @@ import pytest
 from layoutfuzz.elements import Element
 from layoutfuzz.ops import (
     Assign,
+    Cast,
     Copy,
     FlatArray,
     For,
@@ -84,3 +85,17 @@ def test_after_a_return_nothing_is_stored():
 def test_what_triton_does_not_allow_is_refused(step, why):
     with refused(why):
         plain(ZERO, step)
+
+
+@pytest.mark.parametrize(("element", "start"), [(Element.U8, 126), (Element.U32, 2**31 - 2)])
+def test_unsigned_bounds_may_lie_where_the_top_bit_turns_on(element, start):
+    count = op("x", "+", "acc", 1), ADD_COUNTER[1]
+    steps = Cast("k", "n", element), op("stop", "+", "k", start), For("i", "stop", count, start=str(start))
+    assert totals(*steps, values=(4, 0))[1] == [4, 0]
+
+
+def test_a_counter_keeps_its_last_value_if_it_had_one():
+    steps = For("i", "n", (), outlives=True), Assign(("acc",), ("i",))
+    assert totals(*steps, values=(3,))[1] == [2]
+    with undefined("no value"):
+        totals(*steps, values=(0,))

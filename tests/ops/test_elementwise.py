@@ -3,9 +3,9 @@ from math import copysign, inf, isnan, nan
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Fold, Full, Scalar
+from layoutfuzz.ops import Elementwise, Fold, Full, Operator, Scalar
 from tests.support.cases import refused
-from tests.support.computed import compute, op, plain, undefined
+from tests.support.computed import compute, op, plain, stored, storing, undefined
 
 I8, I32, U32, FP16, FP32 = Element.I8, Element.I32, Element.U32, Element.FP16, Element.FP32
 
@@ -75,3 +75,29 @@ def test_python_never_gets_to_compute():
 def test_a_literal_must_fit_its_partner(element, literal):
     with refused(literal):
         plain(Full("a", element, (2,)), op("x", "+", "a", literal))
+
+
+def mixed(operator, left, right):
+    steps = Full("a", left, (), "-16" if left.exact_range[0] else "200"), Full("b", right, (), "2")
+    return *steps, Elementwise("x", Operator(operator), ("a", "b"), mixed=True)
+
+
+@pytest.mark.parametrize(
+    ("operator", "left", "right", "common", "result"),
+    [
+        (">>", Element.I32, Element.U32, Element.U32, 2**30 - 4),
+        ("*", Element.U8, Element.I16, Element.I16, 400),
+        ("*", Element.FP16, Element.FP32, Element.FP32, -32),
+    ],
+)
+def test_of_two_types_the_wider_wins_and_then_the_unsigned(operator, left, right, common, result):
+    assert stored(plain(*mixed(operator, left, right), *storing("x", 0, common))) == [result]
+
+
+@pytest.mark.parametrize(
+    ("operator", "left", "right"),
+    [("//", Element.I32, Element.U32), ("+", Element.FP16, Element.BF16), ("+", Element.I32, Element.BF16)],
+)
+def test_a_promotion_that_is_in_doubt_is_refused(operator, left, right):
+    with refused("no common type"):
+        plain(*mixed(operator, left, right))

@@ -65,7 +65,7 @@ def never_generated(wanted, found_in):
     turns = [
         ("sm90", None),
         ("gfx942", ("cast",)),
-        *(("sm90", (name,)) for name in ("arithmetic", "atomic", "reshape")),
+        *(("sm90", (name,)) for name in ("arithmetic", "atomic", "reshape", "sort")),
     ]
     for index, (target, operations) in product(range(400), turns):
         if not (missing := missing - found_in(one_drawn(target, TRITON, operations, index))):
