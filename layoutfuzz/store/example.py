@@ -80,10 +80,10 @@ class Example:
         lines = []
         for name, port in self.case.scope.ports.items():
             made = tensor(spell_input(port, self.values.initial(name)), dtype_of(port).name)
-            lines.append(f"{name} = {made}" + f"[{_skew(port)}:]" * bool(_skew(port)))
+            lines.append(f"{_tensor(port)} = {made}" + f"[{_skew(port)}:]" * bool(_skew(port)))
             if isinstance(port, ArrayPort) and (tiles := port.tiles):
                 geometry = ", ".join(str(list(each)) for each in (tiles.shape, tiles.strides, tiles.block))
-                lines.append(f"{_passed(port)} = TensorDescriptor({name}, {geometry})")
+                lines.append(f"{_passed(port)} = TensorDescriptor({_tensor(port)}, {geometry})")
                 lines += [f'{_passed(port)}.padding = "nan"'] * tiles.pads_with_nan
         # Descriptors made in a kernel, and a sanitizer's state, lie in memory that the launcher must be given.
         if self.case.sanitizer or "make_tensor_descriptor" in self.kernel:
@@ -115,7 +115,7 @@ class Example:
         """`assert_equal` takes all NaNs for equal, and tells the two zeros apart."""
         values, name = self.values, port.name
         expected = _visible(port, values.expected[name] if name in values.expected else values.initial(name))
-        got = f"{name}.tolist()"
+        got = f"{_tensor(port)}.tolist()"
         if name in values.loose:
             expected, got = expected.astype(float) + 0.0, f"[x + 0.0 for x in {got}]"
         for other in self.case.scope.ports.values():
@@ -126,7 +126,7 @@ class Example:
                 and other.name not in values.expected
                 and dtype_of(other) == expected.dtype
             ):
-                return got, f"{other.name}.tolist()"
+                return got, f"{_tensor(other)}.tolist()"
         if len(whole := spell(expected)) <= _MAX_EXPECTED:
             return got, whole
         start = max(0, first - _skew(port))
@@ -140,6 +140,11 @@ def _skew(port: Port) -> int:
 
 def _visible(port: Port, held: Array) -> Array:
     return numbers_of(port, held)[_skew(port) :]
+
+
+def _tensor(port: Port) -> str:
+    """Inside an `if`, Triton takes `desc.load` for an attribute of any global that has the parameter's name."""
+    return f"{port.name}_base" if isinstance(port, ArrayPort) and port.tiles else port.name
 
 
 def _passed(port: Port) -> str:
