@@ -71,7 +71,7 @@ def test_bisect_names_and_records_the_first_bad_and_first_fixed_build(tmp_path, 
     assert bisected.first_bad.startswith("3.9.0+")
     assert bisected.first_fixed == "3.9.0"
     assert f"first bad: {bisected.first_bad}; first fixed: 3.9.0" in done.out
-    assert "First fixed build: 3.9.0" in (folder / "report.md").read_text()
+    assert f"First that did: {bisected.first_bad}" in (folder / "report.md").read_text()
 
 
 def test_shrink_leaves_an_entry_that_now_fails_in_another_way(tmp_path):
