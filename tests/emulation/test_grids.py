@@ -269,3 +269,17 @@ def test_memory_does_not_grow_with_the_grid(monkeypatch):
     with emulated("sm90"):
         tally[(1,)](ints(2), num_warps=1)
         assert peak(2048) < 1.3 * peak(512)
+
+
+@triton.jit
+def count_down(total, out):
+    for i in range(tl.program_id(0), 0, -1):
+        tl.store(out + i, tl.atomic_add(total, i))
+
+
+def test_each_cluster_has_a_barrier_of_its_own():
+    """Only the second program enters the loop, whose atomic takes cluster barriers."""
+    total, out = ints(1, 5), ints(2)
+    with emulated("sm90"):
+        count_down[(2,)](total, out, num_ctas=2, num_warps=1)
+    assert (total.tolist(), out.tolist()) == ([6], [0, 5])

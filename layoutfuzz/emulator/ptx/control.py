@@ -93,7 +93,7 @@ def wait(this: Instruction, machine: Machine) -> None:
 @effect("barrier.cluster.arrive", allow=["aligned", "release", "relaxed"])
 def arrive_in_cluster(_: Instruction, machine: Machine) -> None:
     """A relaxed arrival is taken to order memory too. That can hide a race, but never invents one."""
-    machine.barriers.arrive(CLUSTER, machine.active, machine.threads.count)
+    machine.barriers.arrive(CLUSTER, machine.active, machine.threads.per_program)
 
 
 @effect(
