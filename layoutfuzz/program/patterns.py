@@ -11,11 +11,13 @@ from layoutfuzz.program.numerics import FLOAT_DTYPES, narrowed, widened
 
 PERIOD = 1021  # a prime, so that no stride or tile sees it repeat
 _SPECIAL = (0.0, -0.0, 1.0, -1.0, 2.0, -2.0, 0.5, 3.0, np.inf, -np.inf, np.nan)
+_DIGITS = (3, 4, 8, 11, 24)  # of the floats that others are narrowed to
+_NEAR_TIES = 0.1  # their share of the data
 
 
 class Edges(StrEnum):
     SPECIAL = "special"  # small numbers among infinities, NaNs and both zeros, so that arithmetic is still exact
-    ANY = "any"  # the whole type, with many extremes, and for floats ties and subnormals
+    ANY = "any"  # the whole type, with many extremes and near ties, and for floats ties and subnormals
 
 
 def draw_pattern(element: Element, data: Span | Edges, random: np.random.Generator) -> Array:
@@ -40,7 +42,16 @@ def _any_integers(element: Element, random: np.random.Generator) -> Array:
     shortened = _random_bits(element, random).view(element.dtype) >> random.integers(
         element.bits, size=PERIOD, dtype="u1"
     )
-    return np.where(random.random(PERIOD) < 0.3, random.choice(extremes, PERIOD), shortened).astype(element.dtype)
+    numbers = np.where(random.random(PERIOD) < 0.3, random.choice(extremes, PERIOD), shortened).astype(element.dtype)
+    top = element.bits - 2
+    large = as_bits(numbers) & ((1 << top) - 1) | 1 << top
+    return np.where(random.random(PERIOD) < _NEAR_TIES, _near_ties(large, top, random).view(element.dtype), numbers)
+
+
+def _near_ties(bits: Array, top: int, random: np.random.Generator) -> Array:
+    """Just above a tie of some narrower float, for a leading bit at `top`. To round them twice is to round down."""
+    place = (top - random.choice([each for each in _DIGITS if each < top], PERIOD)).astype(bits.dtype)
+    return np.asarray((bits >> place | 1) << place | 1)
 
 
 def _any_floats(element: Element, random: np.random.Generator) -> Array:
@@ -55,5 +66,6 @@ def _any_floats(element: Element, random: np.random.Generator) -> Array:
         bits = np.where(
             random.random(PERIOD) < 0.15, as_bits(random.choice(extremes, PERIOD)), bits >> cleared << cleared
         )
+        bits = np.where(random.random(PERIOD) < _NEAR_TIES, _near_ties(bits, facts.nmant, random), bits)
     held = bits.view(element.dtype)
     return np.where(np.isnan(widened(element, held)), narrowed(element, np.array(np.nan)), held)
