@@ -137,7 +137,8 @@ def _add_for(draft: Draft, inner: Move) -> None:
         case "retyped":
             start, stop, base = _retyped(draft, start, stop)
     is_static = all(map(is_literal, (start, stop, stride))) and choose.chance(12)
-    outlives = kind == "up" and start == "0" and not is_static and len(draft.bodies) == 1 and choose.chance(2)
+    is_simple = kind == "up" and start == "0" and not is_static and len(draft.bodies) == 1
+    outlives = is_simple and choose.weighted({False: 250, True: 1})
     # What is assumed in the body need not hold if there is no trip.
     assumed = draft.at_run_time(stop) if kind == "up" and not is_literal(stop) and choose.chance(6) else None
     loop = For(draft.name("i"), stop, (), start, stride, static=is_static, outlives=outlives)

@@ -83,7 +83,7 @@ def load_pointers(draft: Draft, element: Element, shape: Shape, data: Data, perc
         terms.insert(0, indices.bent(draft, indices.any_scalar(draft), percent))
     pointer = offset(draft, pointer, terms)
     if choose.chance(percent // 7):
-        return draft.add(Offset(draft.name("ptrs"), pointer, indices.odd_index(draft, shape), choose.chance(25)))
+        return draft.add(Offset(draft.name("ptrs"), pointer, indices.odd_index(draft, shape), choose.chance(15)))
     return pointer
 
 
@@ -138,7 +138,7 @@ def load(draft: Draft, element: Element, shape: Shape, data: Data | None = None)
     if element.is_fp8 or element is Element.BOOL or not choose.chance(15 + percent // 2):
         return draft.add(Read(draft.name(), pointers, caching=caching))
     other = draft.live(lambda value: value.element is element and value.shape in (shape, ()), 20) or choose.one_of(
-        ("0", "1", "2", *["-0.0"] * element.is_float)
+        ("0", "1", "2", *["-0.0"] * (element.is_float and choose.chance(35)))
     )
     return draft.add(Read(draft.name(), pointers, indices.mask(draft, shape), other, caching))
 

@@ -43,7 +43,7 @@ def _folding(draft: Draft, element: Element) -> Operator:
 def accumulate(draft: Draft, name: str) -> None:
     own = draft.type_of(name)
     total = variable(draft, own)
-    if not own.element.is_fp8 and draft.loops and draft.choose.chance(8):
+    if not own.element.is_fp8 and draft.loops and draft.choose.chance(5):
         # Two accumulators take turns.
         other = variable(draft, own, 0)
         draft.add(Assign((total, other), (draft.apply(_folding(draft, own.element), other, name), total)))
