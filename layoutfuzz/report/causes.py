@@ -51,9 +51,15 @@ def causes_text(entries: Iterable[Saved], folder: Path) -> str:
 
 
 def _failed(group: Sequence[Saved]) -> list[Record]:
-    """A failure of another kind than the cause's is taken for another bug that the case also meets."""
-    kinds = {saved.entry.finding.kind for saved in group if saved.entry.finding}
-    return [record for saved in group for record in saved.entry.verdicts if record.kind in kinds]
+    """A failure of another kind than the cause's is taken for another bug that the case also meets.
+
+    So is a crash in words that no release has on the target where it was found.
+    """
+    found = [(saved.entry.finding, saved.entry.verdicts) for saved in group if saved.entry.finding]
+    kinds = {finding.kind for finding, _ in found}
+    words = {record.symptom for finding, records in found for record in records if record.target == finding.target}
+    alike = (record for _, records in found for record in records if record.kind in kinds)
+    return [record for record in alike if record.kind is not Kind.CRASH or record.symptom in words]
 
 
 def _kinds_expected(group: Sequence[Saved], release: str) -> set[Kind | None]:

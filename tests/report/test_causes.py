@@ -64,6 +64,13 @@ def test_a_failure_of_another_kind_is_not_the_causes():
     assert "| sm90 | 3.9.0 |" in causes_text([Saved(entry, Path("a/case.json"))], Path())
 
 
+def test_nor_is_a_crash_in_other_words_on_another_target():
+    entry = saved("a", ["3.9.0"], Kind.CRASH).entry
+    for target, symptom in (("sm80", ""), ("gfx942", "another assertion")):
+        entry = entry.with_record(Record("3.9.0", target, Verdict.FAILED, Kind.CRASH, symptom))
+    assert "| sm80, sm90 | 3.9.0 |" in causes_text([Saved(entry, Path("a/case.json"))], Path())
+
+
 def test_a_release_that_was_not_tried_does_not_count_as_fixed():
     untried = saved("b", [], verdicts=(Record("3.8.0", "sm90", Verdict.FAILED, Kind.FAULT),))
     assert causes_text([saved("a", ["3.9.0"]), untried], Path()).startswith("Causes: 2, of which 2 are")
