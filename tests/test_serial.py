@@ -8,6 +8,7 @@ from layoutfuzz.elements import Element
 from layoutfuzz.errors import Invalid
 from layoutfuzz.layouts import Distributed, Slice
 from layoutfuzz.ops import Allocate, Convert, Loop, Store
+from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
 from layoutfuzz.serial import dumps, from_json, to_json
 from tests.support.cases import blocked, case, load, refused, unswizzled
@@ -100,6 +101,9 @@ def test_every_kind_of_step_is_generated_and_so_round_trips():
     drawn = [
         *sample_cases(500),
         *sample_cases(150, "gfx942"),
+        *sample_cases(40, "gfx950", ("mma",)),
         *sample_cases(120, "sm100", ("mma", "tma", "tmem", "pipeline")),
     ]
-    assert {step.tag for each in drawn for step in each.all_steps} == set(Step.members())
+    # Those of plain Triton have a test of their own.
+    only_gluon = {tag for tag, member in Step.members().items() if Language.TRITON not in member.languages}
+    assert {step.tag for each in drawn for step in each.all_steps} >= only_gluon

@@ -71,6 +71,10 @@ class Interpreter:
                 return Interpreted(Agreement.DIFFERS, str(answer.fault))
             if answer.memory is None:
                 return Interpreted(Agreement.CANNOT_RUN, answer.obstacle)
+            if [each.nbytes for each in answer.memory.values()] != [
+                values.initial(name).nbytes for name in case.scope.ports
+            ]:
+                return Interpreted(Agreement.CANNOT_RUN, "it has damaged its own process")
             runs.append(Run(dict(zip(case.scope.ports, answer.memory.values(), strict=True))))
             if wrong := wrong_output(case.rounds, runs, index):
                 return Interpreted(Agreement.DIFFERS, wrong[0][0])

@@ -7,7 +7,7 @@ import pytest
 from click.shell_completion import ShellComplete
 
 from layoutfuzz.cli.main import commands
-from layoutfuzz.strategies.programs import choose_operations
+from layoutfuzz.strategies.mix import operations_of
 from layoutfuzz.targets import TARGETS
 from tests.support.command import COMMAND, ROOT, environment
 from tests.support.in_process import invoke
@@ -22,7 +22,7 @@ def test_targets_and_operations_complete():
     assert completions("replay", "--target", "gfx94") == ["gfx942"]
     assert completions("coverage", "--target", "sm90,sm8") == ["sm90,sm80", "sm90,sm86", "sm90,sm89"]
     assert completions("run", "--ops", "scan,con") == ["scan,convert"]
-    offered = {operation for target in TARGETS.values() for operation in choose_operations(None, target)}
+    offered = {operation for target in TARGETS.values() for operation in operations_of(target)}
     assert set(completions("run", "--ops", "")) == offered
 
 

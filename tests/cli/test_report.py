@@ -81,7 +81,7 @@ def test_no_release_is_fetched_unasked(tmp_path, monkeypatch):
     write_entry(tmp_path / "corpus", entry(record("3.6.0", Kind.WRONG_RESULT)))
     assert invoke(tmp_path, "report", "corpus").status == 0
     assert "fetches a release that has the bug" in (tmp_path / "layoutfuzz-report.html").read_text()
-    assert not (tmp_path / "cache").exists()
+    assert not list(tmp_path.glob("cache/*/triton-*"))
 
 
 def test_a_linked_reproducer_stays_out_of_the_page(folder):

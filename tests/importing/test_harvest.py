@@ -73,7 +73,7 @@ def test_fp8_is_combined_as_bytes_and_says_so():
 @pytest.mark.parametrize(
     ("old", "new", "reason", "count"),
     [
-        ('"cuda:80"', '"cuda:89"', "no target sm89", 7),
+        ('"cuda:80"', '"cuda:75"', "no target sm75", 7),
         (', ttg.target = "cuda:80"', "", "names no target", 7),
         ('"cuda:80"', '"hip:gfx942"', "32 lanes", 7),
         ("32x32xf32, #mma", "32x32xf8E8M0FNU, #mma", "no element type", 1),

@@ -22,7 +22,7 @@ WGMMA = NVMMA((3, 0), (4, 1), (16, 8, 16))
         (Slice, (2, blocked(2)), "dim"),
         (NVMMA, ((1, 0), (1, 1), (16, 8)), "version"),
         (NVMMA, ((2, 0), (1,), (8,)), "warps_per_cta"),
-        (NVMMA, ((2, 0), (1, 1), (8, 8)), "instr_shape"),
+        (NVMMA, ((2, 0), (1, 1), (4, 8)), "instr_shape"),
         (NVMMA, ((3, 0), (4, 1), (16, 8)), "instr_shape"),
         (DotOperand, (2, WGMMA, 2), "operand"),
         (DotOperand, (0, WGMMA, 0), "k_width"),

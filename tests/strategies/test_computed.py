@@ -2,8 +2,12 @@
 
 import re
 from collections import Counter
+from enum import Enum
 from functools import cache
 from itertools import product
+from random import Random
+from types import NoneType
+from unittest.mock import patch
 
 import pytest
 import triton.language
@@ -17,8 +21,10 @@ from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
 from layoutfuzz.serial import from_json, to_json
+from layoutfuzz.strategies.choices import Chooser
+from layoutfuzz.strategies.computed import programs
 from layoutfuzz.strategies.computed.guards import guarded
-from layoutfuzz.strategies.mix import choose_mix
+from layoutfuzz.strategies.mix import choose_mix, draw_mixed
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
 from tests.support.computed import op, plain, source, stored, storing
@@ -59,36 +65,43 @@ def drawn(target="sm90", language=TRITON, operations=None, count=150):
     return [one_drawn(target, language, operations, index) for index in range(count)]
 
 
-def never_generated(wanted, found_in):
-    """Rare forms get programs of their own, until all have come up."""
-    missing = set(wanted)
-    turns = [
-        ("sm90", None),
-        ("gfx942", ("cast",)),
-        *(("sm90", (name,)) for name in ("arithmetic", "atomic", "reshape", "sort")),
-    ]
-    for index, (target, operations) in product(range(400), turns):
-        if not (missing := missing - found_in(one_drawn(target, TRITON, operations, index))):
-            break
-    return sorted(missing, key=str)
+class QuickChooser(Chooser):
+    def __init__(self, seed):
+        self.below = Random(seed).randrange
 
 
-def names_in(case):
-    return set(re.findall(r"\btl\.(\w+)", case.kernel(frozenset()).body))
+def forms_in(case):
+    """Its kinds of step, and each of their options that is a choice or a flag."""
+    options = ((type(step), key, value) for step in case.all_steps for key, value in vars(step).items())
+    return {*map(type, case.all_steps), *(each for each in options if isinstance(each[2], Enum | bool | NoneType))}
+
+
+@cache
+def one_of_each_form():
+    """Some forms are rare, so many programs are drawn. Only those that bring a new form are run and guarded."""
+    turns = [("sm90", None), ("gfx942", ["cast"]), ("sm90", ["arithmetic"]), ("sm90", ["atomic", "sort", "scan"])]
+    seen, kept = set(), []
+    for seed, (target, wanted) in product(range(500), turns):
+        with patch.object(programs, "guarded", lambda case: case):
+            case = draw_mixed(QuickChooser(seed), TARGETS[target], *choose_mix(wanted, TARGETS[target], TRITON))
+        if not forms_in(case) <= seen:
+            kept.append(guarded(case))
+            seen |= forms_in(kept[-1])
+    return kept
 
 
 def test_every_public_name_of_the_language_is_generated_or_excused():
+    texts = (case.kernel(frozenset()).body for case in (*one_of_each_form(), *drawn()))
+    written = {name for text in texts for name in re.findall(r"\btl\.(\w+)", text)}
     excused = {name for names in EXCUSED.values() for name in names.split()}
-    assert never_generated(set(triton.language.__all__) - excused, names_in) == []
-    assert not excused & set().union(*map(names_in, drawn()))
+    assert sorted(set(triton.language.__all__) - written - excused) == []
+    assert sorted(excused & written) == []
 
 
 def test_every_step_and_operator_is_generated():
-    def forms_in(case):
-        return {step.operator if isinstance(step, Elementwise) else type(step) for step in case.all_steps}
-
-    steps = {each for each in Step.members().values() if TRITON in each.languages} - {Elementwise}
-    assert never_generated({*steps, *Operator}, forms_in) == []
+    steps = [step for case in one_of_each_form() for step in case.all_steps]
+    assert set(map(type, steps)) == {each for each in Step.members().values() if TRITON in each.languages}
+    assert {step.operator for step in steps if isinstance(step, Elementwise)} == set(Operator)
 
 
 def test_cases_suit_their_target_have_an_output_and_survive_json():
