@@ -5,7 +5,6 @@ from collections import Counter
 from enum import Enum
 from functools import cache
 from itertools import product
-from random import Random
 from types import NoneType
 from unittest.mock import patch
 
@@ -21,13 +20,13 @@ from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
 from layoutfuzz.serial import from_json, to_json
-from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.computed import programs
 from layoutfuzz.strategies.computed.guards import guarded
 from layoutfuzz.strategies.mix import choose_mix, draw_mixed
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
 from tests.support.computed import op, plain, source, stored, storing
+from tests.support.drawing import Dice
 
 GLUON, TRITON = Language
 APPROXIMATE = "its result is approximate, and comparisons are exact"
@@ -65,11 +64,6 @@ def drawn(target="sm90", language=TRITON, operations=None, count=150):
     return [one_drawn(target, language, operations, index) for index in range(count)]
 
 
-class QuickChooser(Chooser):
-    def __init__(self, seed):
-        self.below = Random(seed).randrange
-
-
 def forms_in(case):
     """Its kinds of step, and each of their options that is a choice or a flag."""
     options = ((type(step), key, value) for step in case.all_steps for key, value in vars(step).items())
@@ -83,7 +77,7 @@ def one_of_each_form():
     seen, kept = set(), []
     for seed, (target, wanted) in product(range(500), turns):
         with patch.object(programs, "guarded", lambda case: case):
-            case = draw_mixed(QuickChooser(seed), TARGETS[target], *choose_mix(wanted, TARGETS[target], TRITON))
+            case = draw_mixed(Dice(seed), TARGETS[target], *choose_mix(wanted, TARGETS[target], TRITON))
         if not forms_in(case) <= seen:
             kept.append(guarded(case))
             seen |= forms_in(kept[-1])
