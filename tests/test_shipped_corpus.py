@@ -36,6 +36,7 @@ def test_every_entry_is_known_shrunk_explained_and_bisected():
         entry = saved.entry
         assert (entry.status, entry.finding.shrunk) == (Status.KNOWN, True), saved.path
         assert entry.first_bad and entry.notes, saved.path
+        entry.case.check_target(TARGETS[entry.finding.target])
         ir = saved.path / corpus.IR_FILES[entry.case.language]
         assert "tt.func" in ir.read_text() if ir.exists() else entry.reproduction.stage == "the front end", saved.path
         repro = (saved.path / corpus.REPRO_FILE).read_text()
