@@ -30,10 +30,6 @@ class Pasted(NamedTuple):
     element: Element | None = None
 
 
-def parse_layout(text: str, shape: Shape | None = None) -> Layout:
-    return parse_pasted(text, shape).layout
-
-
 def parse_pasted(text: str, shape: Shape | None = None) -> Pasted:
     """As in Gluon or TTGIR, or as `LinearLayout` or a finding prints it. Given a `shape`, the layout must fit it."""
     if len(text) > MAX_LAYOUT_CHARACTERS:

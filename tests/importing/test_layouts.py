@@ -9,7 +9,7 @@ from triton.tools import LinearLayout
 
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput
-from layoutfuzz.importing.layouts import parse_element, parse_layout, parse_pasted, parse_shape
+from layoutfuzz.importing.layouts import parse_element, parse_pasted, parse_shape
 from layoutfuzz.layouts import (
     AMDWMMA,
     NVMMA,
@@ -34,6 +34,10 @@ ROW = Blocked((1,), (32,), (4,), (0,))
 MMA = NVMMA((2, 0), (4, 1), (16, 8))
 WMMA = AMDWMMA(3, True, (2, 2), (16, 16, 32), (2, 1))
 SPLIT = Padded(((2, 1),), ((0, 1), (0, 2), (1, 0)), ((2, 0),), (4, 4))
+
+
+def parse_layout(text, shape=None):
+    return parse_pasted(text, shape).layout
 
 
 @cache
