@@ -24,7 +24,7 @@ from layoutfuzz.outcome import Kind
 from layoutfuzz.strategies.mix import choose_mix
 from layoutfuzz.targets import TARGETS, find_target
 from tests.support import manual, ttgir
-from tests.support.command import ROOT, environment, layoutfuzz, script
+from tests.support.command import COMMAND, ROOT, environment, layoutfuzz, script
 from tests.support.entries import MISALIGNED, entry, record, write_entry
 from tests.support.in_process import invoke
 from tests.support.manual import PAGES, Command
@@ -166,9 +166,13 @@ def run(command, folder, monkeypatch):
         return
     monkeypatch.setattr("layoutfuzz.campaign.running.Budget", lambda _, __, shard: Budget(None, shard[1], shard))
     monkeypatch.setattr("layoutfuzz.compiler.builds.release_at_hand", lambda _: TRITON.parent)
+    if words[-1].endswith("repro.py"):  # which ends in the traceback of its bug
+        done = subprocess.run([*COMMAND, *words], cwd=folder, env=environment(), capture_output=True, text=True)
+        assert (done.returncode, "misaligned address" in done.stderr) == (1, True), done.stderr
+        return
     # A script takes over the process that runs it.
     done = (layoutfuzz if name == "emulate" else invoke)(folder, *map(os.path.expanduser, words))
-    may_find_a_bug = name in ("run", "coverage") or given.get("ignore_known") or words[-1].endswith("repro.py")
+    may_find_a_bug = name in ("run", "coverage") or given.get("ignore_known")
     assert done.status in ((0, 1) if may_find_a_bug else (0,)), done.out + done.err
 
 

@@ -151,7 +151,7 @@ def signs_of(saved):
 @pytest.mark.slow
 @pytest.mark.parametrize(("op", "kinds"), [("reduce", {"wrong-result"}), ("scan", {"wrong-result", "crash"})])
 def test_a_short_run_finds_bugs_of_the_oldest_release_by_itself(tmp_path, op, kinds):
-    arguments = ("--target", "sm90", "--ops", op, "--cases", 25, "--seed", 1, "--jobs", 1)
+    arguments = ("--target", "sm90", "--language", "gluon", "--ops", op, "--cases", 25, "--seed", 1, "--jobs", 1)
     done = layoutfuzz(tmp_path, "run", *arguments, "--triton", OLDEST, "--ignore-known")
     assert done.status == 1
     assert {each["kind"] for each in done.findings if each["op"] == op} >= kinds

@@ -1,4 +1,4 @@
-"""Triton 3.9.0, sm90, wrong-result: 1 of 128 elements wrong; first dst[1]: got -1, expected no store
+"""Triton 3.9.0, sm90, wrong-result: 1 of 128 elements wrong; first dst[1]: got -1, expected 0
 Exits 1 on the bug, 0 when all is right, and 2 when it cannot tell."""
 
 import re, sys

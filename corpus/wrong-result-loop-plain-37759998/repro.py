@@ -1,5 +1,4 @@
-"""Triton 3.9.0, gfx942, wrong-result: 1 of 1 elements wrong; first dst0[0]: got -3, expected no store (with n = 0,
-m = 3)
+"""Triton 3.9.0, gfx942, wrong-result: 1 of 1 elements wrong; first dst0[0]: got -3, expected 0 (with n = 0, m = 3)
 Exits 1 on the bug, 0 when all is right, and 2 when it cannot tell."""
 
 import re, sys

@@ -49,20 +49,16 @@ def wrong_output(rounds: list[Values], runs: list[Run], index: int) -> tuple[Mis
 
 
 def _describe_flat(port: ArrayPort, wrong: Array, values: Values, run: Run) -> str:
-    arrays = run.memory[port.name].view(port.element.dtype), values.expected[port.name][0], values.initial(port.name)[0]
-    got, expected, before = (as_numbers(port.element, each[wrong[0] : wrong[0] + 1]) for each in arrays)
-    said = f"got {got[0]}, expected {expected[0]}"
-    if not port.pattern and as_bits(before) in (as_bits(got), as_bits(expected)):
-        said = (
-            f"expected {expected[0]}; it was never written"
-            if as_bits(got) == as_bits(before)
-            else f"got {got[0]}, expected no store"
-        )
+    held, first = run.memory[port.name].view(port.element.dtype), slice(wrong[0], wrong[0] + 1)
+    got, expected = (as_numbers(port.element, each[first]) for each in (held, values.expected[port.name][0]))
+    # Only the marker shows that there was no store: an output that starts as 0 may also have been given a 0.
+    mark = as_bits(marker(port.element, (1,)))
+    missing, unwanted = (not port.pattern and as_bits(each) == mark for each in (got, expected))
+    right = "no store" if unwanted else expected[0]
+    said = f"expected {right}; it was never written" if missing else f"got {got[0]}, expected {right}"
     scalars = ", ".join(f"{name} = {scalar.on_launch(values.launch)}" for name, scalar in values.scope.scalars.items())
-    where = f"{port.name}[{wrong[0] - port.skew}]"
-    return f"{len(wrong)} of {len(arrays[0])} elements wrong; first {where}: {said}" + f" (with {scalars})" * bool(
-        scalars
-    )
+    given = f" (with {scalars})" if scalars else ""
+    return f"{len(wrong)} of {len(held)} elements wrong; first {port.name}[{wrong[0] - port.skew}]: {said}{given}"
 
 
 def _describe(port: Port, wrong: Array, rounds: list[Values], runs: list[Run], index: int) -> str:

@@ -91,7 +91,7 @@ def test_the_layouts_are_drawn_when_nothing_can_be_run(tmp_path):
 
 
 @pytest.mark.slow
-def test_misplaced_bytes_are_traced_on_the_findings_own_release(tmp_path):
-    done = invoke(tmp_path, "show", shipped_folder() / "wrong-result-call-swizzled-42aa3877")
+def test_misplaced_bytes_are_traced_on_a_release_that_has_the_bug(tmp_path):
+    done = invoke(tmp_path, "show", shipped_folder() / "wrong-result-call-swizzled-42aa3877", "--triton", "3.6.0")
     assert "It still fails on Triton 3.6.0" in done.out
     assert "holds the value of element i of in_x1" in done.out
