@@ -11,7 +11,7 @@ from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.computed import programs as computed
 from layoutfuzz.targets import TARGETS, Target
 
-_LANGUAGES = {Language.GLUON: 45, Language.TRITON: 55}
+_LANGUAGES = {Language.GLUON: 30, Language.TRITON: 70}  # the newest release has most of its bugs in the second
 _COMPUTED_GLUON_PERCENT = 12
 OPERATIONS = tuple(dict.fromkeys((*programs.OPERATIONS, *computed.OPERATIONS)))
 

@@ -14,6 +14,7 @@ from layoutfuzz.strategies.computed.control import Move, add_call, add_control
 from layoutfuzz.strategies.computed.draft import Draft, Theme
 from layoutfuzz.strategies.computed.guards import guarded
 from layoutfuzz.strategies.computed.products import TMA_SIZES, add_dot, factor_weights
+from layoutfuzz.strategies.computed.reductions import add_reduce, add_scan
 from layoutfuzz.strategies.computed.workspace import add_turn
 from layoutfuzz.targets import Target
 
@@ -45,8 +46,8 @@ OPERATIONS = {
     "index": Operation(28, values.add_index, languages=BOTH),
     "arithmetic": Operation(12, values.add_arithmetic, languages=BOTH),
     "cast": Operation(7, values.add_cast, languages=BOTH),
-    "reduce": Operation(18, values.add_reduce, languages=BOTH),
-    "scan": Operation(4, values.add_scan),
+    "reduce": Operation(18, add_reduce, languages=BOTH),
+    "scan": Operation(4, add_scan),
     "reshape": Operation(9, values.add_reshape),
     "gather": Operation(3, values.add_gather),
     "histogram": Operation(2, values.add_histogram),
@@ -94,7 +95,9 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
     elements = choose.weighted(_ELEMENTS), choose.weighted(_ELEMENTS)
     if "reduce" in operations and choose.chance(50):
         # Reductions of the rows of a tile of floats are what the compiler has most tricks for.
-        elements, ranks = (Element.FP32, elements[0]), {(2,): 1}
+        elements, ranks = (Element.FP32, choose.one_of((Element.FP32, elements[0]))), {(2,): 1}
+        if choose.chance(60):
+            sizes = (choose.one_of((16, 32, 64)), choose.one_of((32, 64, 128)))  # several of a row to each thread
     if is_control_flow := operations == ("loop",):
         ranks = {(0,): 3, (0, 1): 2, (1,): 1}
     return Theme(

@@ -11,21 +11,15 @@ from layoutfuzz.ops import (
     Broadcast,
     Cast,
     Casting,
-    Combiner,
     Count,
-    Cumulate,
     Elementwise,
     ExpandDims,
     Flip,
-    Fold,
-    Folding,
     Join,
     Operator,
     Permute,
-    Reduce,
     Reshape,
     Rmw,
-    Scan,
     Sort,
     Split,
     Take,
@@ -41,6 +35,7 @@ from layoutfuzz.strategies.computed import indices, memory
 from layoutfuzz.strategies.computed.draft import Draft
 
 MAX_RANK = 4
+_MOST_CASTS = 5  # of one loaded value
 _MOST_SORTED = 256  # elements, since a sorting network is slow to compile
 
 
@@ -169,11 +164,17 @@ def add_cast(draft: Draft) -> None:
         if is_new
         else draft.at_run_time(value(draft, bool))
     )
-    source = draft.type_of(name).element
+    # Each pair of types has a conversion of its own, and a further one adds little to a compile.
+    for _ in range(choose.between(1, _MOST_CASTS) if is_new else 1):
+        _add_one_cast(draft, name, elements, is_new)
+
+
+def _add_one_cast(draft: Draft, name: str, elements: list[Element], has_edges: bool) -> None:
+    choose, source = draft.choose, draft.type_of(name).element
     casting = choose.weighted({Casting.NEAREST: 8, Casting.BITS: 1, Casting.TOWARDS_ZERO: 3})
     casting = casting if any(casting.allows(source, each) for each in elements) else Casting.NEAREST
     to = choose.one_of([each for each in elements if casting.allows(source, each)])
-    if is_new and casting is not Casting.BITS and source.is_float and (to.is_fp8 or to.is_integer):
+    if has_edges and casting is not Casting.BITS and source.is_float and (to.is_fp8 or to.is_integer):
         low, high = (-numerics.largest(to), numerics.largest(to)) if to.is_fp8 else to.exact_range
         # Powers of two that every float type holds. The first of these steps also takes out the NaNs.
         least, most = (int(each / abs(each or 1)) << log2(min(abs(int(each)), 1 << 15) or 1) for each in (low, high))
@@ -181,97 +182,10 @@ def add_cast(draft: Draft) -> None:
     draft.keep(draft.add(Cast(draft.name(), name, to, casting)))
 
 
-def _flattened(draft: Draft, name: str) -> str:
+def flattened(draft: Draft, name: str) -> str:
     """The compiler may think that the order of such a vector does not matter."""
     own = draft.type_of(name)
     return draft.add(Reshape(draft.name(), name, (own.size,))) if len(own.shape) > 1 else name
-
-
-def _summable(draft: Draft) -> str:
-    """People widen halves before they add them up."""
-    name = tensor(draft)
-    if draft.is_plain and draft.choose.chance(10):
-        name = _flattened(draft, name)
-    own = draft.type_of(name)
-    return (
-        draft.cast(name, Element.FP32)
-        if own.element.is_float and own.element.bits == 16 and draft.choose.chance(75)
-        else name
-    )
-
-
-def _outer_product(draft: Draft) -> str:
-    """Summed along its middle axis it is a matrix product, and the compiler may make it one."""
-    element, (m, k, n) = draft.element(is_number), (draft.choose.one_of((16, 16, 16, 8)) for _ in range(3))
-    left, right = (
-        memory.load(draft, element, (m, k)),
-        memory.load(draft, element, (k, n), memory.small_numbers(element)),
-    )
-    sides = (draft.add(ExpandDims(draft.name(), name, axis)) for name, axis in ((left, 2), (right, 0)))
-    return draft.apply(Operator.MULTIPLY, *sides)
-
-
-def _combined(draft: Draft, name: str, combiners: list[Combiner]) -> tuple[tuple[str, ...], tuple[str, ...], Combiner]:
-    own = draft.type_of(name)
-    combiner = draft.choose.one_of([each for each in combiners if each.accepts(each is Combiner.AFFINE, own.element)])
-    sources: tuple[str, ...] = (name,)
-    if combiner.arity == 2:
-        second = (
-            indices.index_value(draft, own.shape)
-            if draft.choose.chance(50)
-            else memory.load(draft, Element.I32, own.shape)
-        )
-        sources = (second, name) if combiner is Combiner.AFFINE else (name, second)
-    return tuple(draft.name() for _ in sources), sources, combiner
-
-
-def add_reduce(draft: Draft) -> None:
-    choose = draft.choose
-    name = _outer_product(draft) if draft.is_plain and choose.chance(8) else _summable(draft)
-    own = draft.type_of(name)
-    axis = (
-        1 if len(own.shape) == 3 and choose.chance(60) else choose.one_of((len(own.shape) - 1, *range(len(own.shape))))
-    )
-    if draft.is_plain and choose.chance(20):
-        results, sources, combiner = _combined(draft, name, [each for each in Combiner if each.commutes])
-        draft.add(Reduce(results, sources, axis, combiner))
-    else:
-        folding = choose.one_of(
-            [
-                each
-                for each in (Folding.SUM,) * 3 + (Folding.MAX, *Folding)
-                if each.accepts(own.element, draft.scope.language)
-            ]
-        )
-        is_whole = draft.is_plain and not folding.finds_place and choose.chance(10)
-        results = (
-            draft.add(
-                Fold(draft.name(), name, None if is_whole else axis, folding, draft.is_plain and choose.chance(15))
-            ),
-        )
-    kept = [draft.keep(result) for result in results]
-    # As in a softmax, the result goes back to what it came from.
-    if len(own.shape) <= 2 and len(own.shape) > len(draft.type_of(kept[0]).shape) and choose.chance(20):
-        back = indices.expanded(draft, kept[0], own.shape, 1 - axis) if draft.type_of(kept[0]).shape else kept[0]
-        draft.keep(draft.apply(Operator.SUBTRACT, name, draft.cast(back, own.element)))
-
-
-def add_scan(draft: Draft) -> None:
-    choose, name = draft.choose, _summable(draft)
-    own = draft.type_of(name)
-    axis, reverse = choose.below(len(own.shape)), choose.chance(30)
-    if choose.chance(45):
-        results, sources, combiner = _combined(draft, name, [*Combiner])
-        draft.add(Scan(results, sources, axis, combiner, reverse))
-    else:
-        multiplies = choose.chance(20)
-        if multiplies:
-            name = draft.apply(
-                Operator.SUBTRACT, draft.scaled(memory.load(draft, own.element, own.shape, Span(0, 1)), 2), "1"
-            )
-        results = (draft.add(Cumulate(draft.name(), name, axis, multiplies, reverse)),)
-    for result in results:
-        draft.keep(result)
 
 
 def add_reshape(draft: Draft) -> None:
@@ -342,7 +256,7 @@ def add_histogram(draft: Draft) -> None:
         if found
         else _below(draft, draft.shape() or draft.shape(1), bins)
     )
-    name = _flattened(draft, name)
+    name = flattened(draft, name)
     mask = (
         indices.compared(draft, indices.index_value(draft, draft.type_of(name).shape))
         if draft.choose.chance(35)
