@@ -1,12 +1,14 @@
 """Core-seconds until a run with no corpus meets each known bug of Gluon."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from statistics import median
 from typing import NamedTuple
 
 from benchmarks.measuring import Measured, Setting, fuzz
+from layoutfuzz.case import Case
 from layoutfuzz.outcome import EMULATOR, Verdict
 from layoutfuzz.program.traits import GAPS, REPEATS
 from layoutfuzz.store.entry import Entry
@@ -60,30 +62,41 @@ BUGS = (
 )
 
 
-def _passes(entry: Entry, triton: str, target: str) -> bool:
+@cache
+def _passes(case: Case, triton: str, target: str) -> bool:
     with Servers(EMULATOR, 1, lambda _: None) as servers:
-        (outcome,) = servers.pool.map([CheckCase(servers.setup(triton, TARGETS[target]), entry.case)])
+        (outcome,) = servers.pool.map([CheckCase(servers.setup(triton, TARGETS[target]), case)])
     return outcome.verdict is Verdict.PASSED
 
 
+def _shows(entry: Entry, bug: Bug, builds: dict[str, str]) -> bool:
+    later = bug.gone_in
+    return bug.is_shown_by(entry) and (not later or _passes(entry.case, builds.get(later, later), bug.target))
+
+
 def core_seconds(bug: Bug, run: Measured, builds: dict[str, str]) -> float:
-    own = [finding for finding in run.report["findings"] if bug.is_shown_by(run.entries[finding["id"]])]
-    if later := bug.gone_in:
-        own = [finding for finding in own if _passes(run.entries[finding["id"]], builds.get(later, later), bug.target)]
+    own = [finding for finding in run.report["findings"] if _shows(run.entries[finding["id"]], bug, builds)]
     return float(min((finding["found_at"] * run.report["jobs"] for finding in own), default=math.inf))
 
 
-def shown_times(bug: Bug, runs: list[Measured], builds: dict[str, str], budget: int) -> str:
-    times = [core_seconds(bug, run, builds) for run in runs]
-    shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
-    return f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
+def times_to(
+    bugs: Sequence[Bug], setting: Setting, builds: dict[str, str], budget: int, *options: str
+) -> Iterator[tuple[str, str]]:
+    """For bugs of one release and target. `builds` may name a folder for a release, where it cannot be installed."""
+
+    def has_all(entries: list[Entry]) -> bool:
+        return all(any(_shows(entry, bug, builds) for entry in entries) for bug in bugs)
+
+    release, given = bugs[0].release, ("--time", budget / setting.jobs, "--ignore-known", *options)
+    chosen = replace(setting, triton=builds.get(release, release), target=bugs[0].target)
+    runs = [fuzz(chosen, "--seed", seed, *given, until=has_all) for seed in SEEDS]
+    for bug in bugs:
+        times = [core_seconds(bug, run, builds) for run in runs]
+        shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
+        yield f"{bug.name} ({release})", f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
 
 
 def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
-    """`builds` may name a folder for a release, on a machine that cannot install it."""
     for release, budget in CORE_SECONDS.items():
-        chosen = replace(setting, triton=builds.get(release, release), target="sm90")
-        options = "--language", "gluon", "--time", budget / setting.jobs, "--ignore-known"
-        runs = [fuzz(chosen, "--seed", seed, *options) for seed in SEEDS]
-        for bug in (each for each in BUGS if each.release == release):
-            yield f"{bug.name} ({release})", shown_times(bug, runs, builds, budget)
+        own = [bug for bug in BUGS if bug.release == release]
+        yield from times_to(own, setting, builds, budget, "--language", "gluon")

@@ -2,20 +2,24 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from layoutfuzz.cli.status import ExitStatus
 from layoutfuzz.store import corpus
 from layoutfuzz.store.entry import Entry
 
 MIB = 1 << 20
 _SAMPLE_SECONDS = 0.5
+_SAMPLES_TO_A_LOOK = 20  # at the corpus
 
 
 @dataclass(frozen=True)
@@ -44,7 +48,10 @@ class Measured:
         return float(self.report["seconds"] * self.report["jobs"])
 
 
-def fuzz(setting: Setting, *options: object, command: str = "run") -> Measured:
+def fuzz(
+    setting: Setting, *options: object, command: str = "run", until: Callable[[list[Entry]], bool] | None = None
+) -> Measured:
+    """The run is stopped as soon as its entries satisfy `until`."""
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         given = ["--target", setting.target, "--engine", setting.engine, "--jobs", setting.jobs, *options]
@@ -62,11 +69,17 @@ def fuzz(setting: Setting, *options: object, command: str = "run") -> Measured:
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             memory.append(_resident(process.pid))
             time.sleep(_SAMPLE_SECONDS)
+            if until and len(memory) % _SAMPLES_TO_A_LOOK == 0 and until(_entries(Path(folder, "corpus"))):
+                process.send_signal(signal.SIGINT)
         process.returncode = os.waitstatus_to_exitcode(ended[1])
-        if process.returncode not in (0, 1):
+        if process.returncode not in (ExitStatus.OK, ExitStatus.NEW_FAILURE, *[ExitStatus.INTERRUPTED] * bool(until)):
             raise SystemExit(f"layoutfuzz {command} ended with status {process.returncode}")
-        entries = {saved.entry.id: saved.entry for saved in corpus.load([Path(folder, "corpus")]).entries}
+        entries = {entry.id: entry for entry in _entries(Path(folder, "corpus"))}
         return Measured(json.loads(report.read_text()), entries, started, ended[2].ru_utime + ended[2].ru_stime, memory)
+
+
+def _entries(folder: Path) -> list[Entry]:
+    return [saved.entry for saved in corpus.load([folder]).entries]
 
 
 def _resident(root: int) -> list[int]:

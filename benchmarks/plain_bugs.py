@@ -1,17 +1,17 @@
 """Core-seconds until a run with no corpus meets each known bug of plain Triton, under the default of both languages."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
-from benchmarks.known_bugs import SEEDS, Bug, shown_times
-from benchmarks.measuring import Setting, fuzz
+from benchmarks.known_bugs import Bug, times_to
+from benchmarks.measuring import Setting
 
-CORE_SECONDS = 900
+CORE_SECONDS = 600
 _CLUSTER, _FLATTEN, _HOST = "several CTAs", "flatten", "a descriptor from the host"
 _NEWEST, _OLDER = "3.9.0", "3.8.0"
 _WRONG = "wrong-result"
 
 BUGS = (
+    Bug("any wrong value", _NEWEST, _WRONG, None),
     Bug("two loop variables from one value", _NEWEST, _WRONG, None, ("two variables from one value",)),
     Bug("a reduction folded by another operation", _NEWEST, _WRONG, None, blamed="tritongpu-optimize-thread-locality"),
     Bug("signed division of a negative run", _NEWEST, _WRONG, None, ("the operator //",), ("loop",)),
@@ -37,7 +37,5 @@ BUGS = (
 
 def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
     for release, target in dict.fromkeys((bug.release, bug.target) for bug in BUGS):
-        chosen = replace(setting, triton=builds.get(release, release), target=target)
-        runs = [fuzz(chosen, "--seed", seed, "--time", CORE_SECONDS / setting.jobs, "--ignore-known") for seed in SEEDS]
-        for bug in (each for each in BUGS if (each.release, each.target) == (release, target)):
-            yield f"{bug.name} ({release})", shown_times(bug, runs, builds, CORE_SECONDS)
+        own = [bug for bug in BUGS if (bug.release, bug.target) == (release, target)]
+        yield from times_to(own, setting, builds, CORE_SECONDS)

@@ -163,11 +163,13 @@ def _judge(error: BaseException | None, launched: int) -> Fate:
         return Fate.RAN if launched else Fate.SKIPPED
     if isinstance(error, layoutfuzz.Unsupported):
         return Fate.UNSUPPORTED
-    if isinstance(error, layoutfuzz.KernelFault) or (
-        launched and isinstance(error, AssertionError | pytest.fail.Exception)
-    ):
+    if isinstance(error, layoutfuzz.KernelFault):
         return Fate.ALARM
-    files = [Path(entry.path) for entry in pytest.ExceptionInfo.from_exception(error).traceback]
+    traceback = pytest.ExceptionInfo.from_exception(error).traceback
+    if launched and isinstance(error, AssertionError | pytest.fail.Exception):
+        # How the compiler spells its output differs between releases, and owes nothing to the emulator.
+        return Fate.UNFIT if ".asm[" in str(traceback[-1].statement) else Fate.ALARM
+    files = [Path(entry.path) for entry in traceback]
     emulator = Path(layoutfuzz.__file__).parent / "emulator"
     return Fate.BROKEN if any(file.is_relative_to(emulator) for file in files) else Fate.UNFIT
 

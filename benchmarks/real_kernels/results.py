@@ -14,7 +14,7 @@ class Fate(StrEnum):
     ALARM = "alarm"  # a fault, a race or a hang, or the test's own check failed after a launch
     TIMED_OUT = "timed out"
     BROKEN = "broken"  # by an error inside layoutfuzz
-    UNFIT = "unfit"  # any other error: Triton did not compile it, or it asks for a library or a real GPU
+    UNFIT = "unfit"  # any other error: it is for another release, or it asks for a library or a real GPU
     SKIPPED = "skipped"  # by the suite itself, or it launches nothing
 
 

@@ -27,6 +27,10 @@ def test_wrong():
     fill[(1,)](x := np.zeros(8, np.int32))
     assert not x.any()
 
+def test_spelling():
+    compiled = fill[(1,)](np.zeros(8, np.int32))
+    assert "an instruction of another release" in compiled.asm["llir"]
+
 def test_no_launch():
     pass
 
@@ -71,6 +75,7 @@ def test_each_test_gets_its_fate(tmp_path):
         "mostly_skipped[4]": Fate.RAN,
         "overrun": Fate.ALARM,
         "wrong": Fate.ALARM,
+        "spelling": Fate.UNFIT,
         "no_launch": Fate.SKIPPED,
         "other_error": Fate.UNFIT,
         "endless": Fate.TIMED_OUT,
