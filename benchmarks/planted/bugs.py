@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from benchmarks.planted.hook import calls_in
+from layoutfuzz.case import Case
 from layoutfuzz.compiler.builds import RELEASES
 from layoutfuzz.program.features import Feature
 from layoutfuzz.store import corpus
-from layoutfuzz.store.entry import Entry
 
 COMMON_SHARE = 0.2  # a call that more of the shipped entries make says nothing about one of them
 
@@ -19,7 +19,7 @@ class Bug(NamedTuple):
     calls: tuple[str, ...]
     kind: str  # of failure, or "rejected" or "unsupported"
     symptom: str
-    options: tuple[str, ...] = ()  # without which no run could meet it
+    sanitizer: str = ""
     operations: tuple[str, ...] = ()  # to fall back on, if a short run with all of them does not meet it
 
 
@@ -43,23 +43,23 @@ ELSEWHERE = (
 )
 
 
-def _calls(entry: Entry) -> set[str]:
-    return calls_in(entry.case.kernel(frozenset(Feature)).body)
+def calls_of(case: Case) -> set[str]:
+    return calls_in(case.kernel(frozenset(Feature)).body)
 
 
 def beside_known_causes() -> Iterator[Bug]:
     """For each cause in the newest release, one with its kind and message, in kernels that make its unusual calls."""
     entries = [saved.entry for saved in corpus.load([corpus.shipped_folder()]).entries]
-    counts = Counter(call for entry in entries for call in _calls(entry))
+    counts = Counter(call for entry in entries for call in calls_of(entry.case))
     failing = [
         (entry, each) for entry in entries for each in entry.verdicts if each.build == RELEASES[-1] and each.kind
     ]
     failing.sort(key=lambda pair: (pair[1].target != "sm90", len(pair[0].case.traits), pair[0].id), reverse=True)
     for cause, (entry, record) in sorted({entry.cause: (entry, record) for entry, record in failing}.items()):
-        calls = sorted(_calls(entry), key=lambda call: (counts[call], call))
+        calls = sorted(calls_of(entry.case), key=lambda call: (counts[call], call))
         unusual = [call for call in calls if counts[call] <= COMMON_SHARE * len(entries)][:2] or calls[:1]
-        options = ("--sanitizer", str(entry.case.sanitizer)) if entry.case.sanitizer else ()
-        operations = ("pipeline",) if options else entry.case.operations
+        sanitizer = str(entry.case.sanitizer or "")
+        operations = ("pipeline",) if sanitizer else entry.case.operations
         yield Bug(
-            f"beside: {cause}", record.target, tuple(unusual), str(record.kind), record.symptom, options, operations
+            f"beside: {cause}", record.target, tuple(unusual), str(record.kind), record.symptom, sanitizer, operations
         )
