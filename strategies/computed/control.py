@@ -13,6 +13,7 @@ from layoutfuzz.strategies.computed.draft import Body, Draft
 
 Move = Callable[[Draft], None]
 MAX_DEPTH = 3
+_TESTS_OF_A_RANGE = 2
 _OTHER_BOUNDS = (0, 0, 1, 2, 3, 4, -2)
 _BOUND_ELEMENTS = (Element.U32, Element.U8, Element.U16, Element.I8, Element.I16, Element.U64)
 
@@ -31,7 +32,7 @@ def add_control(draft: Draft, inner: Move) -> None:
 def _bound(draft: Draft, usual: tuple[int, ...]) -> str:
     """Mostly one of `usual` on the first launch. On the others it may leave the range empty, or inverted."""
     choose, is_inner = draft.choose, bool(draft.loops)
-    kinds = {"literal": 5, "stepping": 4 * is_inner}
+    kinds = {"literal": 5, "stepping": (9 if draft.theme.has_known_bounds else 4) * is_inner}
     if not draft.theme.has_known_bounds:
         kinds |= {"argument": 14, "loaded": 2 + 5 * is_inner, "computed": 2 + 2 * is_inner}
     match choose.weighted(kinds):
@@ -64,7 +65,7 @@ def _options(draft: Draft, nests: bool) -> LoopOptions | None:
     options = LoopOptions(
         num_stages=choose.one_of((2, 3, 4, 1)) if choose.chance(55 if draft.has("descriptor") else 30) else None,
         loop_unroll_factor=choose.between(2, 3) if choose.chance(8) else None,
-        flatten=nests and choose.chance(60),
+        flatten=nests and choose.chance(20 if draft.theme.has_known_bounds else 60),
         warp_specialize=may_specialize and choose.chance(40 if has_dot and draft.has("descriptor") else 2),
         disallow_acc_multi_buffer=has_dot and choose.chance(8),
         disable_licm=choose.chance(4),
@@ -76,10 +77,10 @@ def _fill(draft: Draft, inner: Move) -> None:
     choose, theme = draft.choose, draft.theme
     is_outer_loop = draft.body.is_loop and len(draft.bodies) == 2
     nesting = 60 if theme.is_control_flow and is_outer_loop else 12 if draft.has("dot") else 20
-    for _ in range(choose.weighted({1: 6, 2: 3, 3: 1})):
+    for _ in range(1 if theme.is_tidy and draft.has("dot") else choose.weighted({1: 6, 2: 3, 3: 1})):
         if len(draft.bodies) <= MAX_DEPTH and choose.chance(nesting):
             add_control(draft, inner)
-        elif choose.chance(16 if theme.is_control_flow else 4):
+        elif draft.is_odd(16 if theme.is_control_flow else 4):
             variables.add_shuffle(draft)
         else:
             inner(draft)
@@ -98,9 +99,9 @@ def _close(draft: Draft, holder: For | While | If) -> None:
     # The compiler may think that it knows their range, and only a comparison shows what it thinks.
     reachable = {name for body in draft.in_reach for name in body.live}
     for name in dict.fromkeys(name for name in rebound if name in reachable):
-        if draft.type_of(name) == ScalarType(Element.I32) and draft.choose.chance(
-            60 if draft.theme.has_known_bounds else 8
-        ):
+        if draft.type_of(name) != ScalarType(Element.I32):
+            continue
+        for _ in range(_TESTS_OF_A_RANGE if draft.theme.has_known_bounds else draft.choose.chance(8)):
             _add_test(draft, name, draft.choose.between(-1, 9))
 
 
@@ -122,9 +123,10 @@ def _retyped(draft: Draft, start: str, stop: str) -> tuple[str, str, int]:
 
 def _add_for(draft: Draft, inner: Move) -> None:
     choose, usual = draft.choose, (2, 3) if draft.loops else (3, 4, 5, 2)
-    start, stop, stride = _bound(draft, (0, 1, -2)) if choose.chance(25) else "0", _bound(draft, usual), "1"
+    start, stop, stride = _bound(draft, (0, 1, -2)) if draft.is_odd(25) else "0", _bound(draft, usual), "1"
     base = 0
-    match kind := choose.weighted({"up": 28, "down": 4, "strided": 4, "run-time": 2, "wide": 2, "retyped": 1}):
+    odd_kinds = {"down": 4, "strided": 4, "run-time": 2, "wide": 2, "retyped": 1}
+    match kind := choose.weighted(odd_kinds) if draft.is_odd(35) else "up":
         case "down":
             start, stop, stride = stop, start, choose.one_of(("-1", "-2"))
         case "strided":

@@ -36,6 +36,7 @@ class Theme:
     has_edges: bool = False  # whether floats may be infinite, NaN, or tiny
     has_host_descriptors: bool = False
     has_known_bounds: bool = False  # whether the compiler can count the trips of every loop
+    is_tidy: bool = False  # whether it does without oddities, any one of which can make a pass give up
 
     @property
     def is_control_flow(self) -> bool:
@@ -88,6 +89,9 @@ class Draft:
 
     def has(self, operation: str) -> bool:
         return operation in self.theme.operations
+
+    def is_odd(self, percent: int) -> bool:
+        return not self.theme.is_tidy and self.choose.chance(percent)
 
     def name(self, stem: str = "x") -> str:
         self._names[stem] += 1

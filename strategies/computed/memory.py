@@ -47,7 +47,7 @@ def _data(draft: Draft, element: Element) -> Data:
 
 
 def _bend_percent(draft: Draft) -> int:
-    return 55 if draft.has("index") else 4
+    return 0 if draft.theme.is_tidy else 55 if draft.has("index") else 4
 
 
 def offset(draft: Draft, pointer: str, terms: list[str]) -> str:
@@ -130,17 +130,24 @@ def _looked_up(draft: Draft, shape: Shape) -> str:
 
 def load(draft: Draft, element: Element, shape: Shape, data: Data | None = None) -> str:
     choose, percent, data = draft.choose, _bend_percent(draft), data or _data(draft, element)
-    if _suits_descriptor(draft, element, shape) and choose.chance(75):
+    if _suits_descriptor(draft, element, shape) and not draft.is_odd(25):
         return _load_block(draft, element, shape, data)
-    moves = draft.loops and choose.chance(88)
+    moves = draft.loops and not draft.is_odd(12)
     pointers = (_moving_pointers if moves else load_pointers)(draft, element, shape, data, percent)
-    caching = choose.one_of([*Caching]) if choose.chance(6) else None
+    caching = choose.one_of([*Caching]) if draft.is_odd(6) else None
     if element.is_fp8 or element is Element.BOOL or not choose.chance(15 + percent // 2):
         return draft.add(Read(draft.name(), pointers, caching=caching))
     other = draft.live(lambda value: value.element is element and value.shape in (shape, ()), 20) or choose.one_of(
         ("0", "1", "2", *["-0.0"] * (element.is_float and choose.chance(35)))
     )
     return draft.add(Read(draft.name(), pointers, indices.mask(draft, shape), other, caching))
+
+
+def load_windows(draft: Draft, element: Element) -> str:
+    """Rows that start anywhere. Each is loaded in vectors as wide as the analysis takes its start to be aligned."""
+    shape = draft.target.lanes * draft.scope.num_warps, draft.choose.one_of((2, 4))
+    terms = [indices.coordinate(draft, shape, 0, 100), indices.coordinate(draft, shape, 1, 0)]
+    return draft.add(Read(draft.name(), offset(draft, draft.array(element, _data(draft, element)), terms)))
 
 
 def _own_pointers(draft: Draft, array: str, shape: Shape) -> tuple[str, int | None]:
@@ -214,7 +221,7 @@ def _descriptor(draft: Draft, element: Element, block: Shape, extents: Shape, da
 
 
 def _load_block(draft: Draft, element: Element, shape: Shape, data: Data) -> str:
-    if len(shape) < 3 and draft.choose.chance(12):
+    if len(shape) < 3 and draft.is_odd(12):
         # One block of a batch, which the compiler folds into a load of lower rank.
         return draft.add(Reshape(draft.name(), _load_block(draft, element, (1, *shape), data), shape))
     choose, moving = draft.choose, draft.choose.below(len(shape))

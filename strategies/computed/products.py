@@ -34,9 +34,10 @@ def _has_instruction(target: Target, element: Element) -> bool:
 
 def _factor(draft: Draft, element: Element, shape: Shape) -> str:
     choose, turned = draft.choose, (*shape[:-2], shape[-1], shape[-2])
-    name = draft.live(lambda each: each.shape in (shape, turned) and each.element is not Element.BOOL, 25)
+    reuse = 8 if draft.theme.is_tidy else 25
+    name = draft.live(lambda each: each.shape in (shape, turned) and each.element is not Element.BOOL, reuse)
     if not name:
-        loaded = choose.one_of((Element.I8, Element.FP16, Element.FP32)) if choose.chance(12) else element
+        loaded = choose.one_of((Element.I8, Element.FP16, Element.FP32)) if draft.is_odd(12) else element
         own_shape = turned if choose.chance(25) else shape
         name = draft.keep(memory.load(draft, loaded, own_shape, memory.small_numbers(loaded)))
         # A tile that the product reads from shared memory is now needed in registers as well.
@@ -44,7 +45,7 @@ def _factor(draft: Draft, element: Element, shape: Shape) -> str:
             wide = draft.cast(name, sum_type(loaded))
             draft.keep(draft.add(Fold(draft.name(), wide, choose.below(len(shape)))) if choose.chance(70) else wide)
     own = draft.type_of(name)
-    if values.is_number(own.element) and choose.chance(12):
+    if values.is_number(own.element) and draft.is_odd(12):
         operator = choose.one_of((Operator.ADD, Operator.MULTIPLY, Operator.MAXIMUM))
         name = draft.apply(operator, name, choose.one_of("12"))
     if own.shape != shape or (shape == turned and choose.chance(25)):
@@ -55,7 +56,7 @@ def _factor(draft: Draft, element: Element, shape: Shape) -> str:
 def _sides(draft: Draft, least: int, most: int) -> tuple[int, int, int]:
     """M, K and N, often such that an earlier tensor can be an operand."""
     sides = [draft.choose.one_of(draft.theme.sizes) for _ in range(3)]
-    if draft.theme.sizes != TMA_SIZES and draft.choose.chance(55):
+    if draft.theme.sizes != TMA_SIZES and not draft.is_odd(45):
         # The cheapest product that still gets the asynchronous instructions, and so a pipeline worth testing.
         sides = [_WARP_GROUP_ROWS, draft.choose.one_of((16, 32)), draft.choose.one_of((16, 32, 64))]
     elif earlier := draft.live(lambda each: len(each.shape) == 2, 60):
@@ -100,7 +101,7 @@ def add_dot(draft: Draft) -> None:
 
 def _accumulator(draft: Draft, result: BlockType) -> tuple[str | None, str | None]:
     """What the product starts from, and the variable that it then goes to."""
-    if draft.loops and draft.choose.chance(75):
+    if draft.loops and not draft.is_odd(25):
         carried = variables.variable(draft, result, 50)
         match draft.choose.weighted({"as it is": 16, "reset": 2, "rescaled": 2}):
             case "reset":

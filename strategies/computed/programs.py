@@ -85,7 +85,8 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
         if target.has_tma and "descriptor" in operations and choose.chance(45):
             sizes, registers = TMA_SIZES, 2 * registers
         most = min(threads * registers, 1 << log2(target.shared_bytes // 8))
-        return Theme(operations, sizes, (factor, sum_type(factor)), (2,), most, grid[:1], 2, False, on_host)
+        elements, is_tidy = (factor, sum_type(factor)), "loop" in operations and choose.chance(45)
+        return Theme(operations, sizes, elements, (2,), most, grid[:1], 2, False, on_host, is_tidy=is_tidy)
     sizes, ranks = tuple(choose.weighted(_SIZES) for _ in range(3)), _RANKS
     if "index" in operations and choose.chance(70):
         # The analysis is put to use only where a thread holds several elements.
@@ -100,6 +101,8 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
             sizes = (choose.one_of((16, 32, 64)), choose.one_of((32, 64, 128)))  # several of a row to each thread
     if is_control_flow := operations == ("loop",):
         ranks = {(0,): 3, (0, 1): 2, (1,): 1}
+    # Only AMD's backend has an analysis of ranges.
+    has_known_bounds = is_control_flow and choose.chance(50 if target.is_amd else 20)
     return Theme(
         operations,
         sizes,
@@ -110,7 +113,8 @@ def _draw_theme(choose: Chooser, target: Target, language: Language, operations:
         launches=3,
         has_edges={"reduce", "scan", "sort", "atomic"}.isdisjoint(operations) and choose.chance(40),
         has_host_descriptors=on_host,
-        has_known_bounds=is_control_flow and choose.chance(35),
+        has_known_bounds=has_known_bounds,
+        is_tidy=has_known_bounds and choose.chance(70),
     )
 
 
@@ -118,7 +122,8 @@ def _add_moves(draft: Draft) -> None:
     choose, operations = draft.choose, [OPERATIONS[name] for name in draft.theme.operations]
     moves = {each.move: each.weight for each in operations if each.move} or {values.add_operand: 1}
     if draft.has("dot"):
-        moves = {move: weight for move, weight in moves.items() if move is not values.add_descriptor} | {add_dot: 40}
+        others = {move: weight for move, weight in moves.items() if move is not values.add_descriptor}
+        moves = ({} if draft.theme.is_tidy else others) | {add_dot: 40}
 
     def add_plain(_: Draft) -> None:
         if len(draft.scope.types) < _CROWDED:
@@ -132,7 +137,7 @@ def _add_moves(draft: Draft) -> None:
 
     holders = [each.around for each in operations if each.around]
     if draft.has("dot"):
-        before, after = int(not holders or choose.chance(12)), int(choose.chance(12 if holders else 40))
+        before, after = int(not holders or draft.is_odd(12)), int(choose.chance(12 if holders else 40))
     else:
         before = choose.weighted({0: 6, 1: 3, 2: 1}) if holders else choose.between(1, 4)
         after = choose.weighted({0: 7, 1: 3}) if holders else 0

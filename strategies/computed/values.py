@@ -97,10 +97,13 @@ def _broadcasts(small: Shape, large: Shape) -> bool:
 def add_index(draft: Draft) -> None:
     if draft.choose.chance(8):
         draft.add(Assume(draft.at_run_time(indices.any_scalar(draft)), draft.choose.chance(35)))
-    shape = draft.shape()
-    draft.keep(
-        indices.index_value(draft, shape) if draft.choose.chance(55) else memory.load(draft, draft.element(), shape)
-    )
+    match draft.choose.weighted({"value": 45, "load": 35, "windows": 20 * draft.is_plain}):
+        case "value":
+            draft.keep(indices.index_value(draft, draft.shape()))
+        case "load":
+            draft.keep(memory.load(draft, draft.element(), draft.shape()))
+        case _:
+            draft.keep(memory.load_windows(draft, draft.element()))
 
 
 def add_operand(draft: Draft) -> None:
