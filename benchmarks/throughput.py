@@ -25,6 +25,8 @@ from layoutfuzz.workers.servers import Servers
 
 ONE_STEP_CASES = 80
 SECONDS = 40
+# As in the baseline. A step of plain Triton, such as an addition, is far less work.
+_RUN = ("--language", "gluon", "--seed", 1, "--time", SECONDS)
 
 
 def _one_step_cases(setup: Setup) -> Iterator[Case]:
@@ -61,7 +63,7 @@ def _rate(run: Measured) -> float:
 
 def figures(setting: Setting) -> Iterator[tuple[str, str]]:
     ours, plain = _same_list(setting)
-    one = fuzz(replace(setting, jobs=1), "--seed", 1, "--time", SECONDS)
+    one = fuzz(replace(setting, jobs=1), *_RUN)
     yield "engines", f"{', '.join(one.report['engines'])}, with Triton {one.report['triton']}"
     yield "operations for each core-second", f"{_rate(one):.1f} against {1 / plain:.1f}: {_rate(one) * plain:.1f} times"
     yield (
@@ -72,5 +74,5 @@ def figures(setting: Setting) -> Iterator[tuple[str, str]]:
     total = spent.pop("all")
     yield "share of worker time", ", ".join(f"{part} {100 * each / total:.0f}%" for part, each in spent.items())
     if setting.jobs > 1:
-        many = fuzz(setting, "--seed", 1, "--time", SECONDS)
+        many = fuzz(setting, *_RUN)
         yield f"speed on {setting.jobs} cores against 1", f"{setting.jobs * _rate(many) / _rate(one):.1f} times"

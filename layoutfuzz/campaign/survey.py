@@ -14,23 +14,26 @@ from layoutfuzz.campaign.settings import Settings
 from layoutfuzz.campaign.tasks import Plan
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.coverage.dwarf import library_of, load_table
+from layoutfuzz.coverage.files import default_files
 from layoutfuzz.coverage.focus import Focus, parse_place
 from layoutfuzz.coverage.observer import try_tracing
 from layoutfuzz.coverage.patches import read_patch
-from layoutfuzz.coverage.table import LAYOUT_FILES, NoCoverage, Table, files_named
+from layoutfuzz.coverage.table import NoCoverage, Table, files_named
 from layoutfuzz.coverage.tracer import Probes
 from layoutfuzz.errors import BadInput
+from layoutfuzz.program.language import language_named
 from layoutfuzz.triage.causes import Causes
 from layoutfuzz.workers.pool import Pool
 
 
 class Survey:
     def __init__(self, settings: Settings, listener: Listener, files: Sequence[str] = ()) -> None:
-        """`files` are the C++ files to measure, in place of the layout lowerings."""
+        """`files` are the C++ files to measure, in place of the default ones."""
         named = [parse_place(text) for text in settings.focus]
         self._places = named + (read_patch(settings.diff) if settings.diff else [])
         self._required = [*files, *(place.file for place in named)]  # a patch may well touch files with no code
-        self._files = [*(files or LAYOUT_FILES), *(place.file for place in self._places)]
+        measured = files or default_files(language_named(settings.language))
+        self._files = [*measured, *(place.file for place in self._places)]
         self._listener = listener
         self._focus = Focus(frozenset(), {})
         self._probes: Probes | None = None
@@ -57,10 +60,10 @@ class Survey:
         table = load_table(library, self._files, self._listener.say)
         for name in self._required:
             if not files_named(name, table.files):
-                (example,) = get_close_matches(Path(name).name, LAYOUT_FILES, n=1, cutoff=0)
+                (example,) = get_close_matches(Path(name).name, default_files(None), n=1, cutoff=0)
                 raise BadInput(f"{library} has no code from {name}; name a C++ file, such as {example}")
         if not table.lines:
-            raise NoCoverage(f"the line tables of {library} leave out Triton's layout code; build it with -g")
+            raise NoCoverage(f"the line tables of {library} leave out the files to measure; build it with -g")
         focus = Focus.of(self._places, table)
         probes = Probes.of(table, focus.lines)
         try_tracing(setup.compiler, probes)

@@ -18,7 +18,7 @@ _FOR_A_BUDGET = ("ops", "guided", "shard", "near", "sanitizer", "baseline")
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path))
 @click.option("--target", metavar="sm90,gfx942", help="Each gets the whole budget.  [default: each entry's own]")
-@click.option("--files", metavar="Membar.cpp,...", help="The C++ files to measure.  [default: the layout lowerings]")
+@click.option("--files", metavar="Membar.cpp,...", help="The C++ files to measure.  [default: by --language]")
 @options.report_file("--json", "json_file", "Write each function's lines, reached or not, as JSON.")
 @options.report_file("--lcov", "lcov_file", "Write them as an LCOV tracefile.")
 def coverage(
@@ -29,7 +29,7 @@ def coverage(
     lcov_file: Path | None,
     **arguments: Any,
 ) -> ExitStatus:
-    """Say which lines of Triton's layout code a run, or the entries in PATH, reach.
+    """Say which lines of Triton's lowerings and passes a run, or the entries in PATH, reach.
 
     With both PATH and a budget, it counts the two together.
     """

@@ -6,20 +6,6 @@ from dataclasses import dataclass
 
 from layoutfuzz.errors import ToolError
 
-# A bare name stands for the common file and for each vendor's.
-LAYOUT_FILES = (
-    "ConvertLayoutOpToLLVM.cpp",
-    "GatherOpToLLVM.cpp",
-    "GenericSwizzling.cpp",
-    "HistogramOpToLLVM.cpp",
-    "LinearLayoutConversions.cpp",
-    "Membar.cpp",
-    "MemoryOpToLLVM.cpp",
-    "ReduceOpToLLVM.cpp",
-    "ScanOpToLLVM.cpp",
-    "ViewOpToLLVM.cpp",
-)
-
 _BACKEND = re.compile(r"third_party/(?![^/]*triton)")  # a larger project may keep Triton itself there
 
 
