@@ -20,7 +20,14 @@ def _coordinates(_: click.Context, __: click.Parameter, text: str | None) -> tup
     return tuple(map(int, re.findall("[0-9]+", text)))
 
 
-@click.command()
+class _TakingListings(click.Command):
+    """A printed `LinearLayout` starts with a dash and a space, which no option does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [f" {each}" if each.startswith("- ") else each for each in args])
+
+
+@click.command(cls=_TakingListings)
 @click.argument("what", metavar="ENTRY|LAYOUT", type=click.Path(readable=False))
 @click.option("--shape", metavar="64x64", help="Of a layout's tensor.  [default: what the layout covers once]")
 @click.option("--dtype", metavar="TYPE", help="Of a layout's elements, for bytes and banks.  [default: 32 bits]")

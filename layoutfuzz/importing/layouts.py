@@ -20,6 +20,16 @@ _ELEMENTS = {
     **{element.value: element for element in Element},
 }
 _TTGIR = re.compile(r"(?://.*\s*)*+(?:#\w[\w.]*+\s*+(?:[=<]|\Z)|(?:tensor|!ttg\.memdesc)\s*+<)")
+# As Markdown and the compiler's messages quote it.
+_QUOTED = re.compile(r"```\w*+\s(.*)```|`(.*)`|'(.*)'|\"(.*)\"", re.DOTALL)
+_VALUE_NAME = re.compile(r"\A(?:%[\w.$#]++\s*+)?:\s*+")  # before a type
+# As Gluon prints the type of a tensor, and of a buffer.
+_GLUON_TYPES = (
+    re.compile(r"<(?P<shape>[\[(][^])]*+[])]), (?P<element>\w++), (?P<layout>.*)>", re.DOTALL),
+    re.compile(
+        r"shared_memory_descriptor<(?P<element>\w++), \[[^]]*+\], (?P<layout>.*), (?P<shape>\[[^]]*+\])>", re.DOTALL
+    ),
+)
 
 
 class Pasted(NamedTuple):
@@ -34,9 +44,15 @@ def parse_pasted(text: str, shape: Shape | None = None) -> Pasted:
     """As in Gluon or TTGIR, or as `LinearLayout` or a finding prints it. Given a `shape`, the layout must fit it."""
     if len(text) > MAX_LAYOUT_CHARACTERS:
         raise BadInput(f"the layout is longer than the limit of {MAX_LAYOUT_CHARACTERS} characters")
-    plain = text.removeprefix("\ufeff").strip().removesuffix(",")
+    plain = _unwrapped(text)
     if _TTGIR.match(plain):
         pasted = _parse_ttgir(plain, shape)
+    elif typed := next(filter(None, (pattern.fullmatch(plain) for pattern in _GLUON_TYPES)), None):
+        layout = parse_gluon(typed["layout"])
+        shape = shape or parse_shape(
+            ",".join(typed["shape"].replace("'", "").strip("[](),").split(",")[-layout.rank :])
+        )
+        pasted = Pasted(layout, shape, _ELEMENTS.get(typed["element"]))
     else:
         pasted = Pasted(parse_listing(plain) if is_listing(plain) else parse_gluon(plain), shape)
     if pasted.shape is not None:
@@ -44,14 +60,29 @@ def parse_pasted(text: str, shape: Shape | None = None) -> Pasted:
     return pasted
 
 
+def _unwrapped(text: str) -> str:
+    """Without what a copy from a page, a message or a line of IR takes along."""
+    plain = text.removeprefix("\ufeff").replace("\xa0", " ").strip().removesuffix(",")
+    if found := _QUOTED.fullmatch(plain):
+        plain = found[found.lastindex or 0].strip()
+    return _VALUE_NAME.sub("", plain)
+
+
+def _skip_location(tokens: Tokens) -> bool:
+    if found := tokens.accept("loc"):
+        tokens.group()
+    return found
+
+
 def _parse_ttgir(text: str, shape: Shape | None) -> Pasted:
-    """An attribute or a type, after the definitions of any aliases. The last definition counts as the attribute."""
+    """An attribute or a type, after the definitions of any aliases. The last layout defined counts as the attribute."""
     tokens = Tokens(split_words(text))
     aliases: dict[str, Any] = {}
     value = None
     while tokens.peek(1) == "=":
         name, _ = tokens.take(), tokens.take()
-        value = aliases[name] = tokens.value()
+        if not (_skip_location(tokens) or tokens.accept("#ttg.shared_memory") or tokens.accept("#ttng.tensor_memory")):
+            value = aliases[name] = tokens.value()
     if any(map(tokens.accept, TYPES)):
         written = read_type(tokens)
         layout = encoding(written.term, aliases, shape or written.allocated)
@@ -61,6 +92,7 @@ def _parse_ttgir(text: str, shape: Shape | None) -> Pasted:
         pasted = Pasted(layout, shape, TTGIR_ELEMENTS.get(written.element))
     else:
         pasted = Pasted(encoding(tokens.value() if tokens.peek() else value, aliases, shape), shape)
+    _skip_location(tokens)
     if tokens.peek():
         raise BadInput(f"unexpected {quoted(tokens.peek())} after the layout")
     return pasted

@@ -39,6 +39,11 @@ def test_a_pasted_type_gives_the_shape_and_the_element(tmp_path):
     assert "14/3" in done.out
 
 
+def test_a_listing_that_starts_with_its_dash_is_no_option(tmp_path):
+    done = invoke(tmp_path, "show", "- offset=1 -> (1)\nwhere out dims are: [dim0 (size 2)]", "--shape", "2")
+    assert (done.status, "4/1" in done.out) == (0, True)
+
+
 def test_a_layout_is_drawn_over_its_own_shape(tmp_path):
     done = invoke(tmp_path, "show", BLOCKED, "--svg", "a b/layout.svg")
     assert done.status == 0

@@ -77,6 +77,28 @@ def test_a_type_gives_its_layout_its_shape_and_its_element():
             assert parse_pasted(text) == (layout, shape, Element.BF16), text
 
 
+@pytest.mark.parametrize(
+    "around",
+    [
+        "'{}'",
+        "`{}`",
+        "```mlir\n{}\n```",
+        "%arg0: {} loc(#loc3)",
+        '#loc = loc("a.py":1:0)\n#smem = #ttg.shared_memory\n{}',
+    ],
+)
+def test_what_a_copy_takes_along_makes_no_difference(around):
+    assert parse_pasted(around.format(f"tensor<128xf16, {printed(ROW, Dice(0))}>")) == (ROW, (128,), Element.FP16)
+
+
+def test_what_gluon_prints_for_a_type_is_read():
+    tensor = str(gl.distributed_type(gl.float16, [128], ROW.to_gluon()))
+    assert parse_pasted(tensor) == parse_pasted(tensor.replace(" ", "\xa0")) == (ROW, (128,), Element.FP16)
+    shared = gl.SwizzledSharedLayout(1, 1, 1, [1, 0])
+    buffer = gl.shared_memory_descriptor_type(gl.int32, [8, 4], shared, [3, 8, 4])
+    assert parse_pasted(str(buffer)) == (parse_layout(repr(shared)), (8, 4), Element.I32)
+
+
 def test_a_shape_that_is_asked_for_comes_before_that_of_the_type():
     assert parse_pasted(f"tensor<128x!tt.ptr<f16>, {printed(ROW, Dice(0))}>", (64,)) == (ROW, (64,), Element.POINTER)
 
