@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import current_thread, main_thread
-from typing import Any, NamedTuple
+from typing import Any
 
 from layoutfuzz.campaign.tally import Tally
-from layoutfuzz.campaign.tasks import Plan, Shrink, Tried, TryCases, TryOperation
+from layoutfuzz.campaign.tasks import NewlyUnchecked, Plan, Shrink, Tried, TryCases, TryOperation
 from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.triage.cause import Cause
 from layoutfuzz.triage.causes import Causes, Job
@@ -44,21 +44,13 @@ class Budget:
         return self.cases and len(self.indices)
 
 
-class NewlyRejected(NamedTuple):
-    """A case that a reference build passes."""
-
-    number: int
-    case: str
-    message: str
-
-
 class Campaign:
     def __init__(self, plan: Plan, budget: Budget, pool: Pool, causes: Causes) -> None:
         self.plan = plan
         self.budget = budget
         self.causes = causes
         self.tally = Tally()
-        self.newly_rejected: list[NewlyRejected] = []
+        self.newly_unchecked: list[NewlyUnchecked] = []
         self.unsettled: list[str] = []  # a line for each case that was started and got no verdict
         self.interrupted = False
         self.driver_seconds = 0.0  # of this process's CPU
@@ -217,8 +209,8 @@ class Campaign:
         self._follow_up(tried, own)
 
     def _follow_up(self, tried: Tried, speaks_for: tuple[str, ...]) -> None:
-        if tried.newly_rejected:
-            self.newly_rejected.append(NewlyRejected(tried.index, tried.newly_rejected, tried.outcome.message))
+        if tried.newly_unchecked:
+            self.newly_unchecked.append(tried.newly_unchecked)
         if tried.lacked:
             self.tally.lacked.update(speaks_for)
         if tried.unsettled:

@@ -26,10 +26,19 @@ def confirming_setups(causes: Sequence[Cause], start: Callable[[str], Setup]) ->
     return tuple(setups)
 
 
+def is_next_after(build: str, earlier: str) -> bool:
+    """Whether what `build` does differently is its own doing, and not that of a supported release."""
+    own, other = (Version(Version(each).base_version) for each in (build, earlier))
+    return build not in RELEASES and other <= own and not any(other < Version(each) <= own for each in RELEASES)
+
+
+def is_checkout_of(build: str, earlier: str) -> bool:
+    return Version(build).local is not None and is_next_after(build, earlier)
+
+
 def newly_lacking(setup: Setup, reference: Setup) -> Features:
     """What `reference` can do and the build refuses, unless a supported release may be what dropped it."""
-    own, other = (Version(Version(each.build.name).base_version) for each in (setup, reference))
-    if setup.build.name in RELEASES or other > own or any(other < Version(each) <= own for each in RELEASES):
+    if not is_next_after(setup.build.name, reference.build.name):
         return frozenset()
     return reference.features - setup.features - CHECKING_AIDS
 

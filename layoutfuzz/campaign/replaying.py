@@ -7,9 +7,11 @@ from enum import StrEnum
 from pathlib import Path
 
 from layoutfuzz.campaign.listener import QUIET, Listener
+from layoutfuzz.campaign.references import is_checkout_of
 from layoutfuzz.campaign.settings import ReplaySettings, default_jobs
 from layoutfuzz.check.setup import Setup
-from layoutfuzz.errors import Invalid
+from layoutfuzz.check.verdicts import RIGHT_ON_EMULATOR
+from layoutfuzz.errors import Invalid, Killed, ToolError
 from layoutfuzz.outcome import COMPILER, EMULATOR, GPU, Failure, Kind, Outcome, Verdict
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
@@ -25,6 +27,10 @@ class Change(StrEnum):
     FIXED = "fixed"
     NEWLY_FAILING = "newly-failing"
     NOT_CHECKED = "not-checked"
+
+
+class _Unsettled(Outcome):
+    """The machine's trouble, which says nothing about the case."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +52,22 @@ class Replayed:
 
     @property
     def has_gone_unchecked(self) -> bool:
-        """It had a verdict and the build has its features, but an engine cannot run what is now made of it."""
-        could = self.setup and self.expected and self.saved.entry.case.needs <= self.setup.features
-        had_verdict = self.expected and not self.expected.verdict.is_unchecked
-        return bool(could and had_verdict) and self.outcome.verdict is Verdict.UNSUPPORTED
+        """It had a verdict, and now an engine cannot run it, or a checkout has lost one of its features."""
+        if not self.setup or self.outcome.verdict is not Verdict.UNSUPPORTED:
+            return False
+        entry, build = self.saved.entry, self.setup.build.name
+        recorded = entry.record_for(build, self.target)  # even under --ignore-known
+        if not recorded or recorded.verdict.is_unchecked:
+            return False
+        return entry.case.needs <= self.setup.features or is_checkout_of(build, recorded.build)
+
+    @property
+    def is_out_of_reach(self) -> bool:
+        """It is a user's own case, for which the build has all it needs, and an engine cannot run it."""
+        entry = self.saved.entry
+        is_imported = bool(entry.target) and not entry.finding and not entry.verdicts
+        could = self.setup is not None and entry.case.needs <= self.setup.features
+        return is_imported and could and self.outcome.verdict is Verdict.UNSUPPORTED
 
     @property
     def record(self) -> Record | None:
@@ -83,16 +101,21 @@ def replay_entries(
     target = None if settings.target is None else find_target(settings.target)
     loaded, results = corpus.load(settings.paths), []
     listener.complain(*loaded.problems)
-    started = time.monotonic()
+    started, error = time.monotonic(), None
     with Servers(settings.engine, settings.jobs or default_jobs(), listener.say) as servers:
-        for result in replay_on(servers, settings.triton, loaded.entries, target, settings.ignore_known):
-            results.append(result)
-            on_entry(result)
+        try:
+            for result in replay_on(servers, settings.triton, loaded.entries, target, settings.ignore_known):
+                results.append(result)
+                on_entry(result)
+        except ToolError as stopped:
+            if not results:
+                raise
+            error = str(stopped)  # the verdicts so far stand
     for saved in loaded.entries if settings.record else ():
         entry = with_records(saved.entry, [result for result in results if result.saved is saved])
         if entry != saved.entry:
             corpus.update(saved, entry)
-    error = why_unchecked(settings.paths, loaded, results)
+    error = error or why_unchecked(settings.paths, loaded, results)
     return ReplayResult(results, time.monotonic() - started, loaded.problems, error)
 
 
@@ -101,8 +124,11 @@ def why_unchecked(paths: Sequence[Path], loaded: corpus.Loaded, results: Sequenc
         return None if loaded.problems else f"nothing was checked: {corpus.nothing_in(paths)}"
     if all(result.change is Change.NOT_CHECKED for result in results):
         return f"nothing was checked: {results[0].outcome.message or 'this engine cannot show these failures'}"
-    for result in (each for each in results if each.has_gone_unchecked):
-        return f"{result.saved.path} can no longer be checked on {result.target}: {result.outcome.message}"
+    for result in results:
+        if isinstance(result.outcome, _Unsettled) or result.is_out_of_reach:
+            return f"{result.saved.path} could not be checked on {result.target}: {result.outcome.message}"
+        if result.has_gone_unchecked:
+            return f"{result.saved.path} can no longer be checked on {result.target}: {result.outcome.message}"
     return None
 
 
@@ -126,6 +152,16 @@ def _is_as_recorded(entry: Entry, expected: Record, failure: Failure) -> bool:
     return not comparable or failure.symptom == expected.symptom
 
 
+def _is_new_to_the_emulator(entry: Entry, failure: Failure) -> bool:
+    """The entry's own failure takes a GPU, and the emulator had no part in it."""
+    finding = entry.finding
+    if not finding or EMULATOR not in failure.engines:
+        return False
+    if finding.kind is Kind.DISAGREEMENT:
+        return failure.kind is not Kind.WRONG_RESULT or finding.detail.startswith(RIGHT_ON_EMULATOR)
+    return finding.needs_gpu
+
+
 def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: tuple[str, ...]) -> Change:
     failed_with = expected.kind if expected else None
     if outcome.verdict is Verdict.UNSUPPORTED:
@@ -139,6 +175,8 @@ def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: t
         if entry.target and not entry.finding and not expected:
             return Change.NOT_CHECKED
         return Change.PASSING if expected and expected.verdict is Verdict.REJECTED else Change.NEWLY_FAILING
+    if outcome.failure and _is_new_to_the_emulator(entry, outcome.failure):
+        return Change.NEWLY_FAILING
     # A race can surface on a GPU as a wrong result, which is then no change of kind.
     ran = not outcome.failure or outcome.failure.engines != (COMPILER,)
     if failed_with and ran and not _can_show(engines, failed_with, entry):
@@ -149,6 +187,16 @@ def classify(entry: Entry, expected: Record | None, outcome: Outcome, engines: t
         return Change.FIXED
     watched = entry.finding.kind if entry.finding else Kind.WRONG_RESULT
     return Change.PASSING if _can_show(engines, watched, entry) else Change.NOT_CHECKED
+
+
+class _Replay(CheckCase):
+    """A compiler that is killed from outside costs this entry its verdict, and no other."""
+
+    def perform(self) -> Outcome:
+        try:
+            return super().perform()
+        except Killed as error:
+            return _Unsettled(Verdict.UNSUPPORTED, str(error))
 
 
 def replay_on(
@@ -165,7 +213,7 @@ def replay_on(
             except Invalid as error:
                 yield Replayed(saved, name, None, None, Outcome(Verdict.UNSUPPORTED, str(error)), Change.NOT_CHECKED)
             else:
-                tasks.append((saved, CheckCase(servers.setup(triton, TARGETS[name]), saved.entry.case)))
+                tasks.append((saved, _Replay(servers.setup(triton, TARGETS[name]), saved.entry.case)))
     for (saved, task), outcome in zip(tasks, servers.pool.map(task for _, task in tasks), strict=True):
         setup, entry = task.setup, saved.entry
         expected = None if ignore_known else entry.record_for(setup.build.name, setup.target.name)

@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from layoutfuzz.campaign.fuzzing import Budget, NewlyRejected
+from layoutfuzz.campaign.fuzzing import Budget
 from layoutfuzz.campaign.tally import Tally
+from layoutfuzz.campaign.tasks import NewlyUnchecked
 from layoutfuzz.check.mode import Mode
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.coverage.focus import Focus
@@ -28,7 +29,7 @@ class Baseline:
 
     setup: Setup
     old: Counter[tuple[str, str]]  # failures that both have, by kind and operation
-    newly_rejected: list[NewlyRejected]
+    newly_rejected: list[NewlyUnchecked]
     newly_lacking: Features  # that only the baseline has, and that no release is known to have dropped
 
 

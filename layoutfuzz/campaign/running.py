@@ -10,14 +10,20 @@ from typing import TYPE_CHECKING
 from layoutfuzz.campaign import tasks
 from layoutfuzz.campaign.fuzzing import Budget, Campaign
 from layoutfuzz.campaign.listener import QUIET, Listener
-from layoutfuzz.campaign.references import confirming_setups, newly_lacking, why_unconfirmed
+from layoutfuzz.campaign.references import (
+    confirming_setups,
+    is_checkout_of,
+    is_next_after,
+    newly_lacking,
+    why_unconfirmed,
+)
 from layoutfuzz.campaign.result import Baseline, Effort, Result, Steering
 from layoutfuzz.campaign.settings import DEFAULT_SECONDS, Settings, default_jobs
 from layoutfuzz.check.modes import mode_named
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.errors import BadInput, ToolError
 from layoutfuzz.importing.seeds import Seeds, load_seeds
-from layoutfuzz.outcome import COMPILER, EMULATOR
+from layoutfuzz.outcome import COMPILER, EMULATOR, Verdict
 from layoutfuzz.program.language import Language, language_named
 from layoutfuzz.store import corpus
 from layoutfuzz.store.corpus import Saved
@@ -103,11 +109,13 @@ def run_surveyed(settings: Settings, listener: Listener, survey: "Survey | None"
                 campaign.run(on_tick)
         except ToolError as stopped:
             error = str(stopped)
-    if not error and not campaign.interrupted:
-        error = _why_incomplete(campaign, () if settings.ops is None else recipe.operations)
-    against = None
+    against, lost = None, sorted(campaign.newly_unchecked)
     if baseline:
-        against = Baseline(baseline, causes.old, sorted(campaign.newly_rejected), newly_lacking(setup, baseline))
+        refused = [each for each in lost if each.verdict is Verdict.REJECTED]
+        against = Baseline(baseline, causes.old, refused, newly_lacking(setup, baseline))
+        lost = [each for each in lost if each not in refused]
+    if not error and not campaign.interrupted:
+        error = _why_incomplete(campaign, () if settings.ops is None else recipe.operations) or _why_lost(setup, lost)
     return Result(
         setup=setup,
         mode=mode_named(settings.sanitizer),
@@ -135,6 +143,20 @@ def _why_incomplete(campaign: Campaign, named_operations: tuple[str, ...]) -> st
         if lost := newly_lacking(campaign.plan.setup, reference):
             return f"no case had {min(lost)}, which this build refuses and Triton {reference.build.name} has"
     return None
+
+
+def _why_lost(setup: Setup, cases: list[tasks.NewlyUnchecked]) -> str | None:
+    """A new bug may hide in just the cases that a change has put out of reach, however few they are."""
+
+    def counts(case: tasks.NewlyUnchecked) -> bool:
+        # What a published release refuses, it is meant to.
+        return (is_checkout_of if case.verdict is Verdict.REJECTED else is_next_after)(setup.build.name, case.passed_by)
+
+    if not (lost := list(filter(counts, cases))):
+        return None
+    first, more = lost[0], f" (and {len(lost) - 1} more)" * (len(lost) > 1)
+    said = f"a case that Triton {first.passed_by} passes is {first.verdict} here{more}"
+    return f"{said}: {first.message}; the case is {first.case}"
 
 
 def _seeds(settings: Settings, target: Target, listener: Listener) -> Seeds:

@@ -4,7 +4,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Self
+from typing import NamedTuple, Self
 from zlib import crc32
 
 from layoutfuzz.campaign.guide import Trace
@@ -16,7 +16,7 @@ from layoutfuzz.check.modes import mode_of
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.builds import RELEASES
 from layoutfuzz.errors import Invalid, Killed, ToolError
-from layoutfuzz.outcome import Outcome, Verdict
+from layoutfuzz.outcome import Kind, Outcome, Verdict
 from layoutfuzz.processes import Handler, sendable
 from layoutfuzz.store.titles import describe
 from layoutfuzz.strategies.mix import operations_of
@@ -75,6 +75,16 @@ class Plan:
         return replace(self, setup=here(self.setup), references=tuple(map(here, self.references)))
 
 
+class NewlyUnchecked(NamedTuple):
+    """A case that is rejected or unsupported, though a reference build passes it."""
+
+    number: int
+    case: str
+    message: str
+    verdict: Verdict
+    passed_by: str  # the build
+
+
 @dataclass(frozen=True)
 class Tried:
     index: int
@@ -85,11 +95,9 @@ class Tried:
     pairs: tuple[tuple[str, str, str], ...]
     follow_ups: tuple[str, ...] = ()  # what became of each further case that the mode made from it
     failing: FailingCase | None = None
-    newly_rejected: str | None = None  # what the case is, if a reference build passes it
+    newly_unchecked: NewlyUnchecked | None = None
     lacked: bool = False  # it went unchecked for want of something that a supported release lacks too
-    unsettled: str | None = (
-        None  # what the case is and why it has no verdict, or why its failure could not be looked into
-    )
+    unsettled: str | None = None  # why the case has no verdict, or why its failure could not be looked into
     trace: Trace | None = None
 
 
@@ -151,13 +159,15 @@ class TryCases:
 
     def _explained(self, tried: Tried, case: Case) -> Tried:
         """Of a case that went unchecked: whether the other builds can do better."""
-        checkers = self.plan.checkers
-        if tried.outcome.verdict is not Verdict.REJECTED and case.needs <= self.plan.setup.features:
+        setup, outcome = self.plan.setup, tried.outcome
+        verdicts = {each.setup.build.name: each.check(case).verdict for each in self.plan.checkers.references}
+        passing, has_features = [name for name in verdicts if verdicts[name].is_pass], case.needs <= setup.features
+        if passing and has_features:
+            lost = NewlyUnchecked(tried.index, describe(case), outcome.message, outcome.verdict, passing[-1])
+            return replace(tried, newly_unchecked=lost)
+        if outcome.verdict is Verdict.UNSUPPORTED and has_features:
             return tried
-        verdicts = {each.setup.build.name: each.check(case).verdict for each in checkers.references}
-        if tried.outcome.verdict is Verdict.REJECTED and any(verdict.is_pass for verdict in verdicts.values()):
-            return replace(tried, newly_rejected=describe(case))
-        verdicts[self.plan.setup.build.name] = tried.outcome.verdict
+        verdicts[setup.build.name] = outcome.verdict
         return replace(tried, lacked=any(verdicts[name].is_unchecked for name in verdicts.keys() & RELEASES))
 
     def _triaged(self, tried: Tried, failing: FailingCase, deadline: float) -> Tried:
@@ -224,6 +234,10 @@ class Shrink:
             forms = forms_of(checkers.own, failing) if finished else (failing.signature,)
             if finished and not self.keeps_kind and (shown := wrong_value_behind(checkers, failing, deadline)):
                 failing, forms = shown, (*forms, shown.signature)
+            if finished and time.monotonic() > deadline and failing.failure.kind is not Kind.CRASH:
+                # With passes or values left untried, a known bug would pass for one of another cause.
+                failing, finished = replace(failing, blame=None), False
+                forms = (failing.signature,)
             same_as = saved_matches(checkers.own, failing, forms, self.saved)
             # One that will only be counted under a saved cause is worth no further compiles.
             is_like_saved = same_as or any(map(failing.signature.matches, self.goals))

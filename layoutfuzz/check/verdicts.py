@@ -10,6 +10,7 @@ from layoutfuzz.program.step import Step
 from layoutfuzz.program.values import Values
 
 WRONG_OUTPUT = "wrong output"
+RIGHT_ON_EMULATOR = "right on the emulator"
 
 
 def judge(engine: str, rounds: list[Values], runs: list[Run], steps: dict[int, Step]) -> Failure | None:
@@ -45,7 +46,7 @@ def reconcile(emulated: Failure | None, real: Failure | None, repeatable: bool, 
             return _disagreement(real, f"both are wrong, in different ways: on the GPU, {real.detail}")
         return replace(emulated, engines=both)
     if real and real.kind is Kind.WRONG_RESULT:
-        return _disagreement(real, f"right on the emulator, but on the GPU {real.detail}")
+        return _disagreement(real, f"{RIGHT_ON_EMULATOR}, but on the GPU {real.detail}")
     if emulated and emulated.symptom == WRONG_OUTPUT and repeatable:
         return _disagreement(emulated, f"right on the GPU, but on the emulator {emulated.detail}")
     return emulated or (real and replace(real, assembled=True))

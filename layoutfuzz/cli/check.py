@@ -54,10 +54,11 @@ def check(
     from layoutfuzz.report.summary import shown_path
     from layoutfuzz.report.terminal import Terminal
     from layoutfuzz.store.corpus import REPRO_FILE
+    from layoutfuzz.store.report import blame_text
     from layoutfuzz.store.titles import describe
     from layoutfuzz.targets import find_target
     from layoutfuzz.triage.failing import FailingCase
-    from layoutfuzz.triage.saving import save_shrunk
+    from layoutfuzz.triage.saving import reproduction_of, save_shrunk
     from layoutfuzz.workers.servers import Servers
     from layoutfuzz.workers.tasks import CheckCase
 
@@ -79,6 +80,8 @@ def check(
             terminal.say("Shrinking it, to find its cause...", "dim")
             failing, cause = shrink_and_match(servers, setup, failing, causes)
             terminal.say(f"  {describe(failing.case)}: {failing.failure.detail}")
+            if seen := reproduction_of(failing, setup):
+                terminal.say(f"  {blame_text(seen, briefly=True)}")
     if cause and cause.unconfirmable:
         complain(why_unconfirmed([cause]))
         return ExitStatus.first_of(bad=own.problems, error=True)

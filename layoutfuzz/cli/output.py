@@ -73,3 +73,6 @@ class Reports:
         except ToolError as error:
             complain(str(error))
             self.failed = True
+        except Exception as error:  # a page runs findings again and draws them, and any of that may fail
+            complain(f"cannot write {path}: {error!r}")
+            self.failed = True

@@ -30,5 +30,6 @@ def shrink(paths: tuple[Path, ...], target: str | None, triton: str | None, engi
     with Servers(engine, jobs, printer.say, start) as servers:
         for saved, failing in shrink_entries(servers, triton, loaded.entries, chosen, printer):
             printer.say(f"{shown_path(saved.path)}\n  {describe(failing.case)}: {failing.failure.detail}")
+            printer.terminal.blame(saved.entry)
             shrunk += 1
     return ExitStatus.first_of(bad=loaded.problems, error=shrunk < len(loaded.entries))

@@ -16,6 +16,7 @@ from layoutfuzz.report.pictures.layouts import banks_of
 from layoutfuzz.report.pictures.picture import SOURCE_COLOUR, TINTS, WRONG_COLOUR, Picture
 from layoutfuzz.report.tried import TriedGrid
 from layoutfuzz.store.corpus import CASE_FILE, REPRO_FILE, Saved
+from layoutfuzz.store.report import blame_of
 from layoutfuzz.store.titles import title_of
 from layoutfuzz.text import printable
 from layoutfuzz.version import __version__
@@ -36,6 +37,10 @@ class Card:
         return title_of(self.saved.entry) if self.saved else ""
 
     @property
+    def blame(self) -> str:
+        return blame_of(self.saved.entry, briefly=True) if self.saved else ""
+
+    @property
     def is_computed(self) -> bool:
         return bool(self.saved and self.saved.entry.case.scope.arrays)
 
@@ -49,6 +54,10 @@ class Card:
     def verdicts(self) -> dict[tuple[str, str], str]:
         """By build and target."""
         return {(each.build, each.target): each.label for each in (self.saved.entry.verdicts if self.saved else ())}
+
+    @property
+    def builds(self) -> list[str]:
+        return sorted({build for build, _ in self.verdicts}, key=Version)
 
     @property
     def script(self) -> str | None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from layoutfuzz.campaign.pairs import ARROW, layout_pairs
-from layoutfuzz.campaign.replaying import Replayed, ReplayResult
+from layoutfuzz.campaign.replaying import Change, Replayed, ReplayResult
 from layoutfuzz.campaign.result import FocusReached, Result, Steering
 from layoutfuzz.campaign.tally import Tally
 from layoutfuzz.case import Case
@@ -163,6 +163,16 @@ def of_entry(result: Replayed) -> Summary:
     }
 
 
+def _of_replayed(result: Replayed, failure: Failure) -> Summary:
+    case, finding = result.saved.entry.case, result.saved.entry.finding
+    found = _finding(result.saved, case, failure, result.target, known=not result.is_alarm)
+    is_its_own = finding and (finding.kind, finding.symptom) == (failure.kind, failure.symptom)
+    if is_its_own or result.change is not Change.NEWLY_FAILING:
+        return found
+    # The entry's passes and title are those of another bug.
+    return found | {"passes": [], "title": f"{failure.kind} in {found['op']}: {failure.symptom}"}
+
+
 def of_replay(replay: ReplayResult) -> Summary:
     results, tally = replay.entries, Tally()
     for result in results:
@@ -170,13 +180,7 @@ def of_replay(replay: ReplayResult) -> Summary:
         tally.add(result.outcome, case.operations, len(case.tested_steps))
         tally.add_pairs(result.outcome, layout_pairs(case))
     summary = _common([result.setup for result in results if result.setup], tally, None, replay.seconds)
-    summary["findings"] = [
-        _finding(
-            result.saved, result.saved.entry.case, result.outcome.failure, result.target, known=not result.is_alarm
-        )
-        for result in results
-        if result.outcome.failure
-    ]
+    summary["findings"] = [_of_replayed(each, each.outcome.failure) for each in results if each.outcome.failure]
     return summary | {
         "entries": [of_entry(result) for result in results],
         "damaged": replay.damaged,

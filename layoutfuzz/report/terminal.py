@@ -15,7 +15,8 @@ from layoutfuzz.check.setup import Setup
 from layoutfuzz.outcome import Outcome, Verdict
 from layoutfuzz.program.language import Language
 from layoutfuzz.report.summary import Summary, of_cause, of_run, refusals, shown_path
-from layoutfuzz.store.report import blame_text
+from layoutfuzz.store.entry import Entry
+from layoutfuzz.store.report import blame_of
 from layoutfuzz.store.titles import describe, title_of
 from layoutfuzz.text import counted, printable
 from layoutfuzz.triage.cause import Cause
@@ -53,10 +54,14 @@ class Terminal:
         if entry.case.language is Language.TRITON and finding["shrunk"]:
             for line in filter(None, entry.case.kernel(setup.features).body.splitlines()):
                 self.say(f"    {line}", "cyan")
-        if entry.reproduction:
-            for line in filter(None, (blame_text(entry.reproduction, briefly=True), entry.reproduction.interpreter)):
-                self.say(f"  {line}")
+        self.blame(entry)
         self.say(f"  {finding['path']}/repro.py")
+
+    def blame(self, entry: Entry) -> None:
+        for line in filter(
+            None, (blame_of(entry, briefly=True), entry.reproduction and entry.reproduction.interpreter)
+        ):
+            self.say(f"  {line}")
 
     def _findings(self, result: Result) -> None:
         """The new ones come last, next to the totals."""
@@ -94,8 +99,11 @@ class Terminal:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in summary["counts"].items() if count) or "none"
         cases = counted(sum(summary["counts"].values()), "case")
         self.say(f"{cases} in {summary['seconds']} s on {_engines(summary)}: {counts}.")
-        new = sum(not finding["known"] for finding in summary["findings"])
-        found = f"{counted(new, 'finding')} not known, {len(summary['findings']) - new} known."
+        new, known = len(result.new_findings), sum(cause.known for cause in result.findings)
+        unconfirmed = len(result.findings) - new - known
+        found = (
+            f"{counted(new, 'finding')} not known, {f'{unconfirmed} unconfirmed, ' * bool(unconfirmed)}{known} known."
+        )
         self.say(
             f"{found} Triton {summary['triton']}, {summary['target']}, seed {summary['seed']}.",
             "bold red" if new else "bold",

@@ -40,12 +40,25 @@ def report_text(entry: Entry, repro: str, tests: Sequence[str] = ()) -> str:
     return printable("\n\n".join(filter(None, parts))) + "\n"
 
 
+def blame_of(entry: Entry, *, briefly: bool = False) -> str:
+    """A run may have had the time to name the passes, and none to prepare the script."""
+    if entry.reproduction:
+        return blame_text(entry.reproduction, briefly=briefly)
+    return _named(entry.finding) if entry.finding and entry.finding.passes else ""
+
+
+def _named(seen: Reproduction | Finding) -> str:
+    if seen.kind is Kind.CRASH:
+        return f"crashes in {seen.passes[0]}"
+    return f"right without {'any one of ' * (len(seen.passes) > 1)}{', '.join(seen.passes)}"
+
+
 def blame_text(seen: Reproduction, *, briefly: bool = False) -> str:
     """Which pass is at fault, or what is known in its place."""
-    if seen.kind is Kind.CRASH:
-        return f"crashes in {seen.passes[0]}" if seen.passes else f"crashes outside the passes, in {seen.stage}"
     if seen.passes:
-        return f"right without {'any one of ' * (len(seen.passes) > 1)}{', '.join(seen.passes)}"
+        return _named(seen)
+    if seen.kind is Kind.CRASH:
+        return f"crashes outside the passes, in {seen.stage}"
     if seen.kind is Kind.HANG and not seen.unsure:
         return "no pass is known to be at fault"
     said = "no pass cures it by being left out, so suspect the front end, an analysis or a lowering"
@@ -54,8 +67,9 @@ def blame_text(seen: Reproduction, *, briefly: bool = False) -> str:
 
 def _evidence(entry: Entry, finding: Finding) -> Iterator[str]:
     yield from _releases(entry)
-    if seen := entry.reproduction:
-        yield f"Pass: {escaped(blame_text(seen))}"
+    seen = entry.reproduction
+    if blame := blame_of(entry):
+        yield f"Pass: {escaped(blame)}"
     yield f"Shown by: {_seen_by(entry, finding)}"
     if seen and seen.interpreter:
         yield escaped(seen.interpreter)
@@ -110,7 +124,8 @@ def _fenced(text: str, language: str = "text") -> str:
 
 def _table(entry: Entry) -> str:
     labels = {(record.build, record.target): record.label for record in entry.verdicts}
-    rows = [["Triton", *entry.targets], ["---"] * (1 + len(entry.targets))]
+    targets = entry.targets
+    rows = [["Triton", *targets], ["---"] * (1 + len(targets))]
     for build in sorted({build for build, _ in labels}, key=Version):
-        rows.append([build, *(labels.get((build, target), "") for target in entry.targets)])
+        rows.append([build, *(labels.get((build, target), "") for target in targets)])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows) if labels else ""

@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 from layoutfuzz.campaign.tasks import Plan, Shrink
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Blocked, Padded
 from layoutfuzz.ops import Allocate, Pipeline
 from layoutfuzz.store import corpus
+from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.cause import causes_in
 from layoutfuzz.triage.causes import Causes
 from layoutfuzz.triage.failing import FailingCase
@@ -33,3 +36,11 @@ def test_an_error_in_the_shrinker_loses_no_failure(bench, monkeypatch):
     failing = FailingCase(MISALIGNED, bench.check(MISALIGNED).failure)
     shrunk = Shrink(Plan(bench.setup()), failing).perform()
     assert (shrunk.failing, shrunk.finished, "KeyError: 'broken'" in shrunk.trouble) == (failing, False, True)
+
+
+def test_blame_that_the_deadline_cut_short_is_no_evidence(bench, monkeypatch):
+    failing = FailingCase(MISALIGNED, bench.check(MISALIGNED).failure)
+    untried = replace(failing, blame=Blame(unsure=("cse",)))
+    monkeypatch.setattr("layoutfuzz.campaign.tasks.shrink_failing", lambda *_: (untried, True))
+    shrunk = Shrink(Plan(bench.setup()), failing, seconds=0).perform()
+    assert (shrunk.finished, [form.passes for form in shrunk.forms]) == (False, [None])

@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from layoutfuzz.cli.output import Reports
 from layoutfuzz.errors import ToolError
 from layoutfuzz.ops import Scan, Store
 from layoutfuzz.store import corpus
@@ -14,6 +15,7 @@ from tests.support.in_process import invoke
 
 RUN = ("run", "--target", "sm90", "--engine", "emulator", "--seed", "1", "--jobs", "1", "--language", "gluon")
 PADDING = ("--src", "BlockedLayout([2], [32], [1], [0])", "--shape", "64", "--dtype", "i32", "--engine", "emulator")
+SCAN = case(load("x0", (32,)), Scan(("x1",), ("x0",), 0), Store("x1"))
 
 
 @pytest.fixture
@@ -74,9 +76,8 @@ def test_a_new_assertion_in_a_known_case_fails_a_replay(command, faults, status,
 
 
 def test_an_entry_that_can_no_longer_be_checked_is_no_pass(command, tmp_path):
-    scan = case(load("x0", (32,)), Scan(("x1",), ("x0",), 0), Store("x1"))
     write_entry(tmp_path / "corpus", entry(record("3.9.0"), identifier="a"))
-    write_entry(tmp_path / "corpus", entry(record("3.9.0"), program=scan, identifier="b"))
+    write_entry(tmp_path / "corpus", entry(record("3.9.0"), program=SCAN, identifier="b"))
     command("unmodelled-scan", "replay", "corpus", "--jobs", "1").assert_one_line(
         3, "corpus/b can no longer be checked"
     )
@@ -92,6 +93,29 @@ def test_refusing_what_the_baseline_passes_is_a_new_failure(command, tmp_path):
 def test_an_operation_that_is_never_checked_makes_a_run_blind(command):
     done = command("unmodelled-scan", *RUN, "--cases", "12")
     done.assert_one_line(3, "every case with scan", "pmevent")
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("unmodelled-scan", "is unsupported here"),
+        pytest.param("refused-scan", "is rejected here", marks=(pytest.mark.slow, pytest.mark.sweep)),
+    ],
+)
+def test_one_case_that_only_the_release_can_check_is_no_pass(command, fault, said):
+    done = command(f"{fault} once", *RUN, "--ops", "scan", "--cases", "5")
+    done.assert_one_line(3, "a case that Triton 3.9.0 passes", said)
+    assert done.report["counts"]["passed"] == 4
+
+
+def test_a_killed_compiler_hides_no_other_entry_of_a_replay(command, tmp_path):
+    write_entry(tmp_path / "corpus", entry(program=SCAN, identifier="a"))
+    write_entry(tmp_path / "corpus", entry(record("3.9.0"), identifier="b", passes=("cse",)))
+    done = command("killed-scan reduction", "replay", "corpus", "--jobs", "1")
+    done.assert_one_line(1, "corpus/a could not be checked", "from outside")
+    assert done.outcomes == ["not-checked", "newly-failing"]
+    # The entry's pass is that of another bug.
+    assert [(each["passes"], "brand_new" in each["title"]) for each in done.findings] == [([], True)]
 
 
 def test_a_case_that_never_finishes_is_named(command, monkeypatch):
@@ -110,3 +134,10 @@ def test_a_compiler_that_is_killed_from_outside_is_no_finding(command):
 def test_a_page_that_cannot_be_written_costs_no_verdict(command):
     done = command("reduction", *RUN, "--ops", "reduce", "--cases", "1", "--ignore-known", "--html", "/dev/full")
     done.assert_one_line(1, "cannot write /dev/full")
+
+
+def test_a_page_that_cannot_be_drawn_costs_no_verdict(tmp_path, capsys):
+    reports = Reports()
+    reports.write(tmp_path / "page.html", lambda: {}["picture"])
+    assert reports.failed and not list(tmp_path.iterdir())
+    assert "page.html: KeyError('picture')" in capsys.readouterr().err

@@ -37,3 +37,7 @@ def test_a_run_line_has_the_options_of_its_pass():
     assert first_line("cse") == "// RUN: triton-opt %s --cse"
     assert first_line("lower{a=1  b=x}") == "// RUN: triton-opt %s --lower='a=1 b=x'"
     assert first_line("tt.func(cse)") == "// RUN: triton-opt %s --pass-pipeline='builtin.module(tt.func(cse))'"
+
+
+def test_a_report_names_the_pass_even_if_no_time_was_left_for_its_script():
+    assert "- Pass: right without cse" in report_text(entry(passes=("cse",)), "")

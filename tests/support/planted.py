@@ -22,6 +22,8 @@ def _plant():
         ptx, planted = real(self, source, metadata, *rest), os.environ.get("PLANTED", "").split()
         shuffles = "shfl.sync.bfly" in ptx
         ir = metadata.pop("ir")
+        if "once" in planted and "tt.scan" in ir:  # the other faults strike this worker's first scan, and no more
+            os.environ["PLANTED"] = ""
         if "padding" in planted and "padded_shared" in ir:  # each store to shared memory is one byte off
             ptx = re.sub(r"(st\\.shared\\S*(?:16|32|64)\\s+\\[ ?%r\\d+)[^\\]]*\\]", r"\\1+1]", ptx)
         if "killed-scan" in planted and "tt.scan" in ir:
