@@ -20,6 +20,7 @@ from layoutfuzz.errors import OUT_OF_BOUNDS
 
 _NEAR = 1 << 35  # bytes; from further away no 32-bit index leads into a buffer
 Reach = Mapping[Operation, Sequence[Bounds]]  # for an access whose address comes from arguments, their bounds
+Change = Callable[[Array, Suspect, Array], Array]  # from rows of bytes, their read, and their starts in its buffer
 _Part = tuple[Buffer, Array | slice, Array]  # the rows of an access that lie in one buffer, and their starts there
 
 
@@ -28,7 +29,7 @@ class Tampering:
     """Gives suspect reads other values."""
 
     suspects: Sequence[Suspect]
-    change: Callable[[Array], Array]  # of rows of bytes
+    change: Change
 
 
 class GlobalMemory:
@@ -97,9 +98,8 @@ class GlobalMemory:
         for suspect in tampering.suspects:
             if (suspect.read, suspect.address) == (self._ordering.operation, buffer.region.address):
                 among = suspect.among(threads + self._ordering.threads.first, starts, values.shape[1])
-                values = np.where(
-                    among, tampering.change(gather(buffer.data, starts[:, None], values.shape[1])), values
-                )
+                held = gather(buffer.data, starts[:, None], values.shape[1])
+                values = np.where(among, tampering.change(held, suspect, starts), values)
         return values
 
     def _locate(self, addresses: Array, size: int, alignment: int, threads: Array, writes: bool) -> list[_Part]:

@@ -13,7 +13,7 @@ from layoutfuzz.emulator.buffers import Buffers, Finder, Region, Suspect
 from layoutfuzz.emulator.code import Code, Operation
 from layoutfuzz.emulator.features import explained
 from layoutfuzz.emulator.garbage import Garbage
-from layoutfuzz.emulator.global_memory import Tampering
+from layoutfuzz.emulator.global_memory import Change, Tampering
 from layoutfuzz.emulator.grid import run_grid
 from layoutfuzz.emulator.llvm.decoder import decode_llvm
 from layoutfuzz.emulator.llvm.dispatch import dispatch_data
@@ -21,6 +21,7 @@ from layoutfuzz.emulator.machine import Device, Machine
 from layoutfuzz.emulator.origins import Bounds
 from layoutfuzz.emulator.ptx.decoder import decode_ptx
 from layoutfuzz.emulator.ptx.spaces import parameter_space
+from layoutfuzz.emulator.races import gather
 from layoutfuzz.emulator.threads import Threads
 from layoutfuzz.errors import KernelFault, Unsupported
 from layoutfuzz.targets import Target
@@ -139,14 +140,22 @@ _Rerun = Callable[[Garbage, Tampering | None], Device]
 def _harmful_read(first: Device, again: _Rerun) -> KernelFault | None:
     """The race of a suspect read whose value reaches an output."""
 
-    def changes_outputs(suspects: Sequence[Suspect], change: Callable[[Array], Array]) -> bool | None:
+    def changes_outputs(suspects: Sequence[Suspect], change: Change) -> bool | None:
         try:
             return bool(first.buffers.difference(again(Garbage(), Tampering(suspects, change)).buffers))
         except (KernelFault, Unsupported):
             return None
 
+    def other_way_round(rows: Array, suspect: Suspect, starts: Array) -> Array:
+        """As if the race had gone the other way, which shows where the kernel looks for that very value."""
+        (buffer,) = (each for each in first.buffers.all if each.region.address == suspect.address)
+        assert buffer.original is not None
+        before, after = (gather(each, starts[:, None], rows.shape[1]) for each in (buffer.original, buffer.data))
+        return np.where(rows == before, after, before)
+
     def matter(suspects: Sequence[Suspect]) -> bool:
-        if (wild := changes_outputs(suspects, _scrambled)) or changes_outputs(suspects, np.zeros_like):
+        wild = changes_outputs(suspects, _scrambled)
+        if wild or any(changes_outputs(suspects, change) for change in (_zeros, other_way_round)):
             return True
         # A wild index or count derails even a thread that would have discarded it.
         return wild is None and changes_outputs(suspects, _nudged) is not False
@@ -160,12 +169,16 @@ def _harmful_read(first: Device, again: _Rerun) -> KernelFault | None:
     return suspects[0].race
 
 
-def _scrambled(rows: Array) -> Array:
+def _zeros(rows: Array, *_: object) -> Array:
+    return np.zeros_like(rows)
+
+
+def _scrambled(rows: Array, *_: object) -> Array:
     """A small float becomes large and a large one small, so that the change shows in a sum as well as in a maximum."""
     return rows ^ np.uint8(0x45)
 
 
-def _nudged(rows: Array) -> Array:
+def _nudged(rows: Array, *_: object) -> Array:
     return np.asarray(rows ^ (np.arange(rows.shape[1]) == 0))
 
 

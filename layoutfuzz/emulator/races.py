@@ -74,9 +74,9 @@ class History:
 
     def read(self, ordering: Ordering, starts: Array, size: int, threads: Array, order: Order) -> Array:
         access = self.log.begin(ordering, Mode.POLL if order else Mode.READ, starts, size, threads)
+        self._record(ordering, access)
         if order:
             self._hand_over(ordering, access, order, np.zeros(len(threads), bool))
-        self._record(ordering, access)
         return gather(self.data, starts, size)
 
     def write(self, ordering: Ordering, starts: Array, size: int, threads: Array, values: Array, order: Order) -> None:
@@ -87,9 +87,9 @@ class History:
             copies &= self._agree(starts, size, values)
         lines[access.cells] = line
         scatter(self.data, starts, size, values)
+        self._record(ordering, access, ~copies if copies.any() else None)
         if order:
             self._hand_over(ordering, access, order, np.ones(len(threads), bool))
-        self._record(ordering, access, ~copies if copies.any() else None)
         if not order and gather(self.data, starts, size).tobytes() != values.tobytes():
             self._clash(ordering, access, ~self._agree(starts, size, values))
 
@@ -104,11 +104,12 @@ class History:
     ) -> Array:
         access = self.log.begin(ordering, Mode.ATOMIC, starts, dtype.itemsize, threads)
         old, changes = apply_atomically(self.data, starts, dtype, update)
-        self._hand_over(ordering, access, order, changes)
         self._record(ordering, access)
+        self._hand_over(ordering, access, order, changes)
         return old
 
     def _hand_over(self, ordering: Ordering, access: Access, order: Order, changes: Array) -> None:
+        """After the access is checked: what it acquires orders what follows, but it could itself have come sooner."""
         words = access.cells.reshape(len(access.makers), -1)
         ordering.hand_over(access.makers, words, self.log.marks("release"), order, changes)
 

@@ -100,6 +100,29 @@ def test_only_the_last_program_to_count_may_read_what_all_have_written(run):
 
 
 @triton.jit
+def clear_and_count(total):
+    if tl.program_id(0) == 0:
+        tl.store(total, 0)
+    tl.atomic_add(total, 1)
+
+
+def test_an_atomic_is_not_ordered_by_what_it_acquires_itself(run):
+    run(clear_and_count, 1, ints(1))
+    assert fault_of(run, clear_and_count, 4, ints(1)).symptom == BETWEEN_PROGRAMS
+
+
+@triton.jit
+def peek(flag, out):
+    is_set = tl.load(flag, tl.program_id(0) == 0, 0) == 1
+    tl.store(out + tl.program_id(0), is_set)
+    tl.store(flag, 1, tl.program_id(0) == 1)
+
+
+def test_a_racing_read_matters_even_if_only_the_other_sides_value_would_show(run):
+    assert fault_of(run, peek, 2, ints(1), ints(2)).symptom == BETWEEN_PROGRAMS
+
+
+@triton.jit
 def move(x, out, source_step, target_step, N: tl.constexpr):
     at = tl.arange(0, N)
     tl.store(out + tl.program_id(0) * target_step + at, tl.load(x + tl.program_id(0) * source_step + at) + 1)
