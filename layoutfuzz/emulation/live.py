@@ -4,7 +4,7 @@ import gc
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -45,16 +45,22 @@ class LiveMemory:
         return [*_tensors(objects), *_arrays(objects)]
 
 
-def _tensors(objects: list[object]) -> Iterator[Span]:
+def _tensors(objects: list[object]) -> list[Span]:
     if not (torch := sys.modules.get("torch")):
-        return
-    for each in objects:
-        if type(each) in (torch.Tensor, torch.nn.Parameter):
-            tensor: torch.Tensor = each  # type: ignore[name-defined]
-            if tensor.is_cpu and tensor.layout is torch.strided:
-                storage = tensor.untyped_storage()
-                name = f"a tensor of {tensor.dtype} with shape {list(tensor.shape)}"
-                yield Span(storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True, name, tensor.dtype)
+        return []
+
+    def has_memory(tensor: Any) -> bool:
+        """A subclass with a dispatch of its own, such as the compiler's fake tensors, only stands for others."""
+        is_plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__ and not tensor.is_nested
+        is_dense = is_plain and torch._C._has_storage(tensor) and not torch._is_functional_tensor(tensor)
+        return bool(is_dense and tensor.is_cpu and tensor.data_ptr())
+
+    def span(tensor: Any) -> Span:
+        storage, name = tensor.untyped_storage(), f"a tensor of {tensor.dtype} with shape {list(tensor.shape)}"
+        return Span(storage.data_ptr(), storage.data_ptr() + storage.nbytes(), True, name, tensor.dtype)
+
+    with torch._C.DisableTorchFunction():  # a subclass may refuse to answer
+        return [span(each) for each in objects if issubclass(type(each), torch.Tensor) and has_memory(each)]
 
 
 def _arrays(objects: list[object]) -> Iterator[Span]:

@@ -49,6 +49,41 @@ def test_every_transfer_copies(gpu):
     assert x.to(torch.float32) is x
 
 
+def test_a_tensor_that_is_on_the_gpu_already_stays_itself(gpu):
+    made, moved = torch.zeros(4, device="cuda", requires_grad=True), torch.nn.Linear(1, 1).cuda().weight
+    for x in (made, moved, made[1:], made + 1, torch.empty_like(made), torch.zeros(1, device=made.device)):
+        assert x.cuda() is x.to("cuda") is x.to(made.device) is torch.as_tensor(x, device="cuda") is x
+        assert x.cpu().data_ptr() != x.data_ptr() != x.to("cuda", copy=True).data_ptr()
+    host = made.cpu()
+    for x in (host, host + 1, torch.zeros(1, device=host.device)):
+        assert x.cuda().data_ptr() != x.data_ptr()
+
+
+def test_other_ways_to_ask_for_the_gpu(gpu):
+    assert torch.accelerator.is_available() and torch.accelerator.current_accelerator().type == "cuda"
+    assert torch.zeros(1, device="cuda").get_device() == torch.cuda.current_device()
+    torch.cuda.manual_seed(5)
+    assert torch.cuda.initial_seed() == 5
+    with pytest.raises(layoutfuzz.Unsupported, match="CUDA graphs"):
+        torch.cuda.CUDAGraph()
+
+
+@triton.jit
+def increment_through(table):
+    increment(tl.load(table).to(tl.pointer_type(tl.float32)))
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
+def test_a_table_may_point_to_a_subclass_of_tensor_whatever_else_is_alive(gpu):
+    class Weight(torch.nn.Parameter):
+        pass
+
+    _others = torch.nn.LazyLinear(1), torch.nested.nested_tensor([torch.ones(1)]), torch.ones(1).to_sparse()
+    weight = Weight(torch.zeros(1, device="cuda"))
+    increment_through[(1,)](torch.tensor([weight.data_ptr()], device="cuda"))
+    assert weight.item() == 1
+
+
 @pytest.mark.parametrize(("target", "is_amd"), [("sm90", False), ("gfx942", True)])
 def test_the_version_names_the_vendor(target, is_amd):
     with layoutfuzz.emulated(target):

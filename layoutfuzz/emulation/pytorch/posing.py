@@ -13,7 +13,7 @@ import torch.utils._device
 
 from layoutfuzz.compiler.redirection import MULTIPROCESSORS, REGISTERS, THREADS, Event, capability
 from layoutfuzz.compiler.tuning import Tuning
-from layoutfuzz.emulation.pytorch.tensors import OnTheCpu, is_gpu, on_cpu
+from layoutfuzz.emulation.pytorch.tensors import GPU, OnTheCpu, is_asked_by_a_library, is_gpu, on_cpu
 from layoutfuzz.errors import Unsupported
 from layoutfuzz.targets import MAX_THREADS, Target
 
@@ -21,7 +21,7 @@ MEMORY = 16 << 30  # what the GPU is said to have
 CUDA_VERSION, HIP_VERSION = "12.8", "7.0.0"
 _WITHOUT_EFFECT = (
     *("init", "set_device", "set_stream", "synchronize", "empty_cache", "ipc_collect", "reset_peak_memory_stats"),
-    *("reset_max_memory_allocated", "manual_seed", "manual_seed_all", "set_rng_state", "set_rng_state_all"),
+    *("reset_max_memory_allocated", "seed", "seed_all", "set_rng_state", "set_rng_state_all"),
 )
 _Change = tuple[object, str, object]
 
@@ -78,7 +78,8 @@ def posing_as(target: Target, tuning: Tuning) -> Iterator[None]:
             *_autocast(),
             *_other_ways_to_name_a_device(),
             (torch.Tensor, "record_stream", _giving(None)),
-            (torch.accelerator, "synchronize", _giving(None)),
+            *_accelerator(),
+            (torch.cuda.CUDAGraph, "__new__", _no_graphs),
             *((torch.cuda.nvtx, name, _giving(0)) for name in ("range_push", "range_pop", "mark")),
             (torch.version, "cuda", None if target.is_amd else CUDA_VERSION),
             (torch.version, "hip", HIP_VERSION if target.is_amd else None),
@@ -127,7 +128,30 @@ def _cuda_module(target: Target) -> dict[str, Any]:
         **dict.fromkeys(_WITHOUT_EFFECT),
     }
     classes = {"Stream": Stream, "Event": Event, "device": _Context, "device_of": _Context, "stream": _Context}
-    return {name: _giving(answer) for name, answer in answers.items()} | classes | {"graph": _no_graphs}
+    others = {"graph": _no_graphs, "initial_seed": torch.initial_seed, "manual_seed": _seed, "manual_seed_all": _seed}
+    return {name: _giving(answer) for name, answer in answers.items()} | classes | others
+
+
+def _seed(seed: int) -> None:
+    torch.default_generator.manual_seed(int(seed))
+
+
+def _accelerator() -> Iterator[_Change]:
+    """torch itself is told the truth, or it would go on to the real device."""
+
+    def for_the_user(real: Callable[..., Any], answer: object) -> Callable[..., Any]:
+        return lambda *arguments, **keywords: real(*arguments, **keywords) if is_asked_by_a_library() else answer
+
+    answers = {
+        "is_available": True,
+        "current_accelerator": torch.device(GPU.type),
+        "device_count": 1,
+        "current_device_index": GPU.index,
+        "current_stream": Stream(),
+    }
+    for name, answer in answers.items():
+        yield torch.accelerator, name, for_the_user(getattr(torch.accelerator, name), answer)
+    yield torch.accelerator, "synchronize", _giving(None)
 
 
 def _giving(answer: object) -> Any:

@@ -8,6 +8,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 GPU = torch.device("cuda", 0)
+_PERHAPS_GPU = torch.device("cuda", 0)  # the device of a tensor that a real run may have on the CPU
 _Tensor = torch.Tensor
 _UNWRITTEN = (torch.empty, torch.empty_like, torch.empty_strided, _Tensor.new_empty, _Tensor.new_empty_strided)
 _KNOWING = ("torch", "triton", "layoutfuzz")  # the packages that need a tensor's true device
@@ -17,8 +18,12 @@ def is_gpu(device: object) -> bool:
     return isinstance(device, str | torch.device) and str(device).partition(":")[0] == "cuda"
 
 
+def _means_gpu(device: object) -> bool:
+    return is_gpu(device) or type(device) is int
+
+
 def on_cpu(device: Any) -> Any:
-    return "cpu" if is_gpu(device) or type(device) is int else device
+    return "cpu" if _means_gpu(device) else device
 
 
 def _is_device(argument: object) -> bool:
@@ -36,35 +41,63 @@ class OnTheCpu(TorchFunctionMode):  # type: ignore[misc]
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
         kwargs = dict(kwargs or {})
-        # A transfer copies. Otherwise a kernel would change the very tensor that its result is compared with.
-        if function in (_Tensor.cuda, _Tensor.cpu, _Tensor.pin_memory):
-            return args[0].clone()
-        if function == _Tensor.is_cuda.__get__:
-            return args[0].is_cpu or function(*args)
-        if function is _Tensor.is_pinned:
-            return True
-        if function is _Tensor.to and (_is_device(kwargs.get("device")) or (len(args) > 1 and _is_device(args[1]))):
-            args, kwargs["copy"] = [on_cpu(each) for each in args], True
-        elif function in (torch.as_tensor, torch.asarray) and is_gpu(kwargs.get("device")):
-            return function(*args, **kwargs | {"device": "cpu"}).clone()
-        elif function is torch._C._nn._parse_to:  # behind `Module.to`
-            args = [on_cpu(each) for each in args]
-        if "device" in kwargs:
-            kwargs["device"] = on_cpu(kwargs["device"])
-        if "pin_memory" in kwargs:
-            kwargs["pin_memory"] = False
-        result = function(*args, **kwargs)
         if torch.compiler.is_compiling():
-            return result
+            return _call_on_cpu(function, args, kwargs, copies=True)
+        was_there, device = bool(args) and _is_surely_on_gpu(args[0]), _device_asked_for(function, args, kwargs)
+        is_there = was_there if device is None else _means_gpu(device) and device is not _PERHAPS_GPU
+        result = _call_on_cpu(function, args, kwargs, copies=not (was_there and is_there))
+        if is_there and _has_memory(result):
+            result.untyped_storage().is_on_gpu = True
         if function in _UNWRITTEN:
             _mark(result)
-        elif function == _Tensor.device.__get__ and result.type == "cpu" and not _is_asked_by(_KNOWING):
-            return GPU
+        elif function == _Tensor.device.__get__ and result.type == "cpu" and not is_asked_by_a_library():
+            return GPU if was_there else _PERHAPS_GPU
+        elif function is _Tensor.get_device and not is_asked_by_a_library():
+            return GPU.index
         return result
 
 
-def _is_asked_by(packages: tuple[str, ...]) -> bool:
-    return str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0] in packages
+def _device_asked_for(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    if function in (_Tensor.cuda, _Tensor.cpu, _Tensor.pin_memory):
+        return GPU if function is _Tensor.cuda else "cpu"
+    return args[1] if function is _Tensor.to and len(args) > 1 and _is_device(args[1]) else kwargs.get("device")
+
+
+def _call_on_cpu(function: Callable[..., Any], args: Sequence[Any], kwargs: dict[str, Any], *, copies: bool) -> Any:
+    """A transfer `copies`. Otherwise a kernel would change the very tensor that its result is compared with."""
+    if function in (_Tensor.cuda, _Tensor.cpu, _Tensor.pin_memory):
+        return args[0].clone() if copies else args[0]
+    if function == _Tensor.is_cuda.__get__:
+        return args[0].is_cpu or function(*args)
+    if function is _Tensor.is_pinned:
+        return True
+    if function is _Tensor.to and _device_asked_for(function, args, kwargs) is not None:
+        args = [on_cpu(each) for each in args]
+        if copies:
+            kwargs["copy"] = True
+    elif function in (torch.as_tensor, torch.asarray) and is_gpu(kwargs.get("device")) and copies:
+        return function(*args, **kwargs | {"device": "cpu"}).clone()
+    elif function is torch._C._nn._parse_to:  # behind `Module.to`
+        args = [on_cpu(each) for each in args]
+    if "device" in kwargs:
+        kwargs["device"] = on_cpu(kwargs["device"])
+    if "pin_memory" in kwargs:
+        kwargs["pin_memory"] = False
+    return function(*args, **kwargs)
+
+
+def _has_memory(value: Any) -> bool:
+    return type(value) in (_Tensor, torch.nn.Parameter) and torch._C._has_storage(value)
+
+
+def _is_surely_on_gpu(value: Any) -> bool:
+    """It was made there, moved there, or computed from one that was. Views and parameters share the storage."""
+    return _has_memory(value) and hasattr(value.untyped_storage(), "is_on_gpu")
+
+
+def is_asked_by_a_library() -> bool:
+    """Whether the caller's own caller needs the truth about devices."""
+    return str(sys._getframe(2).f_globals.get("__name__")).partition(".")[0] in _KNOWING
 
 
 def _mark(tensor: Any) -> None:
