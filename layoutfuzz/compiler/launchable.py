@@ -24,6 +24,7 @@ from layoutfuzz.errors import BadInput
 from layoutfuzz.targets import MAX_THREADS, Target
 
 TENSOR_MEMORY_COLUMNS = 512
+_AMD_KERNEL = r"define [^@]*amdgpu_kernel void @(\w+)"  # AMD's backend notes the name only when it makes assembly
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,7 +160,7 @@ class _UnassembledKernel(CompiledKernel):  # type: ignore[misc]
 
     def __init__(self, variant: Variant, metadata: dict[str, Any], asm: _Listings, device: Device) -> None:
         self.variant, self.src, self.asm, self._device = variant, variant.source, asm, device
-        self.name = metadata.get("name", self.src.name)
+        self.name = metadata.get("name") or re.findall(_AMD_KERNEL, asm["llir"])[0]
         self.hash = sha256(asm["llir"].encode()).hexdigest()
         self.metadata = _record(tuple(sorted({*metadata, "name"})))(**metadata | {"name": self.name, "hash": self.hash})
         self._backend = make_backend(self.metadata.target)

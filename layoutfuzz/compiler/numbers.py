@@ -24,5 +24,11 @@ def numpy_type(name: str) -> np.dtype[Any] | None:
     return np.dtype(_TYPES[name]) if name in _TYPES else None
 
 
+def least_kept(dtype: np.dtype[Any]) -> float:
+    """The smallest float that is sure not to become zero. Some instructions flush the subnormals of fp32 and bf16."""
+    facts = ml_dtypes.finfo(dtype)
+    return float(facts.smallest_normal if dtype in (np.float32, ml_dtypes.bfloat16) else facts.smallest_subnormal)
+
+
 def is_floating(dtype: np.dtype[Any]) -> bool:
     return "float" in dtype.name

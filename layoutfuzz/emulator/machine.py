@@ -37,7 +37,7 @@ class Device:
     buffers: Buffers
     garbage: Garbage
     reach: Reach
-    exact: bool = True  # whether the kernel's arithmetic is known not to round
+    exact: bool = True  # whether the kernel's arithmetic is known to be defined, and not to round
     tampering: Tampering | None = None
     handovers: Handovers = field(default_factory=Handovers)
     trace: dict[Operation, int] = field(default_factory=dict)  # a digest of each one's addresses and decisions

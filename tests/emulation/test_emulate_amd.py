@@ -35,6 +35,25 @@ def test_a_mask_that_lets_too_much_through_is_a_fault():
         launch("gfx942", np.zeros((21, 32), np.float32), np.zeros(24, np.float32), 22)
 
 
+@triton.jit(repr=lambda _: "chosen_name")
+def undefined(x, out, distance):
+    tl.store(out, tl.load(x).to(tl.int32))
+    tl.store(out + 1, tl.load(x + 1).to(tl.int8))
+    tl.store(out + 2, 5 << distance)
+    tl.store(out + 3, 5 // (distance - 33))
+
+
+def test_what_triton_leaves_undefined_may_be_stored():
+    layoutfuzz.emulate(undefined, np.float32([1e30, 200]), out := np.zeros(4, np.int32), 33, target="gfx942")
+    assert out[:3].tolist() == [2**31 - 1, -56, 10]
+
+
+def test_a_kernel_has_the_name_that_its_repr_gives():
+    with layoutfuzz.emulated("gfx942"):
+        kernel = undefined[(1,)](np.zeros(2, np.float32), np.zeros(4, np.int32), 2)
+    assert kernel.name == kernel.metadata.name == "chosen_name"
+
+
 @triton.jit
 def product(a, b, c, M: tl.constexpr, N: tl.constexpr, K: tl.constexpr, TYPE: tl.constexpr, PRECISION: tl.constexpr):
     m, n, k = tl.arange(0, M)[:, None], tl.arange(0, N), tl.arange(0, K)

@@ -5,7 +5,7 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from layoutfuzz.compiler.numbers import is_floating
+from layoutfuzz.compiler.numbers import is_floating, least_kept
 from layoutfuzz.elements import Array, as_bits
 
 WIDE_ULPS = 4  # of fp32 and fp64, whose division and maths library are that far off at most; narrower types get 1
@@ -39,10 +39,8 @@ class Freedom:
         nearest = exact.astype(dtype)
         if self.is_plain:
             return nearest
-        facts = ml_dtypes.finfo(dtype)
-        # fp32 may be flushed to zero, and a subnormal has fewer bits than the type's own precision.
-        least = float(facts.smallest_normal if dtype.itemsize == 4 else facts.smallest_subnormal)
-        moved = np.abs(exact + self.error(exact, dtype) + self.noise(least * (exact != 0)))
+        # A subnormal has fewer bits than the type's own precision, and may be flushed to zero.
+        moved = np.abs(exact + self.error(exact, dtype) + self.noise(least_kept(dtype) * (exact != 0)))
         is_open = (nearest.astype(np.float64) != exact) | (approximate or dtype.itemsize == 8)
         return self.with_any_nan(np.where(is_open, np.copysign(moved, exact).astype(dtype), nearest))
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import ml_dtypes
 import numpy as np
 
-from layoutfuzz.compiler.numbers import is_floating
+from layoutfuzz.compiler.numbers import is_floating, least_kept
 from layoutfuzz.elements import Array, as_bits
 from layoutfuzz.emulation.against.recording import Memory, Tensor
 
@@ -115,5 +115,4 @@ def _allowed(expected: Array, spread: Array) -> Array:
     facts = ml_dtypes.finfo(expected.dtype)
     with np.errstate(all="ignore"):
         size = np.nan_to_num(np.abs(expected.astype(np.float64)), posinf=0)
-        least = float(facts.smallest_normal if expected.itemsize == 4 else facts.smallest_subnormal)
-        return np.asarray(SPREADS * spread + np.maximum(size * float(facts.eps), least))
+        return np.asarray(SPREADS * spread + np.maximum(size * float(facts.eps), least_kept(expected.dtype)))

@@ -19,6 +19,7 @@ from layoutfuzz.emulator.llvm.values import (
     computed,
     constant,
     frozen,
+    left_open,
     moved,
     side_by_side,
     signed,
@@ -115,8 +116,13 @@ def rounded(exact: Array, kind: Type) -> Array:
     return as_bits(rounded_once(exact, kind.dtype) if kind.name == "bfloat" else exact.astype(kind.dtype))
 
 
+def without_denormals(values: Array) -> Array:
+    """Those of f32, or of bf16, which has the same range."""
+    return np.where(np.abs(values) < _LEAST_F32, np.copysign(0, values), values)
+
+
 def _flushed(values: Array, kind: Type) -> Array:
-    return np.where(np.abs(values) < _LEAST_F32, np.copysign(0, values), values) if kind.bits == 32 else values
+    return without_denormals(values) if kind.bits == 32 else values
 
 
 def _operands(this: Statement, *values: Value) -> list[Array]:
@@ -269,17 +275,28 @@ def from_integer(this: Statement, machine: Machine, value: Value) -> Value:
     return spoiled(result, signed(value.bits, this.source) < 0, this.type) if this.flags else result
 
 
-@instruction("fptosi", "fptoui", "llvm.fptosi.sat", "llvm.fptoui.sat", form="F -> I")
-def to_integer(this: Statement, value: Value) -> Value:
-    """Beyond the type's range it is poison; with `sat` it is the nearest end, and a NaN is 0."""
-    kind, whole = this.type, np.trunc(numbers(value.bits, this.source))
-    low = -(1 << kind.bits - 1) if "fptosi" in this.name else 0
-    fits = (whole >= float(low)) & (whole < float(low + kind.mask + 1))
-    bits = whole.astype(np.int64 if low else np.uint64).view(np.uint64)
-    if not this.name.endswith(".sat"):
-        return spoiled(computed(bits, kind, value), ~fits, kind)
-    end = np.where(whole < 0, np.uint64(low & kind.mask), (whole > 0) * np.uint64(low + kind.mask))
-    return computed(np.where(fits, bits, end), kind, value)
+def _saturated(this: Statement, value: Value, width: int) -> tuple[Array, Array]:
+    """The integer of this width, and whether it fits. If not, it is the nearest end, and a NaN is 0."""
+    whole, mask = np.trunc(numbers(value.bits, this.source)), (1 << width) - 1
+    low = -(1 << width - 1) if "fptosi" in this.name else 0
+    fits = (whole >= float(low)) & (whole < float(low + mask + 1))
+    end = np.where(whole < 0, np.uint64(low & mask), (whole > 0) * np.uint64(low + mask))
+    return np.where(fits, whole.astype(np.int64 if low else np.uint64).view(np.uint64), end), fits
+
+
+@instruction("llvm.fptosi.sat", "llvm.fptoui.sat", form="F -> I")
+def to_nearest_integer(this: Statement, value: Value) -> Value:
+    return computed(_saturated(this, value, this.type.bits)[0], this.type, value)
+
+
+@effect("fptosi", "fptoui", form="F -> I")
+def to_integer(this: Statement, machine: Machine, value: Value) -> Value:
+    """Beyond the type's range the result is open. Hardware saturates to a whole register."""
+    kind = this.type
+    bits, fits = _saturated(this, value, kind.bits)
+    if kind.bits < 32 and not fits.all():
+        bits, _ = _saturated(this, value, 32)
+    return left_open(machine, computed(bits, kind, value), ~fits, kind)
 
 
 @instruction(*(f"llvm.vector.reduce.{name}" for name in _REDUCTIONS), form="F -> F")

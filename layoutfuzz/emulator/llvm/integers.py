@@ -6,9 +6,20 @@ from collections.abc import Callable
 import numpy as np
 
 from layoutfuzz.elements import Array
-from layoutfuzz.emulator.llvm.table import Statement, immediate, instruction
+from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.types import Type, integer
-from layoutfuzz.emulator.llvm.values import Value, any_undefined, computed, masked, moved, side_by_side, signed, spoiled
+from layoutfuzz.emulator.llvm.values import (
+    Value,
+    any_undefined,
+    computed,
+    left_open,
+    masked,
+    moved,
+    side_by_side,
+    signed,
+    spoiled,
+)
+from layoutfuzz.emulator.machine import Machine
 
 I1 = integer(1)
 _ARITHMETIC = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
@@ -67,14 +78,14 @@ def saturate_signed(this: Statement, first: Value, second: Value) -> Value:
     return computed(np.where(overflows, end, _ARITHMETIC[name](first.bits, second.bits)), kind, first, second)
 
 
-@instruction("udiv", "sdiv", "urem", "srem", form="I I", flags="exact")
-def divide(this: Statement, first: Value, second: Value) -> Value:
+@effect("udiv", "sdiv", "urem", "srem", form="I I", flags="exact")
+def divide(this: Statement, machine: Machine, first: Value, second: Value) -> Value:
     """The quotient rounds towards zero."""
     kind = this.type
     dividend, divisor = _as(this.name[0], first.bits, kind), _as(this.name[0], second.bits, kind)
     remainder = np.fmod(dividend, divisor)
     result = computed(remainder if "rem" in this.name else (dividend - remainder) // divisor, kind, first, second)
-    return spoiled(result, (divisor == 0) | ((remainder != 0) & ("exact" in this.flags)), kind)
+    return spoiled(left_open(machine, result, divisor == 0, kind), (remainder != 0) & ("exact" in this.flags), kind)
 
 
 @instruction("and", form="I I")
@@ -111,15 +122,19 @@ _SHIFTS: dict[str, Callable[[Array, Array, Type], Array]] = {
 _UNDOING = {"nuw": "lshr", "nsw": "ashr", "exact": "shl"}  # each flag promises that this shift gives the value back
 
 
-@instruction("shl", form="I I", flags="nuw nsw")
-@instruction("lshr", "ashr", form="I I", flags="exact")
-def shift(this: Statement, value: Value, distance: Value) -> Value:
-    kind, by = this.type, distance.bits
+@effect("shl", form="I I", flags="nuw nsw")
+@effect("lshr", "ashr", form="I I", flags="exact")
+def shift(this: Statement, machine: Machine, value: Value, distance: Value) -> Value:
+    """By the whole width or more the result is open. Hardware heeds only the distance's low bits."""
+    kind = this.type
+    by = distance.bits % kind.bits
     result = moved(lambda bits: _SHIFTS[this.name](bits, by, kind), value)
-    wrong = by >= kind.bits if distance.undefined is None else (by >= kind.bits) | (distance.undefined != 0)
+    shifted, is_open = result.bits, by != distance.bits
     for flag in this.flags:
-        wrong = wrong | (_SHIFTS[_UNDOING[flag]](result.bits, by, kind) != value.bits)
-    return spoiled(result, wrong, kind)
+        result = spoiled(result, (_SHIFTS[_UNDOING[flag]](shifted, by, kind) != value.bits) & ~is_open, kind)
+    if distance.undefined is not None:
+        result = spoiled(result, distance.undefined != 0, kind)
+    return left_open(machine, result, is_open, kind)
 
 
 @instruction("llvm.fshl", "llvm.fshr", form="I I I")

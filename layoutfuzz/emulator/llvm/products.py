@@ -12,7 +12,7 @@ import ml_dtypes
 import numpy as np
 
 from layoutfuzz.elements import Array, as_bits
-from layoutfuzz.emulator.llvm.floats import numbers, rounded
+from layoutfuzz.emulator.llvm.floats import numbers, rounded, without_denormals
 from layoutfuzz.emulator.llvm.lanes import require_whole_waves
 from layoutfuzz.emulator.llvm.small_floats import power_of_two, small_dtype
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
@@ -249,6 +249,17 @@ def dot_of_two(this: Statement, left: Value, right: Value, start: Value, clamp: 
     exact = products[:, :1] + products[:, 1:] + numbers(start.bits, this.type)
     result = computed(rounded(exact, this.type), this.type, start)
     return spoiled(result, any_undefined(left) | any_undefined(right), this.type)
+
+
+@instruction("llvm.amdgcn.fdot2.bf16.bf16", form="v2bf16 v2bf16 bf16 -> bf16")
+def narrow_dot_of_two(this: Statement, left: Value, right: Value, start: Value) -> Value:
+    """AMD's manuals have it flush denormals and round to nearest even. A gfx12 GPU cuts off the low half of an f32."""
+    first, second, total = (without_denormals(numbers(each.bits, this.type)) for each in (left, right, start))
+    products = first * second
+    exact = without_denormals(products[:, :1] + products[:, 1:] + total)
+    is_gfx11 = this.environment.target.matrix_version == 1
+    bits = rounded(exact, this.type) if is_gfx11 else as_bits(exact.astype(np.float32)) >> 16
+    return spoiled(computed(bits, this.type, start), any_undefined(left) | any_undefined(right), this.type)
 
 
 @instruction("llvm.amdgcn.sdot4", "llvm.amdgcn.udot4", form="i32 i32 i32 i1")

@@ -65,6 +65,11 @@ def spoiled(result: Value, where: Array, kind: Type) -> Value:
     return masked(result.bits, result.unsure() | where * np.uint64(kind.mask))
 
 
+def left_open(machine: Machine, result: Value, where: Array, kind: Type) -> Value:
+    """Triton leaves the elements `where` undefined. A user's kernel may store those, but a generated one has none."""
+    return spoiled(result, where, kind) if machine.device.exact else result
+
+
 def frozen(machine: Machine, value: Value, bits: Array) -> Value:
     """These undefined bits become arbitrary ones, which a second run with other garbage tells from meaningful ones."""
     if not bits.any():

@@ -5,7 +5,17 @@ import numpy as np
 from layoutfuzz.elements import Array
 from layoutfuzz.emulator.llvm.table import Statement, effect, immediate, instruction
 from layoutfuzz.emulator.llvm.types import Type
-from layoutfuzz.emulator.llvm.values import Value, chosen, frozen, moved, recast, rows, side_by_side, spoiled
+from layoutfuzz.emulator.llvm.values import (
+    Value,
+    any_undefined,
+    chosen,
+    frozen,
+    moved,
+    recast,
+    rows,
+    side_by_side,
+    spoiled,
+)
 from layoutfuzz.emulator.machine import Machine
 
 _BYTE_PLACES = np.arange(0, 32, 8, dtype=np.uint64)
@@ -40,6 +50,15 @@ def extract(this: Statement, vector: Value, index: Value) -> Value:
         return moved(lambda bits: bits[:, place : place + 1], vector)
     places = (index.bits % kind.count).astype(np.intp)
     return spoiled(moved(lambda bits: np.take_along_axis(bits, places, 1), vector), _beyond(index, kind), kind)
+
+
+@instruction("llvm.experimental.vector.extract.last.active", form="I|F|P I T -> T")
+def extract_last_active(this: Statement, vector: Value, mask: Value, default: Value) -> Value:
+    """The last element that the mask has, or `default` if it has none."""
+    places = (mask.bits * np.arange(1, this.source.count + 1, dtype=np.uint64)).max(axis=1, keepdims=True)
+    choices = moved(side_by_side, default, vector)
+    result = moved(lambda bits: np.take_along_axis(bits, places.astype(np.intp), 1), choices)
+    return spoiled(result, any_undefined(mask), this.type)
 
 
 @instruction("insertelement", form="I|F|P T I")

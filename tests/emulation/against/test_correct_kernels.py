@@ -120,8 +120,6 @@ def verdicts(tally):
 @pytest.mark.filterwarnings("ignore:Logical operators")
 @pytest.mark.slow
 def test_it_is_the_same(against, kernel, target):
-    if (kernel, target) == (undefined_values, "gfx942"):
-        pytest.skip("there the value is poison, which the emulator itself reports")
     x, y = np.random.default_rng(0).normal(size=64 * 64).astype(np.float32), np.zeros(64 * 64, np.float32)
     with against(target) as tally:
         kernel[(1,)](x, y, 7)

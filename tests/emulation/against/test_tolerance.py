@@ -1,9 +1,11 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
 from layoutfuzz.compiler.interpreter.footprint import Footprint
+from layoutfuzz.compiler.numbers import numpy_type
 from layoutfuzz.emulation.against.recording import Tensor
-from layoutfuzz.emulation.against.tolerance import SAMPLES, Tolerance
+from layoutfuzz.emulation.against.tolerance import SAMPLES, Tolerance, is_close
 
 
 def difference(got, expected, samples=(), element="fp32"):
@@ -28,6 +30,13 @@ def test_a_float_gets_its_last_bit_and_four_times_its_own_spread():
 def test_a_nan_or_an_infinity_is_near_nothing(got, expected):
     assert difference([got, 0, 0, 0], [expected, 0, 0, 0], [[expected, 1, 1, 1]])
     assert not difference([got, 0, 0, 0], [expected, 0, 0, 0], [[got, 0, 0, 0]])
+
+
+@pytest.mark.parametrize(("element", "flushes"), [("fp32", True), ("bf16", True), ("fp16", False), ("fp64", False)])
+def test_only_fp32_and_bf16_may_lose_their_subnormals(element, flushes):
+    dtype = numpy_type(element)
+    tiny = np.array([ml_dtypes.finfo(dtype).smallest_normal / 2], dtype).view(np.uint8)
+    assert is_close([Tensor("x", element, 64, len(tiny))], {64: np.zeros_like(tiny)}, {64: tiny}) == flushes
 
 
 def test_samples_are_drawn_only_for_the_elements_that_still_need_them():

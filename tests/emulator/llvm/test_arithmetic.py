@@ -7,11 +7,17 @@ from layoutfuzz.errors import KernelFault, Unsupported
 from tests.support.llvm import run
 
 _DTYPES = {"i8": np.int8, "i16": np.int16, "i32": np.int32, "i64": np.int64, "half": np.float16, "float": np.float32}
+LAST_ACTIVE = "call i32 @llvm.experimental.vector.extract.last.active.v3i32(<3 x i32> <i32 5, i32 6, i32 poison>"
 
 
-def value(lines, kind):
+def bf16_dot(a, b, c, d, start):
+    factors = f"<2 x bfloat> <bfloat {a}, bfloat {c}>, <2 x bfloat> <bfloat {b}, bfloat {d}>"
+    return f"%d = call bfloat @llvm.amdgcn.fdot2.bf16.bf16({factors}, bfloat {start}); fpext bfloat %d to float"
+
+
+def value(lines, kind, **options):
     *before, last = lines.split("; ")
-    return run("\n".join([*before, f"%r = {last}"]), kind=kind, dtype=_DTYPES[kind])[0]
+    return run("\n".join([*before, f"%r = {last}"]), kind=kind, dtype=_DTYPES[kind], **options)[0]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +109,11 @@ def value(lines, kind):
             "float",
             14,
         ),
+        (bf16_dot("3.0", "5.0", "2.0", "-1.0", "0.5"), "float", 13.5),
+        (bf16_dot("0xR0040", "0xR7E80", "0.0", "0.0", "0.0"), "float", 0),  # a denormal factor
+        (bf16_dot("0xR0080", "0.5", "0.0", "0.0", "0.0"), "float", 0),  # a denormal product
+        (f"{LAST_ACTIVE}, <3 x i1> <i1 true, i1 true, i1 false>, i32 poison)", "i32", 6),
+        (f"{LAST_ACTIVE}, <3 x i1> zeroinitializer, i32 9)", "i32", 9),
         (f"call i32 @llvm.amdgcn.sdot4(i32 {0x02FF}, i32 {0x0305}, i32 10, i1 false)", "i32", 11),
         # Each lies just above a tie, which a rounding to a wider type on the way would land on.
         (f"%b = fptrunc double {1 + 2**-8 + 2**-40} to bfloat; fpext bfloat %b to float", "float", 1 + 2**-7),
@@ -154,6 +165,11 @@ def test_value(lines, kind, expected):
 def test_poison_that_reaches_an_output_is_a_fault(lines):
     with pytest.raises(KernelFault, match="use of poison or undef: it reaches global memory"):
         value(lines, "i8")
+
+
+@pytest.mark.parametrize(("target", "expected"), [("gfx1100", 1.515625), ("gfx1200", 1.5078125)])
+def test_a_bf16_dot_product_is_rounded_on_gfx11_and_cut_off_on_gfx12(target, expected):
+    assert value(bf16_dot("1.0078125", "1.5", "0.0", "0.0", "0.0"), "float", target=target) == expected
 
 
 def test_a_partly_undefined_float_is_still_no_answer():
