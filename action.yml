@@ -23,6 +23,9 @@ inputs:
   seed:
     description: Picks the cases. The default is at random.
     default: ""
+  language:
+    description: gluon, triton or both. The default is both.
+    default: ""
   ops:
     description: The operations to try, with commas between them. The default is all.
     default: ""
@@ -71,6 +74,7 @@ runs:
         BUDGET: ${{ inputs.time }}
         CASES: ${{ inputs.cases }}
         SEED: ${{ inputs.seed }}
+        KERNEL_LANGUAGE: ${{ inputs.language }}
         OPS: ${{ inputs.ops }}
         CORPUS: ${{ inputs.corpus }}
       run: |
@@ -79,7 +83,7 @@ runs:
         if [ -n "$CORPUS" ]; then cp -R -- "$CORPUS/." "$folder/findings"; fi
         options=()
         for option in "target=$TARGET" "triton=$TRITON" "baseline=$BASELINE" "time=$BUDGET" "cases=$CASES" \
-            "seed=$SEED" "ops=$OPS"; do
+            "seed=$SEED" "language=$KERNEL_LANGUAGE" "ops=$OPS"; do
           if [ -n "${option#*=}" ]; then options+=("--$option"); fi
         done
         # What a compiler prints must not be taken for a workflow command.

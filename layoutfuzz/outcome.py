@@ -54,6 +54,10 @@ class Failure:
         return other is not None and (self.kind, self.symptom) == (other.kind, other.symptom)
 
     @property
+    def is_compiler_hang(self) -> bool:
+        return self.kind is Kind.HANG and self.engines == (COMPILER,)
+
+    @property
     def needs_emulator(self) -> bool:
         """Whether a GPU may well overlook it."""
         untrapped = self.kind is Kind.FAULT and self.symptom not in _TRAPPED and GPU not in self.engines

@@ -105,8 +105,8 @@ def find_target(name: "str | Target") -> Target:
     """Takes the spellings that people use: `SM90`, `sm_90`, `sm90a`, `cuda:90` and `h100` all name sm90."""
     if isinstance(name, Target):
         return name
-    plain = re.sub(r"^(?:sm[_-]?|cuda:)(\d+)[af]?$", r"sm\1", name.strip().strip('"').lower())
-    plain = re.sub(r"^(?:hip:)?(gfx\w+)(?::(?:sramecc|xnack)[+-])*$", r"\1", plain)
+    plain = re.sub(r"^(?:sm[_-]?|cuda:)(\d+)[af]?(?::32)?$", r"sm\1", name.strip().strip('"').lower())
+    plain = re.sub(r"^(?:hip:)?(gfx\w+)(?::(?:sramecc|xnack)[+-])*(?::32|:64)?$", r"\1", plain)
     for target in TARGETS.values():
         if plain == target.name or plain in target.aliases:
             return target

@@ -10,7 +10,9 @@ NVIDIA = [target for target in TARGETS.values() if target.backend == "cuda"]
 
 
 @pytest.mark.parametrize(
-    "spelling", ["sm90", "SM90", "sm_90", "sm90a", "cuda:90", '"cuda:90"', " h100 ", TARGETS["sm90"]], ids=repr
+    "spelling",
+    ["sm90", "SM90", "sm_90", "sm90a", "cuda:90", "cuda:90:32", '"cuda:90"', " h100 ", TARGETS["sm90"]],
+    ids=repr,
 )
 def test_common_spellings_name_one_target(spelling):
     assert find_target(spelling) is TARGETS["sm90"]

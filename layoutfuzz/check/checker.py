@@ -26,7 +26,7 @@ class Checker:
     ) -> None:
         self._left_out = left_out
         self.setup = setup
-        self._compiler = compiler
+        self.compiler = compiler
         self.gpu = gpu
 
     def with_compiler(self, compiler: Compiler) -> "Checker":
@@ -34,7 +34,7 @@ class Checker:
 
     def without(self, *passes: str) -> "Checker":
         """One that runs the compiler's passes one by one, and these not at all."""
-        return Checker(self.setup, self._compiler, self.gpu, frozenset(passes))
+        return Checker(self.setup, self.compiler, self.gpu, frozenset(passes))
 
     def check(self, case: Case, *, assemble: bool = True, spare_gpu: bool = False) -> Outcome:
         """Without `assemble` the emulator alone needs no assembler. `spare_gpu` leaves the GPU out, if it can be."""
@@ -60,7 +60,7 @@ class Checker:
     def ask_compiler(self, case: Case, text: KernelText, assemble: bool) -> Binary | Rejection | Crash:
         request = request_for(case, text.module, self.setup.target, Stage.BINARY if assemble else Stage.ASSEMBLY)
         with timed(COMPILER):
-            return self._compiler.compile(replace(request, left_out=self._left_out))
+            return self.compiler.compile(replace(request, left_out=self._left_out))
 
     def compile(self, case: Case, text: KernelText, assemble: bool) -> Binary | Outcome:
         """An outcome says why there is nothing to run."""
@@ -79,13 +79,13 @@ class Checker:
     def ttgir(self, case: Case) -> str:
         request = request_for(case, case.kernel(self.setup.features).module, self.setup.target, Stage.IR)
         with timed(COMPILER):
-            return self._compiler.ir(request)
+            return self.compiler.ir(request)
 
     def ir_before(self, case: Case, run: PassRun) -> str:
         """Empty if the compiler does not get that far."""
         request = request_for(case, case.kernel(self.setup.features).module, self.setup.target, Stage.ASSEMBLY)
         with timed(COMPILER):
-            return self._compiler.ir_before(request, run)
+            return self.compiler.ir_before(request, run)
 
     def _run(self, case: Case, text: KernelText, binary: Binary, engines: tuple[str, ...]) -> Outcome:
         try:

@@ -1,5 +1,7 @@
 """Compiles in a worker process, so that a crash, a hang or runaway memory costs one case."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +15,7 @@ from layoutfuzz.targets import Target
 
 SLOW_SECONDS = 15.0
 HANG_SECONDS = 120.0
+HASTY_SECONDS = 3.0  # many times what a small case takes
 COMPILES_PER_WORKER = 400  # Triton leaks a little with each
 _WITHIN_2_GB: list[object] = ["tt.pointer_range", 32]
 
@@ -58,6 +61,15 @@ class Compiler:
         self._worker = Worker(address)
         self._limits = limits
         self._compiles = 0
+
+    @contextmanager
+    def hasty(self) -> Iterator[None]:
+        """Inside, a compile that is merely slow passes for a hang."""
+        usual, self._limits = self._limits, (min(HASTY_SECONDS, *self._limits),)
+        try:
+            yield
+        finally:
+            self._limits = usual
 
     def identify(self) -> tuple[str, str]:
         """The folder of the `triton` package that the workers have loaded, and its version string."""

@@ -8,7 +8,7 @@ from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
 from layoutfuzz.compiler.messages import Binary, Crash
 from layoutfuzz.compiler.passes import without_enablers
-from layoutfuzz.outcome import COMPILER, Failure, Kind, Verdict
+from layoutfuzz.outcome import Failure, Kind, Verdict
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Blame:
 
 
 def blame(checker: Checker, case: Case, failure: Failure, deadline: float = math.inf) -> Blame:
-    if failure.kind is Kind.HANG and failure.engines == (COMPILER,):
+    if failure.is_compiler_hang:
         return Blame()
     stepwise = checker.without().ask_compiler(case, case.kernel(checker.setup.features), failure.assembled)
     if isinstance(stepwise, Crash):

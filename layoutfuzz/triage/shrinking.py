@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -131,9 +131,13 @@ def shrink_failing(
     failure, checker = failing.failure, checkers.own
     same = SameFailure(checkers, failing, SHRINK_COMPILES, deadline)
     reducer = _reducer(failing, same, goals)
-    with suppress(OutOfBudget):
+    # Waiting out every candidate that still hangs would take hours, so only the last is waited for.
+    with suppress(OutOfBudget), checker.compiler.hasty() if failure.is_compiler_hang else nullcontext():
         reducer.run(mode_behind(failure.kind).passes)
-    best, finished = reducer.best, time.monotonic() <= deadline
+    best = reducer.best
+    if failure.is_compiler_hang and best is not failing.case and not _still_hangs(checker, best, failure, deadline):
+        best = failing.case
+    finished = time.monotonic() <= deadline
     failure = same.failures[best]
     if GPU in checker.setup.engines and not failure.assembled:
         confirmed = checker.check(best).failure
@@ -145,6 +149,10 @@ def shrink_failing(
     if finished and stopped and not any(map(shrunk.signature.matches, goals)):  # another pass is at fault
         return shrink_failing(checkers, compared(checkers, shrunk), deadline)
     return (shrunk if best is failing.case else compared(checkers, shrunk)), finished
+
+
+def _still_hangs(checker: Checker, case: Case, failure: Failure, deadline: float) -> bool:
+    return time.monotonic() < deadline and failure.is_like(look_for(failure, checker, case).failure)
 
 
 def wrong_value_behind(checkers: Checkers, shrunk: FailingCase, deadline: float) -> FailingCase | None:

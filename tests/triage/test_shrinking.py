@@ -1,5 +1,6 @@
 """Shrinking against stand-ins for compilers, each a function from a case to its failure."""
 
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -46,3 +47,24 @@ def test_a_regression_is_not_shrunk_into_the_old_bug_beside_it():
 def test_shrinking_keeps_its_symptom_and_notes_those_beside_it():
     shrunk, _ = shrink_failing(Checkers(checker(lambda size: "a" if size > 64 else "b")), FailingCase(SUM, crash("a")))
     assert (shrunk.failure.symptom, shrunk.other_symptoms) == ("a", ("b",))
+
+
+@pytest.mark.parametrize(("hangs_from", "left"), [(1, 1), (256, 256)])
+def test_a_hang_is_shrunk_in_haste_and_then_waited_out_once(hangs_from, left):
+    """Below `hangs_from` elements the compiler is merely slow."""
+    hang, haste, waits = Failure(Kind.HANG, "endless", "", (COMPILER,)), [], []
+
+    @contextmanager
+    def hasty():
+        haste.append(True)
+        yield
+        haste.clear()
+
+    def check(program, **_):
+        waits.extend([program] * (not haste))
+        hangs = "reduce" in program.operations and (haste or program.scope.tensor("x0").size >= hangs_from)
+        return Outcome.failed(hang) if hangs else Outcome(Verdict.PASSED)
+
+    own = SimpleNamespace(check=check, setup=checker(None).setup, compiler=SimpleNamespace(hasty=hasty))
+    shrunk, _ = shrink_failing(Checkers(own), FailingCase(SUM, hang))
+    assert (shrunk.case.scope.tensor("x0").size, len(waits)) == (left, 1)
