@@ -49,7 +49,7 @@ def test_shrinking_keeps_its_symptom_and_notes_those_beside_it():
     assert (shrunk.failure.symptom, shrunk.other_symptoms) == ("a", ("b",))
 
 
-@pytest.mark.parametrize(("hangs_from", "left"), [(1, 1), (256, 256)])
+@pytest.mark.parametrize(("hangs_from", "left"), [(32, 32), (256, 256)])
 def test_a_hang_is_shrunk_in_haste_and_then_waited_out_once(hangs_from, left):
     """Below `hangs_from` elements the compiler is merely slow."""
     hang, haste, waits = Failure(Kind.HANG, "endless", "", (COMPILER,)), [], []
