@@ -12,6 +12,8 @@ from layoutfuzz.engines.runs import Launch, Memory, Pointer
 from layoutfuzz.program.ports import ArrayPort, Port
 from layoutfuzz.program.values import Values
 
+_SPARE_JUMPS = 1000
+
 
 def initial_memory(values: Values) -> Memory:
     return {name: np.ascontiguousarray(values.initial(name)).view(np.uint8).ravel() for name in values.scope.ports}
@@ -23,8 +25,19 @@ def launches(case: Case, binary: Binary) -> list[Launch]:
     for values in case.rounds:
         scalars = [scalar.on_launch(values.launch) for scalar in case.scope.scalars.values()]
         arguments = flatten(signature, [*pointers, *scalars], metadata, binary.target)
-        made.append(Launch(initial_memory(values), tuple(arguments), case.grid))
+        made.append(Launch(initial_memory(values), tuple(arguments), case.grid, _max_jumps(case, values, binary)))
     return made
+
+
+def _max_jumps(case: Case, values: Values, binary: Binary) -> int | None:
+    """A miscompiled bound can give a loop billions of trips, and following them would take up a whole run."""
+    if case.sanitizer:
+        return None  # its locks spin
+    threads = binary.target.lanes * case.num_warps * case.num_ctas
+    elements = [tensor.size for tensor in values.tensors.values()]
+    # An atomic may become a loop that serves one element at a time.
+    each_step = max([threads, *elements]) if "atom" in binary.assembly else case.num_warps * case.num_ctas
+    return _SPARE_JUMPS + values.steps_run * each_step
 
 
 def _passed(port: Port, binary: Binary) -> object:

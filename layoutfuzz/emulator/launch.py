@@ -29,7 +29,7 @@ from layoutfuzz.targets import Target
 # What a kernel can read of its launch, by address.
 _LAUNCH_DATA: dict[str, Callable[..., dict[int, bytes]]] = {"cuda": parameter_space, "hip": dispatch_data}
 UNWRITTEN = "use of memory that was never written"
-MAX_JUMPS = 200_000  # backward ones, before a generated kernel counts as hung
+MAX_JUMPS = 200_000  # backward ones, after which any generated kernel counts as hung
 _SPARE_JUMPS = 1000  # for a rerun, beyond twice what the first run made
 
 # The most that one machine has. Each instruction may leave a register for each thread.
@@ -76,6 +76,7 @@ class Kernel:
         grid: tuple[int, ...] = (1, 1, 1),
         reruns: int = 1,
         host: Host | None = None,
+        max_jumps: int | None = None,
     ) -> Result:
         """Changes `regions` in place. Raises `KernelFault` if the kernel cannot finish.
 
@@ -89,7 +90,7 @@ class Kernel:
         first = Device(buffers, Garbage(), {})
         if host:
             first = replace(first, reach=self._reach(host.bounds), exact=False, printed=host.printed)
-        self._run(arguments, grid, first, None if host else MAX_JUMPS)
+        self._run(arguments, grid, first, None if host else min(max_jumps or MAX_JUMPS, MAX_JUMPS))
 
         def again(garbage: Garbage, tampering: Tampering | None = None) -> Device:
             device = Device(buffers.afresh(), garbage, first.reach, first.exact, tampering)

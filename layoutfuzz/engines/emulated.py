@@ -77,8 +77,9 @@ def _run(kernel: Kernel, binary: Binary, launch: Launch, reruns: int) -> Run:
     scratch = scratch_regions(binary, prod(launch.grid))
     regions = [*(Region(name, starts[name], data) for name, data in memory.items()), *scratch]
     arguments = encode_arguments(launch.arguments, lambda to: starts[to.buffer] + to.offset)
+    arguments += [pointer(each.address) for each in scratch]
     try:
-        result = kernel.run([*arguments, *(pointer(each.address) for each in scratch)], regions, launch.grid, reruns)
+        result = kernel.run(arguments, regions, launch.grid, reruns, max_jumps=launch.max_jumps)
     except KernelFault as fault:
         return Run(memory, fault)
     return Run(memory, None, result.hazard, result.shared, result.repeatable)

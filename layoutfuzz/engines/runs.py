@@ -25,6 +25,7 @@ class Launch:
     memory: Memory
     arguments: tuple[Argument, ...]  # as `flatten` gives them
     grid: tuple[int, ...] = (1,)
+    max_jumps: int | None = None  # backward ones that no correct kernel exceeds, if that is known
 
     @classmethod
     def of(cls, given: "Launch | Memory") -> "Launch":

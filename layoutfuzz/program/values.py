@@ -89,7 +89,7 @@ class Values:
         self.seen: dict[str, list[Array]] = {name: [] for name in scope.hinted}  # for hints to be true of
         self.loose: set[str] = set()  # the outputs whose zeros may have either sign
         self.writers = {name: port.step for name, port in scope.ports.items()}
-        self._steps_left = MAX_STEPS_RUN
+        self.steps_run = 0
         self.scope = scope
         self.inputs = inputs
         self.overflow_checks = overflow_checks
@@ -153,8 +153,8 @@ class Values:
             self.loose |= {port.name} if array.is_loose else set()
 
     def run(self, program: Program, path: str) -> None:
-        self._steps_left -= len(program)
-        if self._steps_left < 0:
+        self.steps_run += len(program)
+        if self.steps_run > MAX_STEPS_RUN:
             raise Undefined(f"runs more than {MAX_STEPS_RUN} steps")
         for index, step in enumerate(program):
             try:
