@@ -185,7 +185,7 @@ class Campaign:
 
     def _shrink(self, job: Job) -> Shrink:
         earlier = self.causes.earlier_like(job.failing)
-        saved = tuple((cause.saved.entry.case, cause.signature) for cause in earlier)
+        saved = tuple(cause.evidence_on(self.plan.setup.target.name) for cause in earlier)
         deadline = self._deadline + PATIENCE_SECONDS * self.causes.decides_the_run(job)
         task = Shrink(
             self.plan, job.failing, deadline - time.monotonic() - _RETURN_SECONDS, saved, self.causes.goals(job)

@@ -62,7 +62,7 @@ def shrink_and_match(
 ) -> tuple[FailingCase, Cause | None]:
     """As in a campaign, a cause explains a failure only once that is shrunk, and confirmed."""
     plan = Plan(setup, confirming_setups(causes, lambda release: servers.setup(release, setup.target)))
-    saved = tuple((cause.saved.entry.case, cause.signature) for cause in causes)
+    saved = tuple(cause.evidence_on(setup.target.name) for cause in causes)
     (shrunk,) = servers.pool.map([Shrink(plan, failing, saved=saved)])
     if shrunk.trouble:
         raise ToolError(shrunk.trouble)

@@ -217,7 +217,7 @@ class Shrink:
     plan: Plan
     failing: FailingCase
     seconds: float = math.inf
-    saved: tuple[tuple[Case, Signature], ...] = ()  # the entries that might have its cause
+    saved: tuple[tuple[Case | None, Signature], ...] = ()  # the entries that might have its cause
     goals: tuple[Signature, ...] = ()
     keeps_kind: bool = False
 

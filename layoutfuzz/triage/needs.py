@@ -86,9 +86,9 @@ def _forms_of_saved(checker: Checker, case: Case, signature: Signature, assemble
 
 
 def saved_matches(
-    checker: Checker, failing: FailingCase, forms: Sequence[Signature], saved: Sequence[tuple[Case, Signature]]
+    checker: Checker, failing: FailingCase, forms: Sequence[Signature], saved: Sequence[tuple[Case | None, Signature]]
 ) -> tuple[int, ...]:
-    """Which of the saved cases have the cause of `failing`."""
+    """Which of the saved cases have the cause of `failing`. One that fails only on other targets is None."""
 
     def matches(own: Sequence[Signature]) -> bool:
         return any(form.matches(each) for form in forms for each in own)
@@ -97,8 +97,10 @@ def saved_matches(
         may_lose_traits = not case.scope.arrays and min(len(case.tested_steps), len(failing.case.tested_steps)) > 1
         return may_lose_traits or matches([replace(signature, passes=each.passes) for each in forms])
 
-    return tuple(
-        index
-        for index, each in enumerate(saved)
-        if is_worth_a_run(*each) and matches(_forms_of_saved(checker, *each, failing.failure.assembled))
-    )
+    def has_the_cause(case: Case | None, signature: Signature) -> bool:
+        if case is None:
+            return matches([signature])
+        assembled = failing.failure.assembled
+        return is_worth_a_run(case, signature) and matches(_forms_of_saved(checker, case, signature, assembled))
+
+    return tuple(index for index, each in enumerate(saved) if has_the_cause(*each))

@@ -25,7 +25,7 @@ def test_a_known_fault_is_known_inside_a_pipeline(bench, tmp_path):
     causes.file(failing)
     (job,), earlier = causes.samples, causes.earlier_like(failing)
     # Even if no compile is left for shrinking the pipeline away.
-    saved = tuple((cause.saved.entry.case, cause.signature) for cause in earlier)
+    saved = tuple(cause.evidence_on("sm90") for cause in earlier)
     shrunk = Shrink(Plan(setup), failing, saved=saved, seconds=0).perform()
     assert "pipeline" in shrunk.failing.case.operations
     assert job.cause.known and shrunk.saved_cause(earlier).known

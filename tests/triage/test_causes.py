@@ -9,6 +9,7 @@ from layoutfuzz.layouts import Blocked
 from layoutfuzz.ops import Convert, Reduce, Store
 from layoutfuzz.outcome import Failure, Kind, Verdict
 from layoutfuzz.store import corpus
+from layoutfuzz.store.entry import Status
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.triage.cause import causes_in
 from layoutfuzz.triage.causes import Causes, Shrunk
@@ -120,3 +121,38 @@ def test_only_a_crash_with_the_same_symptom_goes_unisolated():
     assert presumed_cause(failing(64, Element.I32, crash, *longer), met) == met[1]
     assert presumed_cause(failing(64, Element.I32, replace(crash, symptom="other"), *longer), met) is None
     assert presumed_cause(failing(64, Element.I32, WRONG, *longer), met) is None
+
+
+def shipped(*identifiers):
+    return [saved for saved in corpus.with_shipped([]) if saved.entry.id in identifiers]
+
+
+FAULT_ON_NVIDIA, ASSERTION_ON_BLACKWELL = "15ecb619", "1934db09"
+
+
+def known_on(target, entries, setup=SETUP):
+    causes = causes_in(entries, replace(setup, target=TARGETS[target]), ignore_known=False)
+    return {cause.saved.entry.id: cause for cause in causes}
+
+
+def test_a_form_from_another_target_counts_only_where_its_cause_is_known():
+    (fault,) = shipped(FAULT_ON_NVIDIA)
+    assert fault.entry.record_for("3.9.0", "gfx942").verdict is Verdict.PASSED
+    assert not known_on("gfx942", [fault])
+    cause = known_on("gfx942", corpus.with_shipped([]))[FAULT_ON_NVIDIA]
+    assert cause.evidence_on("gfx942") == (None, cause.signature)
+    assert cause.evidence_on(cause.target) == (fault.entry.case, cause.signature)
+
+
+def test_an_assertion_in_a_pass_is_known_on_every_target_unless_it_is_open():
+    (crash,) = shipped(ASSERTION_ON_BLACKWELL)
+    assert known_on("sm90", [crash])[ASSERTION_ON_BLACKWELL].known
+    assert not known_on("sm90", [replace(crash, entry=replace(crash.entry, status=Status.OPEN))])
+
+
+@pytest.mark.parametrize("release_fails", [True, False])
+def test_a_form_from_another_target_must_be_confirmed_too(release_fails):
+    (cause,) = known_on("sm90", shipped(ASSERTION_ON_BLACKWELL), CHECKOUT).values()
+    failure = replace(CRASH, symptom=cause.signature.symptom)
+    there = record("3.9.0", Kind.CRASH, symptom=failure.symptom) if release_fails else PASSED
+    assert cause.covers(FailingCase(cause.saved.entry.case, failure, elsewhere=(there,))) is release_fails
