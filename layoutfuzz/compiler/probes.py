@@ -54,6 +54,7 @@ _PROBES = {
     Feature.SHARED_ATOMICS: _offers("gl.shared_memory_descriptor", "atomic_scatter_xchg"),
     Feature.ATOMIC_ACCESS: _offers("gl", "atomic_load"),
     Feature.ASYNC_STORE: _offers("gl.nvidia.hopper", "async_store", "cuda"),
+    Feature.PAIR_PRODUCTS: _offers("gl.nvidia.blackwell.tensor_memory_descriptor", "get_reg_layout", "cuda"),
     Feature.PARTITIONED: _offers("gl.amd.gfx1250", "PartitionedSharedLayout", "hip"),
     Feature.CLUSTER_TMA: _Probe(
         2, ('gl.static_assert(hasattr(getattr(gl.nvidia.hopper, "cluster", gl.int32), "barrier"))',)

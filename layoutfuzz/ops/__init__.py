@@ -22,6 +22,7 @@ from layoutfuzz.ops.library import Count, Cumulate, Flip, Fold, Folding, Sort, T
 from layoutfuzz.ops.loop import Branch, Loop
 from layoutfuzz.ops.mma import Mma
 from layoutfuzz.ops.operators import Operator
+from layoutfuzz.ops.pair_mma import PairMma
 from layoutfuzz.ops.parameters import FlatArray, Scalar, Workspace
 from layoutfuzz.ops.pipeline import Pairing, Pipeline
 from layoutfuzz.ops.product_pipeline import ProductToThreads, TmaToProduct
@@ -99,6 +100,7 @@ __all__ = [
     "Offset",
     "Operator",
     "Ordering",
+    "PairMma",
     "Pairing",
     "Permute",
     "PermuteView",

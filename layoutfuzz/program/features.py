@@ -13,6 +13,7 @@ class Feature(StrEnum):
     CLUSTER_SLICE = "slices of buffers in a cluster"
     SHORT_OPERANDS = "products whose K is shorter than their operands' tile"
     FP64_PRODUCTS = "products of fp64 in tiles of 8 x 8"
+    PAIR_PRODUCTS = "products over pairs of CTAs"
     CLUSTER_TMA = "TMA in a cluster"
     ATOMIC_ACCESS = "atomic loads, stores and polls"
     SHARED_ATOMICS = "atomics on shared buffers"

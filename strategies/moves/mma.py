@@ -11,6 +11,7 @@ from layoutfuzz.ops.mma import ACCUMULATORS, DEPTH_BITS, WARPGROUP, fp8_factors
 from layoutfuzz.ops.tcgen05 import MIN_COLUMNS
 from layoutfuzz.strategies.builder import Builder
 from layoutfuzz.strategies.moves.operands import FACTORS, START, operand_buffer
+from layoutfuzz.strategies.moves.pair_mma import add_pair_mma, has_room_for_pair
 from layoutfuzz.strategies.moves.scaled_mma import add_scaled_from_registers, add_scaled_tcgen05
 from layoutfuzz.strategies.moves.shared import overwrite
 from layoutfuzz.strategies.moves.tmem import allocate_tmem, has_room_in_tmem, load_from_tmem
@@ -42,6 +43,8 @@ def add_mma(builder: Builder) -> None:
         _add_wgmma(builder)
     elif has_room_in_tmem(builder) and builder.choose.chance(80):
         _add_tcgen05(builder)
+    elif has_room_for_pair(builder) and builder.choose.chance(80):
+        add_pair_mma(builder)
     else:
         (_add_mma_v2 if not target.is_amd else _add_mfma if target.lanes == MFMA_LANES else _add_wmma)(builder)
 
