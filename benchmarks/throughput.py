@@ -24,9 +24,7 @@ from layoutfuzz.targets import find_target
 from layoutfuzz.workers.servers import Servers
 
 ONE_STEP_CASES = 80
-SECONDS = 40
-# As in the baseline. A step of plain Triton, such as an addition, is far less work.
-_RUN = ("--language", "gluon", "--seed", 1, "--time", SECONDS)
+SECONDS = 120  # a shorter run is mostly the first shrinking of each known bug
 
 
 def _one_step_cases(setup: Setup) -> Iterator[Case]:
@@ -57,13 +55,19 @@ def _same_list(setting: Setting) -> tuple[float, float]:
     return sum(seconds[1:]) / len(seconds[1:]), float(done.stdout) / len(seconds[1:])
 
 
+def _run(setting: Setting) -> Measured:
+    """Only operations on layouts, as in the baseline. A step such as an addition is far less work."""
+    operations = ",".join(choose_operations(None, find_target(setting.target)))
+    return fuzz(setting, "--language", "gluon", "--ops", operations, "--seed", 1, "--time", SECONDS)
+
+
 def _rate(run: Measured) -> float:
     return float(run.report["operations"] / run.core_seconds)
 
 
 def figures(setting: Setting) -> Iterator[tuple[str, str]]:
     ours, plain = _same_list(setting)
-    one = fuzz(replace(setting, jobs=1), *_RUN)
+    one = _run(replace(setting, jobs=1))
     yield "engines", f"{', '.join(one.report['engines'])}, with Triton {one.report['triton']}"
     yield "operations for each core-second", f"{_rate(one):.1f} against {1 / plain:.1f}: {_rate(one) * plain:.1f} times"
     yield (
@@ -74,5 +78,5 @@ def figures(setting: Setting) -> Iterator[tuple[str, str]]:
     total = spent.pop("all")
     yield "share of worker time", ", ".join(f"{part} {100 * each / total:.0f}%" for part, each in spent.items())
     if setting.jobs > 1:
-        many = fuzz(setting, *_RUN)
+        many = _run(setting)
         yield f"speed on {setting.jobs} cores against 1", f"{setting.jobs * _rate(many) / _rate(one):.1f} times"
