@@ -42,6 +42,7 @@ class Sampler:
     seconds: int
     log: Path
     against: str | None = None
+    finished: bool = False
     _error: BaseException | None = None
 
     def pytest_sessionstart(self) -> None:
@@ -83,6 +84,7 @@ class Sampler:
             running[process.sentinel] = process, candidates[0]
         while running:
             reap()
+        self.finished = True
         return True
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
@@ -141,7 +143,7 @@ def run_suites(sampler: Sampler, pattern: str) -> None:
     ):
         os.dup2(report.fileno(), 1)
         status = pytest.main([*options, "--rootdir", folder, *map(str, sampler.suites)], [sampler])
-    if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR, pytest.ExitCode.INTERRUPTED):
+    if not sampler.finished:  # the status cannot tell, since this process itself compares no launch
         raise RuntimeError(f"pytest ended with {status!r}; see {report.name}")
 
 

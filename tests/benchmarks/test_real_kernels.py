@@ -43,33 +43,30 @@ def test_endless():
 """
 
 
-@pytest.mark.slow
-@pytest.mark.sweep
-def test_each_test_gets_its_fate(tmp_path):
+def run_on(checkout, *options):
     for name, text in {
         "test/unit/language/test_core.py": TESTS,
         "triton/_internal_testing.py": "",
         "tutorials/a": "",
     }.items():
-        (path := tmp_path / "python" / name).parent.mkdir(parents=True)
+        (path := checkout / "python" / name).parent.mkdir(parents=True)
         path.write_text(text)
-    options = [
-        "--suite",
-        "core",
-        "--target",
-        "gfx942",
-        "--each",
-        "1",
-        "--seconds",
-        "4",
-        "--jobs",
-        "1",
-        "--out",
-        tmp_path,
-    ]
-    ran = subprocess.run(
-        [sys.executable, "-m", "benchmarks.real_kernels", tmp_path, *options], capture_output=True, text=True
-    )
+    command = [sys.executable, "-m", "benchmarks.real_kernels", checkout, "--out", checkout, *options]
+    command += ["--suite", "core", "--target", "gfx942", "--each", "1", "--jobs", "1"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_comparisons_are_counted(tmp_path):
+    ran = run_on(tmp_path, "--against", "interpreter", "-k", "mostly_skipped")
+    assert (ran.returncode, ran.stdout.split()[-2:]) == (0, ["1", "same"])
+
+
+@pytest.mark.slow
+@pytest.mark.sweep
+def test_each_test_gets_its_fate(tmp_path):
+    ran = run_on(tmp_path, "--seconds", "4")
     fates = {each.test.partition("::test_")[2]: each.fate for each in read_results(tmp_path / "results.jsonl")}
     assert fates == {
         "mostly_skipped[4]": Fate.RAN,

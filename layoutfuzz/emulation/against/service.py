@@ -56,7 +56,9 @@ def reason(error: BaseException) -> str:
     """Triton wraps an error once for each call that led to it, and puts the source before the message."""
     while error.__cause__:
         error = error.__cause__
-    said = str(getattr(error, "error_message", None) or error).strip().rpartition("\n")[2]
+    said = str(getattr(error, "error_message", error) or "").strip().rpartition("\n")[2]
+    if not said:  # as from a `static_assert` with no message
+        return type(error).__name__
     plain = isinstance(error, Unsupported) or hasattr(error, "error_message")
     return one_line(said if plain else f"{type(error).__name__}: {said}")[:MAX_REASON]
 

@@ -28,8 +28,10 @@ def pointer_flows(operations: Sequence[Instruction], parameters: Sequence[Operan
             continue
         for base in filter(_is_wide, bases):
             flows.addresses[this] = base
+        # A parameter's name stands for its own address here, and not for the pointer that it holds.
+        sums = [[this.operands[at] for at in way if not isinstance(this.operands[at], Private)] for way in ways]
         for target in filter(_is_wide, parts(first)):
-            flows.sums[target] += [[this.operands[at] for at in way if target is first] for way in ways]
+            flows.sums[target] += sums if target is first else [[]]
         if this.stem in ("sub", "neg", "not"):
             flows.subtracted.add(this.operands[-1])
     return flows
