@@ -13,6 +13,7 @@ from layoutfuzz.program.edits import Edit, Role
 from layoutfuzz.program.language import BOTH
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Name, Operand, Result, Step, is_literal
+from layoutfuzz.program.traits import element_traits
 from layoutfuzz.program.types import Numbers, PointerType, ScalarType, broadcast
 from layoutfuzz.program.values import Values
 from layoutfuzz.program.writer import KernelWriter
@@ -123,6 +124,8 @@ class Elementwise(Step, tag="elementwise"):
     def traits(self, scope: Scope) -> Iterator[str]:
         if self.operator not in _EVERYDAY:
             yield "a comparison" if self.operator.rule.compares else f"the operator {self.operator}"
+        if self.operator.rule.compares:  # its operands may be constants, and then no array has their type
+            yield from element_traits(self._element(scope))
         if self.mixed:
             yield "operands of two types"
         if any(0 < abs(float(each)) < _TINY for each in self.literals):

@@ -78,6 +78,8 @@ def _fill(draft: Draft, inner: Move) -> None:
     is_outer_loop = draft.body.is_loop and len(draft.bodies) == 2
     nesting = 60 if theme.is_control_flow and is_outer_loop else 12 if draft.has("dot") else 20
     for _ in range(1 if theme.is_tidy and draft.has("dot") else choose.weighted({1: 6, 2: 3, 3: 1})):
+        if draft.is_crowded:
+            break
         if len(draft.bodies) <= MAX_DEPTH and choose.chance(nesting):
             add_control(draft, inner)
         elif draft.is_odd(16 if theme.is_control_flow else 4):
@@ -99,7 +101,7 @@ def _close(draft: Draft, holder: For | While | If) -> None:
     # The compiler may think that it knows their range, and only a comparison shows what it thinks.
     reachable = {name for body in draft.in_reach for name in body.live}
     for name in dict.fromkeys(name for name in rebound if name in reachable):
-        if draft.type_of(name) != ScalarType(Element.I32):
+        if draft.is_crowded or draft.type_of(name) != ScalarType(Element.I32):
             continue
         for _ in range(_TESTS_OF_A_RANGE if draft.theme.has_known_bounds else draft.choose.chance(8)):
             _add_test(draft, name, draft.choose.between(-1, 9))

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from math import prod
 
+from layoutfuzz.case import MAX_STEPS
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts import Distributed, Shape
 from layoutfuzz.ops import Cast, Casting, Convert, Copy, Elementwise, FlatArray, Full, Operator, Scalar
@@ -86,6 +87,11 @@ class Draft:
     @property
     def is_plain(self) -> bool:
         return self.scope.language is Language.TRITON
+
+    @property
+    def is_crowded(self) -> bool:
+        """Nothing optional is added from here, which leaves room to close every body and to store what is left."""
+        return len(self.scope.types) >= MAX_STEPS // 4
 
     def has(self, operation: str) -> bool:
         return operation in self.theme.operations

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from layoutfuzz.case import MAX_STEPS, Case
+from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
 from layoutfuzz.layouts.bases import log2
 from layoutfuzz.ops.dot import sum_type
@@ -18,7 +18,6 @@ from layoutfuzz.strategies.computed.reductions import add_reduce, add_scan
 from layoutfuzz.strategies.computed.workspace import add_turn
 from layoutfuzz.targets import Target
 
-_CROWDED = MAX_STEPS // 4  # values made, after which no further move starts
 _WARPS = {4: 45, 1: 25, 2: 14, 8: 14, 16: 2}
 _PRODUCT_WARPS = {4: 65, 8: 20, 2: 8, 1: 7}
 _SIZES = {32: 8, 16: 7, 64: 7, 8: 5, 4: 5, 128: 6, 2: 3, 256: 3, 512: 2, 1: 1}
@@ -126,7 +125,7 @@ def _add_moves(draft: Draft) -> None:
         moves = ({} if draft.theme.is_tidy else others) | {add_dot: 40}
 
     def add_plain(_: Draft) -> None:
-        if len(draft.scope.types) < _CROWDED:
+        if not draft.is_crowded:
             choose.weighted(moves)(draft)
 
     def add_inner(_: Draft) -> None:

@@ -105,6 +105,13 @@ def test_cases_suit_their_target_have_an_output_and_survive_json():
     assert sum(not case.rounds[0].expected for case in drawn()) <= 2
 
 
+def test_a_crowded_program_only_closes_what_is_open():
+    cases = CaseSource(Recipe(TARGETS["gfx942"], ("loop",), languages=(TRITON,)), 0)
+    with patch.object(programs.Draft, "is_crowded", True):
+        holders = [sum(bool(step.bodies) for step in cases.case(index).all_steps) for index in range(30)]
+    assert max(holders) == 1
+
+
 def test_loops_are_nested_flattened_and_left_empty():
     traits = Counter(trait for case in drawn() for trait in case.traits)
     assert min(traits[each] for each in ("nested loops", "flatten", "while", "if", "num_stages")) >= 3

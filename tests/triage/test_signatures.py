@@ -1,11 +1,12 @@
 import pytest
 
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Call, Reduce, Scan, Store
+from layoutfuzz.ops import Call, Full, Reduce, Scan, Store
 from layoutfuzz.outcome import Kind
 from layoutfuzz.program.language import Language
 from layoutfuzz.triage.signatures import Signature
 from tests.support.cases import case, load
+from tests.support.computed import op, plain, storing
 from tests.support.entries import MISALIGNED
 
 REDUCTION = Reduce(("a",), ("x",), 0)
@@ -72,3 +73,11 @@ def test_a_scan_within_threads_does_not_stand_for_one_over_repeated_lanes():
         for size in (128, 4)
     )
     assert not short.has_all_of(deep)
+
+
+def test_a_constant_that_is_only_compared_still_counts_with_its_type():
+    def tiny(operator, result):
+        steps = Full("x", Element.BF16, ()), op("y", operator, "x", 2**-24), *storing("y", 0, result)
+        return Signature.of(plain(*steps), Kind.WRONG_RESULT, "wrong output")
+
+    assert tiny("<", Element.BOOL).matches(tiny("+", Element.BF16))
