@@ -108,11 +108,17 @@ class Signature:
             return False
         both_blame = (self.passes or frozenset()) & (cause.passes or frozenset())
         has_one_job = any(name not in _CHOOSE_LAYOUTS and not name.endswith("-to-llvm") for name in both_blame)
-        if self.names_a_check and has_one_job:
+        if self.names_a_check and (has_one_job or self._lacks_only_the_width_of(cause)):
             return True
         needed = cause.traits - _EVERYWHERE - _OF_ELEMENTS - INCIDENTAL
         share = len(needed & self.traits) / max(len(needed), 1)
         return bool(both_blame) and (share >= 0.5 if self.names_a_check else share > 0.5)
+
+    def _lacks_only_the_width_of(self, cause: "Signature") -> bool:
+        """A bug that needs few bytes shrinks to narrow elements or to few, by chance."""
+        return bool(cause.unusual - _OF_ELEMENTS) and self.has_all_of(
+            replace(cause, traits=cause.traits - {OTHER_WIDTH})
+        )
 
     def is_kin_of(self, other: "Signature") -> bool:
         """One mistake can trip another check for each family of layouts, or give a wrong value and a fault by turns.

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from layoutfuzz.elements import Element
 from layoutfuzz.ops import Call, Full, Reduce, Scan, Store
 from layoutfuzz.outcome import Kind
 from layoutfuzz.program.language import Language
+from layoutfuzz.program.traits import OTHER_WIDTH
 from layoutfuzz.triage.signatures import Signature
 from tests.support.cases import case, load
 from tests.support.computed import op, plain, storing
@@ -81,3 +84,12 @@ def test_a_constant_that_is_only_compared_still_counts_with_its_type():
         return Signature.of(plain(*steps), Kind.WRONG_RESULT, "wrong output")
 
     assert tiny("<", Element.BOOL).matches(tiny("+", Element.BF16))
+
+
+@pytest.mark.parametrize(
+    ("kind", "needs", "alike"),
+    [(Kind.FAULT, "cluster", True), (Kind.FAULT, "", False), (Kind.WRONG_RESULT, "cluster", False)],
+)
+def test_the_width_of_elements_alone_does_not_split_a_named_check_that_needs_something_unusual(kind, needs, alike):
+    words = computed(needs, kind=kind)
+    assert words.matches(replace(words, traits=words.traits | {OTHER_WIDTH})) == alike
