@@ -29,6 +29,8 @@ from layoutfuzz.program.patterns import Edges
 from layoutfuzz.strategies.computed import indices
 from layoutfuzz.strategies.computed.draft import Data, Draft
 
+_STORED_TRIPS = 4  # that a descriptor has room for; it drops what later ones store
+
 
 def small_numbers(element: Element) -> Span:
     return Span(0, 1) if element is Element.BOOL else Span(0, 5) if element.startswith("u") else Span(-3, 3)
@@ -166,7 +168,7 @@ def _own_pointers(draft: Draft, array: str, shape: Shape) -> tuple[str, int | No
 
 def store(draft: Draft, name: str) -> None:
     choose, value = draft.choose, draft.type_of(name)
-    if _suits_descriptor(draft, value.element, value.shape) and not draft.loops and choose.chance(50):
+    if _suits_descriptor(draft, value.element, value.shape) and choose.chance(50):
         _store_block(draft, name)
         return
     pointers, distance = _own_pointers(draft, draft.array(value.element, None), value.shape)
@@ -208,16 +210,24 @@ def _suits_descriptor(draft: Draft, element: Element, shape: Shape) -> bool:
     return fits and draft.has("descriptor") and not any(body.only_scalars for body in draft.bodies)
 
 
-def _descriptor(draft: Draft, element: Element, block: Shape, extents: Shape, data: Data | None) -> str:
+def _descriptor(
+    draft: Draft, element: Element, block: Shape, extents: Shape, data: Data | None, may_move: bool = False
+) -> str:
     choose, name = draft.choose, draft.name("desc")
     slack, with_nan = int(choose.chance(15)), element.is_float and draft.theme.has_edges and choose.chance(40)
     if draft.theme.has_host_descriptors:
         span, edges = (data, None) if isinstance(data, Span) else (None, data)
         return draft.parameter(HostDescriptor(name, element, span, edges, block, extents, slack, with_nan))
     length = draft.scalar(extents[0], (extents[0], block[0])) if choose.chance(40) else None
-    with draft.at_depth(len(draft.bodies) - 1 if choose.chance(15) else draft.floor):
-        array = draft.array(element, data, aligned=True)
-        return draft.add(MakeDescriptor(name, array, block, extents, slack, with_nan, length))
+    base, is_local = draft.array(element, data, aligned=True), choose.chance(20)
+    if is_local and may_move and draft.loops and choose.chance(70):
+        # As in a grouped matmul, each trip describes another tensor. So the descriptor cannot be hoisted.
+        with draft.at_depth(draft.loops[0] - 1):
+            base = _carried(draft, base)
+        with draft.at_end_of(choose.one_of(draft.loops)):
+            _advance(draft, base, str(prod(block)))
+    with draft.at_depth(len(draft.bodies) - 1 if is_local else draft.floor):
+        return draft.add(MakeDescriptor(name, base, block, extents, slack, with_nan, length))
 
 
 def _load_block(draft: Draft, element: Element, shape: Shape, data: Data) -> str:
@@ -235,7 +245,7 @@ def _load_block(draft: Draft, element: Element, shape: Shape, data: Data) -> str
         else:
             unit = ALIGNMENT // element.bytes if axis == len(shape) - 1 else 1
             offsets.append(str(unit * choose.weighted({0: 10, 1: 2, -1: 1})))
-    descriptor = _descriptor(draft, element, shape, tuple(extents), data)
+    descriptor = _descriptor(draft, element, shape, tuple(extents), data, may_move=True)
     return draft.add(BlockLoad(descriptor, tuple(offsets), draft.name()))
 
 
@@ -246,6 +256,12 @@ def _store_block(draft: Draft, name: str) -> None:
     rmw = choose.one_of(reductions) if reductions and choose.chance(25) else None
     short = choose.below(rows) if rest and choose.chance(30) else 0
     data = small_numbers(element) if rmw else None
-    descriptor = _descriptor(draft, element, value.shape, (programs * rows - short, *rest), data)
-    first = draft.scaled(indices.program_number(draft), rows) if programs > 1 else "0"
+    loops, distance = draft.loops, programs * rows
+    extents = (distance * (_STORED_TRIPS if loops else 1) - short, *rest)
+    descriptor = _descriptor(draft, element, value.shape, extents, data)
+    with draft.at_depth(loops[0] - 1 if loops else len(draft.bodies) - 1):
+        first = draft.scaled(indices.program_number(draft), rows) if programs > 1 else "0"
+        first = draft.add(Copy(draft.name("k"), draft.at_run_time(first))) if loops else first
     draft.add(BlockStore(descriptor, (first, *("0" for _ in rest)), name, rmw))
+    if loops:
+        draft.add(Assign((first,), (draft.apply(Operator.ADD, first, str(distance), stem="k"),)))

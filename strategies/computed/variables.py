@@ -84,8 +84,10 @@ def leaves(draft: Draft) -> list[str]:
 def use_leaves(draft: Draft) -> None:
     """Only leaves are stored: a store anchors a layout, and would hide what the layout passes do."""
     is_nested = len(draft.bodies) - 1 > draft.floor
+    # A loop's stores through descriptors have a pipeline of their own.
+    carried_percent = 80 if draft.body.is_loop and not draft.has("descriptor") else 50
     for name in leaves(draft):
-        if is_nested and (not draft.may_store or draft.choose.chance(80 if draft.body.is_loop else 55)):
+        if is_nested and (not draft.may_store or draft.choose.chance(carried_percent)):
             accumulate(draft, name)
         else:
             memory.store(draft, name)

@@ -14,11 +14,11 @@ import triton.language
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
 from layoutfuzz.errors import BadInput
-from layoutfuzz.ops import Elementwise, FlatArray, For, Offset, Operator, Scalar, Write
+from layoutfuzz.ops import BlockStore, Elementwise, FlatArray, For, MakeDescriptor, Offset, Operator, Scalar, Write
 from layoutfuzz.outcome import Verdict
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.language import Language
-from layoutfuzz.program.step import Step
+from layoutfuzz.program.step import Step, walk
 from layoutfuzz.serial import from_json, to_json
 from layoutfuzz.strategies.computed import programs
 from layoutfuzz.strategies.computed.guards import guarded
@@ -110,6 +110,14 @@ def test_a_crowded_program_only_closes_what_is_open():
     with patch.object(programs.Draft, "is_crowded", True):
         holders = [sum(bool(step.bodies) for step in cases.case(index).all_steps) for index in range(30)]
     assert max(holders) == 1
+
+
+def test_loops_store_blocks_and_describe_tensors_that_move():
+    cases = CaseSource(Recipe(TARGETS["sm90"], ("descriptor", "loop"), languages=(TRITON,)), 0)
+    bodies = [[*walk((step,))] for index in range(100) for step in cases.case(index).steps if isinstance(step, For)]
+    steps = [(step, {name for each in body for name in each.rebinds}) for body in bodies for step in body]
+    assert any(isinstance(step, BlockStore) and step.offsets[0] in rebound for step, rebound in steps)
+    assert any(isinstance(step, MakeDescriptor) and step.base in rebound for step, rebound in steps)
 
 
 def test_loops_are_nested_flattened_and_left_empty():
