@@ -19,7 +19,7 @@ PARTS = ("throughput", "start-up", "bugs", "plain-bugs", "guidance", "memory", "
 @click.option("--engine", default="auto", show_default=True, type=click.Choice(["auto", "emulator", "gpu"]))
 @click.option("--jobs", type=click.IntRange(1), default=len(os.sched_getaffinity(0)), show_default=True)
 @click.option("--release", "releases", type=(str, str), multiple=True, metavar="VERSION DIR", help="Where one is.")
-@click.option("--core-seconds", type=click.IntRange(1), help="For each run of `guidance`.  [default: 240 to 660]")
+@click.option("--core-seconds", type=click.IntRange(1), help=f"For `guidance`.  [default: {guidance.CORE_SECONDS}]")
 @click.option("--cases", type=click.IntRange(1), help=f"For `interpreter`.  [default: {interpreter.CASES}]")
 def main(
     parts: tuple[str, ...],
@@ -37,7 +37,7 @@ def main(
         "start-up": footprint.start_up,
         "bugs": lambda setting: known_bugs.figures(setting, dict(releases)),
         "plain-bugs": lambda setting: plain_bugs.figures(setting, dict(releases)),
-        "guidance": lambda setting: guidance.figures(setting, dict(releases), core_seconds),
+        "guidance": lambda setting: guidance.figures(setting, core_seconds),
         "memory": footprint.memory,
         "kernels": lambda setting: import_module("benchmarks.kernels").figures(setting),  # it needs torch
         "driver": lambda setting: import_module("benchmarks.driver").figures(setting),  # it needs Ray

@@ -1,15 +1,19 @@
-"""Guided runs against unguided ones: the lines that they reach, and the time to each known bug."""
+"""Guided runs against unguided ones: the lines that they reach, and the bugs that they meet."""
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from benchmarks.known_bugs import BUGS, CORE_SECONDS, SEEDS, core_seconds
+from benchmarks.known_bugs import SEEDS
 from benchmarks.measuring import Measured, Setting, fuzz
 
-LINES_CORE_SECONDS = 300
+CORE_SECONDS = 180
 _ARMS = {"unguided": (), "guided": ("--guided",)}
+_FIGURES: dict[str, Callable[[Measured], int]] = {
+    "cases": lambda run: run.cases,
+    "lines reached": lambda run: run.report["lines"],
+    "bugs met": lambda run: len({finding["title"] for finding in run.report["findings"]}),
+}
 
 
 def _measure(setting: Setting, *options: object) -> Measured:
@@ -21,7 +25,7 @@ def _measure(setting: Setting, *options: object) -> Measured:
 def _side_by_side(setting: Setting, budget: int, *options: str) -> list[list[Measured]]:
     """Each arm's run of each seed. The arms run at the same time, so that a busy machine slows both."""
     half = replace(setting, jobs=max(1, setting.jobs // len(_ARMS)))
-    _measure(half, "--cases", 1, "--seed", 0)  # neither arm should start late for reading the line tables
+    _measure(half, "--cases", 1, "--seed", 0, *options)  # so that neither arm waits for the line tables
     arms: list[list[Measured]] = [[] for _ in _ARMS]
     with ThreadPoolExecutor(len(_ARMS)) as threads:
         for seed in SEEDS:
@@ -32,28 +36,10 @@ def _side_by_side(setting: Setting, budget: int, *options: str) -> list[list[Mea
     return arms
 
 
-def _compared(values: Sequence[Sequence[float]]) -> str:
-    shown = (", ".join(f"{each:.0f}" if each < math.inf else "-" for each in arm) for arm in values)
-    return "; ".join(f"{name} {text}" for name, text in zip(_ARMS, shown, strict=True))
-
-
-def lines(setting: Setting, budget: int | None) -> Iterator[tuple[str, str]]:
-    """With the shipped corpus, so that little of the time goes on shrinking."""
-    arms = _side_by_side(setting, budget or LINES_CORE_SECONDS)
-    yield "cases", _compared([[run.cases for run in arm] for arm in arms])
-    yield "lines reached", _compared([[run.report["lines"] for run in arm] for arm in arms])
-
-
-def figures(setting: Setting, builds: dict[str, str], budget: int | None) -> Iterator[tuple[str, str]]:
-    """One value for each seed. `budget` is the core-seconds of each run."""
-    yield from lines(setting, budget)
-    for release, usual in CORE_SECONDS.items():
-        chosen = replace(setting, triton=builds.get(release, release), target="sm90")
-        arms = _side_by_side(chosen, budget or usual, "--ignore-known")
-        yield f"cases ({release})", _compared([[run.cases for run in arm] for arm in arms])
-        yield f"lines reached ({release})", _compared([[run.report["lines"] for run in arm] for arm in arms])
-        for bug in (each for each in BUGS if each.release == release):
-            yield (
-                f"{bug.name} ({release})",
-                _compared([[core_seconds(bug, run, builds) for run in arm] for arm in arms]),
-            )
+def figures(setting: Setting, budget: int | None) -> Iterator[tuple[str, str]]:
+    """One value for each seed. The shipped corpus is known, so that little of the time goes on shrinking."""
+    for language in ("triton", "gluon"):
+        arms = _side_by_side(setting, budget or CORE_SECONDS, "--language", language)
+        for name, figure in _FIGURES.items():
+            shown = (", ".join(str(figure(run)) for run in arm) for arm in arms)
+            yield f"{name} ({language})", "; ".join(f"{arm} {text}" for arm, text in zip(_ARMS, shown, strict=True))
