@@ -60,8 +60,8 @@ def _inputs_of(case: Case, steps: Iterable[Step]) -> Iterator[str]:
 
 
 def store_earlier(case: Case) -> Iterator[Move]:
-    """One plain store takes the place of all writes. It shows what one of them used, or a value one step before."""
-    used = list(_inputs_of(case, _writes(case)))
+    """One plain store takes the place of all writes. It shows what a write or branch used, or a value before that."""
+    used = list(_inputs_of(case, [*_writes(case), *(step for step in case.all_steps if step.bodies)]))
     makers = [step for step in case.all_steps if not set(used).isdisjoint((*step.defined, *step.rebinds))]
     for name in dict.fromkeys((*_inputs_of(case, makers), *used)):
         if name in case.scope.rebound or case.scope.definitions[name] in case.tested_steps:

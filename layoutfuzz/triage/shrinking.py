@@ -156,11 +156,12 @@ def _still_hangs(checker: Checker, case: Case, failure: Failure, deadline: float
 
 
 def wrong_value_behind(checkers: Checkers, shrunk: FailingCase, deadline: float) -> FailingCase | None:
-    """A computed case faults if a wrong value serves it as an address. The value then shows the bug in fewer steps."""
+    """A computed case faults if a wrong value serves as an address, a mask or a condition. That shows the bug best."""
     if not shrunk.may_hide_a_wrong_value:
         return None
     wrong = replace(shrunk.failure, kind=Kind.WRONG_RESULT, symptom=WRONG_OUTPUT)
-    same = SameFailure(checkers, replace(shrunk, failure=wrong), ISOLATION_COMPILES, deadline)
+    # A stored mask is a new trait, since its elements have one bit.
+    same = SameFailure(checkers, replace(shrunk, failure=wrong), ISOLATION_COMPILES, deadline, no_new_traits=False)
     reducer = Reducer(shrunk.case, same)
     with suppress(OutOfBudget):
         reducer.run([store_earlier])

@@ -1,19 +1,22 @@
 """Shrinking against stand-ins for compilers, each a function from a case to its failure."""
 
+import math
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
 
+from layoutfuzz.check.verdicts import WRONG_OUTPUT
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Reduce, Store
-from layoutfuzz.outcome import COMPILER, Failure, Kind, Outcome, Verdict
+from layoutfuzz.ops import Elementwise, FlatArray, If, Operator, Reduce, Scalar, Store, Write
+from layoutfuzz.outcome import COMPILER, EMULATOR, Failure, Kind, Outcome, Verdict
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.triage.blame import Blame
 from layoutfuzz.triage.failing import FailingCase
-from layoutfuzz.triage.shrinking import Checkers, compared, shrink_failing
+from layoutfuzz.triage.shrinking import Checkers, compared, shrink_failing, wrong_value_behind
 from tests.support.cases import case, load
+from tests.support.computed import op, plain
 
 SUM = case(load("x0", (256,), Element.FP32), Reduce(("x1",), ("x0",), 0), Store("x1"))
 
@@ -68,3 +71,23 @@ def test_a_hang_is_shrunk_in_haste_and_then_waited_out_once(hangs_from, left):
     own = SimpleNamespace(check=check, setup=checker(None).setup, compiler=SimpleNamespace(hasty=hasty))
     shrunk, _ = shrink_failing(Checkers(own), FailingCase(SUM, hang))
     assert (shrunk.case.scope.tensor("x0").size, len(waits)) == (left, 1)
+
+
+@pytest.mark.parametrize("guarded", [Write("dst", "n", "mask"), If("mask", (Write("dst", "n"),))])
+def test_a_fault_through_a_wrong_mask_or_condition_is_shown_as_the_wrong_value(guarded):
+    """The compiler gets a product wrong, and a store that should not happen then strays."""
+    fault = Failure(Kind.FAULT, "out-of-bounds access", "", (EMULATOR,))
+
+    def check(program, **_):
+        steps = program.all_steps
+        if not any(isinstance(step, Elementwise) and step.operator is Operator.MULTIPLY for step in steps):
+            return Outcome(Verdict.PASSED)
+        strays = any(step.bodies or getattr(step, "mask", None) for step in steps)
+        return Outcome.failed(fault if strays else Failure(Kind.WRONG_RESULT, WRONG_OUTPUT, "", (EMULATOR,)))
+
+    start = plain(
+        FlatArray("dst", Element.I32), Scalar("n", (3,)), op("x", "*", "n", "n"), op("mask", "<", "x", 1), guarded
+    )
+    own = SimpleNamespace(check=check, setup=checker(None).setup)
+    shown = wrong_value_behind(Checkers(own), FailingCase(start, fault), math.inf)
+    assert shown.failure.kind is Kind.WRONG_RESULT
