@@ -15,12 +15,13 @@ from layoutfuzz.program.language import Language
 from layoutfuzz.program.patterns import Edges
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step, is_literal
-from layoutfuzz.program.types import Numbers, ScalarType, ValueType, layout_of
+from layoutfuzz.program.types import Numbers, ScalarType, TensorType, ValueType, layout_of
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.distributed import Room, draw_blocked
 from layoutfuzz.targets import Target
 
 Data = Span | Edges
+_MOST_REGISTERS = 64  # of a thread, for one tensor of Gluon
 
 
 @dataclass(frozen=True)
@@ -191,9 +192,14 @@ class Draft:
     def shape(self, rank: int | None = None) -> Shape:
         rank = self.choose.one_of(self.theme.ranks) if rank is None else rank
         shape = [self.choose.one_of(self.theme.sizes) for _ in range(rank)]
-        while prod(shape) > self.theme.most_elements:
+        while prod(shape) > self.theme.most_elements or self._registers(tuple(shape)) > _MOST_REGISTERS:
             shape[shape.index(max(shape))] //= 2
         return tuple(shape)
+
+    def _registers(self, shape: Shape) -> int:
+        """Gluon's layout was drawn for the first shape of this rank, and may have no threads along a long side."""
+        layout = self.layout(shape)
+        return TensorType(Element.I32, shape, layout).linear.registers if layout else 0
 
     def element(self, accepts: Callable[[Element], bool] = lambda _: True) -> Element:
         suitable = [*filter(accepts, self.theme.elements)] or [*filter(accepts, (Element.I32, Element.FP32))]

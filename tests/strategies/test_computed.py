@@ -19,8 +19,10 @@ from layoutfuzz.outcome import Verdict
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step, walk
+from layoutfuzz.program.types import TensorType
 from layoutfuzz.serial import from_json, to_json
 from layoutfuzz.strategies.computed import programs
+from layoutfuzz.strategies.computed.draft import Draft, Theme
 from layoutfuzz.strategies.computed.guards import guarded
 from layoutfuzz.strategies.mix import choose_mix, draw_mixed
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
@@ -107,9 +109,17 @@ def test_cases_suit_their_target_have_an_output_and_survive_json():
 
 def test_a_crowded_program_only_closes_what_is_open():
     cases = CaseSource(Recipe(TARGETS["gfx942"], ("loop",), languages=(TRITON,)), 0)
-    with patch.object(programs.Draft, "is_crowded", True):
+    with patch.object(Draft, "is_crowded", True):
         holders = [sum(bool(step.bodies) for step in cases.case(index).all_steps) for index in range(30)]
     assert max(holders) == 1
+
+
+def test_a_gluon_shape_is_cut_to_the_layout_that_its_rank_already_has():
+    theme = Theme(("index",), (4096,), (Element.I32,), (2,), 1 << 14, (1,), 1)
+    for seed in range(20):
+        draft = Draft(Dice(seed), TARGETS["sm90"], GLUON, 4, theme)
+        layout = draft.layout((1, 4096))
+        assert TensorType(Element.I32, draft.shape(), layout).linear.registers <= 64
 
 
 def test_loops_store_blocks_and_describe_tensors_that_move():
