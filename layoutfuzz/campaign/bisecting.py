@@ -18,6 +18,8 @@ from layoutfuzz.workers.servers import Servers
 class Bisected:
     saved: Saved  # with its new records and range
     results: list[Replayed]
+    first_bad: str | None  # on the target that was bisected
+    first_fixed: str | None
 
 
 def bisect_entries(
@@ -28,9 +30,12 @@ def bisect_entries(
     bisected = []
     for saved in entries:
         own = [result for result in results if result.saved is saved]
-        first_target = target.name if target else next(iter(saved.entry.targets), own[0].target)
-        ranged = [result for result in own if result.target == first_target]
-        bisected.append(Bisected(corpus.update(saved, with_range(with_records(saved.entry, own), ranged)), own))
+        home = next(iter(saved.entry.targets), own[0].target)
+        chosen, recorded = target.name if target else home, with_records(saved.entry, own)
+        ranged = with_range(recorded, [result for result in own if result.target == chosen])
+        # That another target never had the bug says nothing of when it came.
+        kept = ranged if ranged.first_bad or chosen == home else recorded
+        bisected.append(Bisected(corpus.update(saved, kept), own, ranged.first_bad, ranged.first_fixed))
     return bisected
 
 

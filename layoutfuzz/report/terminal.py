@@ -127,7 +127,7 @@ class Terminal:
             self.say(f"Replayed on {_engines(summary)} with Triton {summary['triton']}: {counts}.", "bold")
 
     def bisection(self, bisected: Bisected) -> None:
-        first_bad, first_fixed = bisected.saved.entry.first_bad, bisected.saved.entry.first_fixed
+        first_bad, first_fixed = bisected.first_bad, bisected.first_fixed
         self.say(shown_path(bisected.saved.path), "bold")
         for result in bisected.results:
             outcome, checked = result.outcome, result.change is not Change.NOT_CHECKED

@@ -1,5 +1,7 @@
 """`replay`, `shrink` and `bisect`."""
 
+from dataclasses import replace
+
 from layoutfuzz.elements import Element
 from layoutfuzz.ops import Convert, Reduce, Store
 from layoutfuzz.outcome import Kind
@@ -79,6 +81,13 @@ def test_shrink_leaves_an_entry_that_now_fails_in_another_way(tmp_path):
     folder = write_entry(tmp_path, saved)
     layoutfuzz(tmp_path, "shrink", folder).assert_one_line(3, "is fault on Triton 3.9.0", "found as race")
     assert read_entry(folder / "case.json") == saved
+
+
+def test_bisect_on_a_target_without_the_bug_keeps_the_range(tmp_path):
+    folder = write_entry(tmp_path, replace(entry(record("3.6.0", Kind.WRONG_RESULT)), first_bad="3.6.0"))
+    done = layoutfuzz(tmp_path, "bisect", folder, "--triton", "3.9.0", "--target", "sm80")
+    assert "first bad: none of these" in done.out
+    assert read_entry(folder / "case.json").first_bad == "3.6.0"
 
 
 def test_bisect_keeps_the_releases_that_it_does_not_try(tmp_path):
