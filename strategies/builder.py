@@ -19,7 +19,6 @@ from layoutfuzz.strategies.distributed import Room, draw_distributed
 from layoutfuzz.strategies.shapes import draw_block, draw_shape
 from layoutfuzz.targets import Target
 
-SMALL_REGISTER_BITS = 4
 LARGE_REGISTER_BITS = 7
 _WEIGHTS = {Element.I32: 16, Element.FP32: 12, Element.FP16: 14, Element.BF16: 5, Element.I8: 8, Element.I16: 6}
 _WEIGHTS |= {Element.I64: 6, Element.FP64: 4, Element.BOOL: 4, Element.POINTER: 3}
@@ -35,14 +34,16 @@ class Block:
 
 
 class Builder:
-    def __init__(self, choose: Chooser, target: Target, scope: Scope, *, overflow_checks: bool, large: bool) -> None:
+    def __init__(
+        self, choose: Chooser, target: Target, scope: Scope, register_bits: int, *, overflow_checks: bool = False
+    ) -> None:
         self.choose = choose
         self.target = target
         self.scope = scope
         self.overflow_checks = overflow_checks
-        self.large = large
+        self.large = register_bits == LARGE_REGISTER_BITS
         self.block = Block()
-        self.register_bits = LARGE_REGISTER_BITS if large else SMALL_REGISTER_BITS + choose.chance(25)
+        self.register_bits = register_bits  # the log of the registers that one tensor may take in a thread
         self.tested = 0
         self.written = 0  # steps, in all bodies
         # Half is left for the compiler's scratch memory.

@@ -13,7 +13,7 @@ from layoutfuzz.strategies.shapes import draw_order
 from layoutfuzz.targets import Target
 
 MAX_PARENT_RANK = 5
-FRAGMENT_BITS = 5  # the registers that a matrix layout may always have, since its tile is fixed
+FRAGMENT_BITS = 1  # of registers, that a matrix layout may have above the budget, since its tile is fixed
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class Room:
         except Invalid:  # a fixed tile, once for each of many batches, can pass the limit on bases
             return False
         fewest = self.element_bits - log2(self.target.lanes * self.num_warps)
-        tile = FRAGMENT_BITS if isinstance(layout, MatrixParent | DotOperand) else 0
-        return linear.block == self.block and len(linear.register) <= max(self.register_bits, fewest, tile)
+        budget = self.register_bits + FRAGMENT_BITS * isinstance(layout, MatrixParent | DotOperand)
+        return linear.block == self.block and len(linear.register) <= max(budget, fewest)
 
 
 def draw_distributed(choose: Chooser, room: Room) -> Distributed:

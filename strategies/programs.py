@@ -7,7 +7,7 @@ from layoutfuzz.case import MAX_STEPS, Case
 from layoutfuzz.errors import BadInput, unknown
 from layoutfuzz.program.flaws import Sanitizer
 from layoutfuzz.program.scope import Scope
-from layoutfuzz.strategies.builder import Builder
+from layoutfuzz.strategies.builder import LARGE_REGISTER_BITS, Builder
 from layoutfuzz.strategies.choices import Chooser
 from layoutfuzz.strategies.moves.async_copy import add_async_copy
 from layoutfuzz.strategies.moves.buffer import add_buffer
@@ -29,8 +29,10 @@ from layoutfuzz.targets import TARGETS, Target
 MAX_NESTING = 2
 MAX_HOLDERS = 6  # calls, loops and branches in one case
 _CROWDED = MAX_STEPS // 5  # from here only conversions, which leaves room to close every body
-LARGE_PERCENT = 3  # of one-move cases, which fill up to 128 registers
-_LENGTHS = {1: 38, 2: 14, 4: 20, 7: 18, 11: 10}  # a program ends once it has this many operations under test
+LARGE_PERCENT = 4  # of one-move cases, which fill up to 128 registers
+_LENGTHS = {1: 20, 2: 10, 4: 25, 8: 27, 14: 18}  # a program ends once it has this many operations under test
+_REGISTER_BITS = {2: 35, 3: 40, 4: 20, 5: 5}  # compile time follows registers, and few bugs need many
+_FEW_KINDS, _FEW_KINDS_PERCENT = 3, 70
 _WARPS = {1: 20, 2: 17, 4: 36, 8: 16, 16: 7, 32: 4}
 # A sanitizer makes a kernel ten times as slow to compile.
 _SANITIZED_LENGTHS, _SANITIZED_WARPS = {1: 4, 5: 1}, {4: 6, 1: 1, 2: 1, 8: 2}
@@ -50,19 +52,19 @@ class _Operation:
 
 
 _OPERATIONS = {
-    "convert": _Operation(22, add_convert),
-    "shared": _Operation(15, add_shared),
-    "reduce": _Operation(15, add_reduce),
-    "scan": _Operation(11, add_scan),
-    "histogram": _Operation(5, add_histogram),
-    "gather": _Operation(5, add_gather),
-    "reshape": _Operation(8, add_reshape),
-    "view": _Operation(11, add_view),
+    "convert": _Operation(13, add_convert),
+    "shared": _Operation(9, add_shared),
+    "reduce": _Operation(9, add_reduce),
+    "scan": _Operation(12, add_scan),
+    "histogram": _Operation(9, add_histogram),
+    "gather": _Operation(3, add_gather),
+    "reshape": _Operation(11, add_reshape),
+    "view": _Operation(12, add_view),
     "global": _Operation(3, add_global),
     "buffer": _Operation(5, add_buffer, exists_on=lambda target: target.is_amd),
-    "call": _Operation(5, around=add_call),
+    "call": _Operation(10, around=add_call),
     "loop": _Operation(4, around=add_loop),
-    "mma": _Operation(5, add_mma, is_asynchronous=True),
+    "mma": _Operation(7, add_mma, is_asynchronous=True),
     "async-copy": _Operation(
         3,
         add_async_copy,
@@ -106,6 +108,12 @@ def choose_operations(
     return tuple(name for name in offered if name in wanted)
 
 
+def _few_of(choose: Chooser, operations: tuple[str, ...]) -> tuple[str, ...]:
+    """Few kinds meet each other often, and a bug that strikes one kind hides the other kinds' bugs less often."""
+    drawn = {choose.weighted({name: _OPERATIONS[name].weight for name in operations}) for _ in range(_FEW_KINDS)}
+    return tuple(name for name in operations if name in drawn)
+
+
 def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...], sanitizer: Sanitizer | None = None) -> Case:
     operations = tuple(name for name in _OPERATIONS if name in operations)  # so that their order changes no case
     counts = {count for name in operations for count in _OPERATIONS[name].warps if count <= target.max_warps}
@@ -117,10 +125,13 @@ def draw_case(choose: Chooser, target: Target, operations: tuple[str, ...], sani
     most_ctas = target.max_ctas if in_clusters and not sanitizer and not target.is_amd else 1
     num_ctas = choose.weighted({count: weight for count, weight in _CTAS.items() if count <= most_ctas})
     operations = in_clusters if num_ctas > 1 else operations
+    if not sanitizer and choose.chance(_FEW_KINDS_PERCENT):
+        operations = _few_of(choose, operations)
     length = choose.weighted(_SANITIZED_LENGTHS if sanitizer else _LENGTHS)
     overflow_checks = not {"reduce", "scan"}.isdisjoint(operations) and choose.chance(12 if length < 4 else 3)
     large = length == 1 and not sanitizer and choose.chance(LARGE_PERCENT)
-    builder = Builder(choose, target, Scope(num_warps, num_ctas), overflow_checks=overflow_checks, large=large)
+    register_bits = LARGE_REGISTER_BITS if large else choose.weighted(_REGISTER_BITS)
+    builder = Builder(choose, target, Scope(num_warps, num_ctas), register_bits, overflow_checks=overflow_checks)
     plain = tuple(name for name in operations if _OPERATIONS[name].move) or _DEFAULT_CONTENTS
     holders = 0
 

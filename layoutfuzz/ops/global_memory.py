@@ -172,7 +172,9 @@ class Store(Step, tag="store"):
                     "gl.convert_layout", merged, f"gl.SliceLayout(0, {kernel.layout(spread)})", True
                 )
                 stored = f"gl.expand_dims({relabelled}, 0)"
-            pointers = kernel.pointers(port.name, spread.shape, spread)
+            # A term for each dimension would take longer to compile than most operations under test.
+            numbers = f"gl.arange(0, {prod(spread.shape)}).reshape({list(spread.shape)})"
+            pointers = f"{kernel.base(port.name)} + {kernel.call('gl.set_auto_layout', numbers, spread)}"
         elif isinstance(value, TensorType):
             pointers = kernel.pointers(port.name, value.shape, value.layout)
         else:

@@ -26,7 +26,7 @@ class Move:
 
 def label(step: Step) -> Hashable:
     """What tells a step from the others, and mostly stays while they change."""
-    return step.defined or (step.tag, step.operands)
+    return step.defined or (step.tag, step.operands, *(label(body[0]) for body in step.bodies.values() if body))
 
 
 def rewritten(program: Program, rewrite: Rewrite) -> Program:

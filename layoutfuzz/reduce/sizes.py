@@ -13,7 +13,7 @@ from layoutfuzz.program.data import Span
 from layoutfuzz.program.edits import Demand
 from layoutfuzz.program.step import Step
 from layoutfuzz.program.types import TensorType, shape_of
-from layoutfuzz.reduce.edits import Candidate, Move, mapped, rebuilt, substituted
+from layoutfuzz.reduce.edits import Candidate, Move, label, mapped, rebuilt, substituted
 from layoutfuzz.reduce.refit import refitted
 
 _PLAIN_ELEMENTS = (Element.I32, Element.FP32, Element.I16, Element.I8, Element.I64)
@@ -32,8 +32,18 @@ def drop_ctas(case: Case) -> Iterator[Candidate]:
 
 
 def drop_warps(case: Case) -> Iterator[Candidate]:
+    if case.num_warps > 2:
+        yield Move("all", partial(_with_one_warp, case))
     for choice in range(log2(case.num_warps)):
-        yield partial(with_layouts, case, methodcaller("with_half_the_warps", choice), num_warps=case.num_warps // 2)
+        yield partial(_with_half_the_warps, case, choice)
+
+
+def _with_half_the_warps(case: Case, choice: int = 0) -> Case:
+    return with_layouts(case, methodcaller("with_half_the_warps", choice), num_warps=case.num_warps // 2)
+
+
+def _with_one_warp(case: Case) -> Case:
+    return case if case.num_warps == 1 else _with_one_warp(_with_half_the_warps(case))
 
 
 def _shapes(case: Case) -> dict[str, Shape]:
@@ -103,4 +113,4 @@ def use_small_numbers(case: Case) -> Iterator[Candidate]:
     for place, step in enumerate(case.all_steps):
         for high in (prod(shape_of(step)), 3):
             if (counting := step.meeting(Demand(span=Span(1, high)))) != step:
-                yield partial(rebuilt, case, substituted(case.steps, place, counting))
+                yield Move((label(step), high), partial(rebuilt, case, substituted(case.steps, place, counting)))

@@ -50,23 +50,33 @@ def _flattened(case: Case) -> Case:
     return rebuilt(case, renamed(program, names))
 
 
+def _others(case: Case, wanted: Sequence[Step]) -> list[int]:
+    """The places of the steps that are not wanted, and that write to no buffer which a wanted one uses."""
+    marks = {name for step in wanted for name in step.defined or step.operands}
+    kept = {step for step in case.all_steps if step in wanted or marks.intersection(step.defined)}
+    buffers = {
+        step: {name for name in (*step.operands, *step.defined) if isinstance(case.scope.types[name], MemoryType)}
+        for step in case.all_steps
+    }
+    size = -1
+    while size != (size := len(kept)):
+        touched = {name for step in kept for name in buffers[step]}
+        # A step that defines a tensor only reads the buffer.
+        kept |= {step for step, own in buffers.items() if own & touched and own >= set(step.defined)}
+    return [place for place in _droppable(case) if case.all_steps[place] not in kept]
+
+
 def keep_only(case: Case, wanted: Sequence[Step]) -> Case:
     """Just these steps, outside any call or loop, with every write to the buffers that they use."""
     if case.scope.arrays:
         return only_outputs(case, wanted)
     flat = _flattened(case) if any(step.bodies for step in case.steps) else case
-    marks = {name for step in wanted for name in step.defined or step.operands}
-    kept = {step for step in flat.all_steps if step in wanted or marks.intersection(step.defined)}
+    return without(flat, _others(flat, wanted))
 
-    def buffers(step: Step) -> set[str]:
-        return {name for name in (*step.operands, *step.defined) if isinstance(flat.scope.types[name], MemoryType)}
 
-    size = -1
-    while size != (size := len(kept)):
-        touched = {name for step in kept for name in buffers(step)}
-        # A step that defines a tensor only reads the buffer.
-        kept |= {step for step in flat.all_steps if buffers(step) & touched and buffers(step) >= set(step.defined)}
-    return without(flat, [place for place in _droppable(flat) if flat.all_steps[place] not in kept])
+def bystanders(case: Case, wanted: Sequence[Step]) -> list[int]:
+    """Where the wanted steps do not fail alone, the places of those that may disturb them. Calls and loops stay."""
+    return [place for place in _others(case, wanted) if not case.all_steps[place].bodies]
 
 
 def keep_one_step(case: Case) -> Iterator[Candidate]:
@@ -74,7 +84,7 @@ def keep_one_step(case: Case) -> Iterator[Candidate]:
     for step in case.tested_steps:
         is_view = step.role is Role.PURE and isinstance(case.scope.types[step.defined[0]], MemoryType)
         if not step.bodies and not is_view:
-            yield partial(keep_only, case, [step])
+            yield Move(label(step), partial(keep_only, case, [step]))
 
 
 def unwrap_bodies(case: Case) -> Iterator[Candidate]:
@@ -101,10 +111,10 @@ def drop_options(case: Case) -> Iterator[Candidate]:
         yield partial(replace, case, sanitizer=None)
     for place, step in enumerate(case.all_steps):
         if step.role is Role.OUTPUT:
-            yield partial(without, case, [place])
+            yield Move(label(step), partial(without, case, [place]))
         elif step.defined and step.role is not Role.INPUT:
             # The fault may lie in the store that shows the result.
-            yield partial(without, case, [place], keep_stores=True)
+            yield Move(label(step), partial(without, case, [place], keep_stores=True))
 
 
 def simplify_steps(case: Case) -> Iterator[Candidate]:

@@ -12,8 +12,10 @@ from layoutfuzz.check.checker import Checker
 from layoutfuzz.check.modes import mode_behind
 from layoutfuzz.check.verdicts import WRONG_OUTPUT
 from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
+from layoutfuzz.reduce.edits import without
+from layoutfuzz.reduce.lists import minimise
 from layoutfuzz.reduce.reducer import STRUCTURE, OutOfBudget, Reducer
-from layoutfuzz.reduce.steps import keep_only
+from layoutfuzz.reduce.steps import bystanders, keep_only
 from layoutfuzz.reduce.values import store_earlier
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame, blame, is_cured
@@ -104,8 +106,9 @@ def isolate(
     same = SameFailure(checkers, failing, ISOLATION_COMPILES, deadline, no_new_traits=False)
     reducer = _reducer(failing, same, goals)
     with suppress(OutOfBudget):
-        if failure.steps:
-            reducer.attempt(partial(keep_only, case, failure.steps))
+        if failure.steps and not reducer.attempt(partial(keep_only, case, failure.steps)) and not case.scope.arrays:
+            others = bystanders(case, failure.steps)
+            minimise(others, lambda kept: reducer.attempt(partial(without, case, set(others).difference(kept))))
         if len(reducer.best.operations) > 1 or reducer.best is case:
             reducer.run(STRUCTURE[:-1])
     if reducer.best is case:

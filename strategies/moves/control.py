@@ -11,6 +11,8 @@ Move = Callable[[Builder], None]
 
 def add_call(builder: Builder, inner: Move) -> None:
     """The neighbours matter as much as the body, since caller and callee share one scratch memory."""
+    if builder.choose.chance(40):
+        allocate(builder)  # it is read only after the call
     if builder.choose.chance(60):
         inner(builder)
     with builder.nested(is_call=True) as body:
