@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from benchmarks.known_bugs import SEEDS
 from benchmarks.measuring import Measured, Setting, fuzz
 
 CORE_SECONDS = 180
@@ -28,7 +27,7 @@ def _side_by_side(setting: Setting, budget: int, *options: str) -> list[list[Mea
     _measure(half, "--cases", 1, "--seed", 0, *options)  # so that neither arm waits for the line tables
     arms: list[list[Measured]] = [[] for _ in _ARMS]
     with ThreadPoolExecutor(len(_ARMS)) as threads:
-        for seed in SEEDS:
+        for seed in setting.seeds:
             common = ("--seed", seed, "--time", budget / half.jobs, *options)
             started = [threads.submit(_measure, half, *common, *own) for own in _ARMS.values()]
             for arm, run in zip(arms, started, strict=True):

@@ -1,10 +1,13 @@
 """Core-seconds until a run with no corpus meets each known bug of Gluon."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
-from statistics import median
+from pathlib import Path
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from benchmarks.measuring import Measured, Setting, fuzz
@@ -16,8 +19,8 @@ from layoutfuzz.targets import TARGETS
 from layoutfuzz.workers.servers import Servers
 from layoutfuzz.workers.tasks import CheckCase
 
-SEEDS = (1, 2, 3)
-CORE_SECONDS = {"3.6.0": 240, "3.8.0": 660}  # of each run, which must also shrink what it finds
+CORE_SECONDS = {"3.8.0": 660, "3.6.0": 240}
+JOBS_OF_A_RUN = 2  # with many, a run would be over before its first shrinking; so more cores take more runs at once
 _CLUSTER, _OTHER_WIDTH = "several CTAs", "elements of another width than 32 bits"
 
 
@@ -79,24 +82,64 @@ def core_seconds(bug: Bug, run: Measured, builds: dict[str, str]) -> float:
     return float(min((finding["found_at"] * run.report["jobs"] for finding in own), default=math.inf))
 
 
-def times_to(
-    bugs: Sequence[Bug], setting: Setting, builds: dict[str, str], budget: int, *options: str
-) -> Iterator[tuple[str, str]]:
-    """For bugs of one release and target. `builds` may name a folder for a release, where it cannot be installed."""
+class Search(NamedTuple):
+    """For bugs of one release and target, with a run for each seed."""
 
+    bugs: Sequence[Bug]
+    budget: int  # of each run, in core-seconds; it must also shrink what it finds
+    options: tuple[str, ...] = ()
+    checkout: Path | None = None
+
+
+class Timed(NamedTuple):
+    bug: Bug
+    search: Search
+    times: list[float]  # for each seed; infinite where the run missed it
+
+    def __str__(self) -> str:
+        times = median(self.times), *self.times
+        shown = [f"{each:.0f}" if each < math.inf else f"not in {self.search.budget}" for each in times]
+        return f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
+
+
+def _run(search: Search, seed: int, setting: Setting, builds: dict[str, str]) -> Measured:
     def has_all(entries: list[Entry]) -> bool:
-        return all(any(_shows(entry, bug, builds) for entry in entries) for bug in bugs)
+        return all(any(_shows(entry, bug, builds) for entry in entries) for bug in search.bugs)
 
-    release, given = bugs[0].release, ("--time", budget / setting.jobs, "--ignore-known", *options)
-    chosen = replace(setting, triton=builds.get(release, release), target=bugs[0].target)
-    runs = [fuzz(chosen, "--seed", seed, *given, until=has_all) for seed in SEEDS]
-    for bug in bugs:
-        times = [core_seconds(bug, run, builds) for run in runs]
-        shown = [f"{each:.0f}" if each < math.inf else f"not in {budget}" for each in (median(times), *times)]
-        yield f"{bug.name} ({release})", f"{shown[0]} core-seconds (seeds: {', '.join(shown[1:])})"
+    release, target = search.bugs[0].release, search.bugs[0].target
+    chosen = replace(setting, triton=builds.get(release, release), target=target, checkout=search.checkout)
+    given = "--seed", seed, "--time", search.budget / setting.jobs, "--ignore-known", *search.options
+    return fuzz(chosen, *given, until=has_all)
 
 
-def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
-    for release, budget in CORE_SECONDS.items():
-        own = [bug for bug in BUGS if bug.release == release]
-        yield from times_to(own, setting, builds, budget, "--language", "gluon")
+def times_to(searches: Sequence[Search], setting: Setting, builds: dict[str, str]) -> Iterator[Timed]:
+    """`builds` may name a folder for a release, where it cannot be installed."""
+    one = replace(setting, jobs=min(setting.jobs, JOBS_OF_A_RUN))
+    with ThreadPoolExecutor(setting.jobs // one.jobs) as pool:
+        started = [[pool.submit(_run, search, seed, one, builds) for seed in setting.seeds] for search in searches]
+        for search, runs in zip(searches, started, strict=True):
+            for bug in search.bugs:
+                yield Timed(bug, search, [core_seconds(bug, run.result(), builds) for run in runs])
+
+
+def _mean(timed: Sequence[Timed]) -> float:
+    """A bug that was missed counts as met at the end of the budget."""
+    return geometric_mean(min(median(each.times), each.search.budget) for each in timed)
+
+
+def figures(setting: Setting, builds: dict[str, str], released: Path | None) -> Iterator[tuple[str, str]]:
+    """`released` is a checkout of layoutfuzz 0.1.0, which writes only Gluon."""
+    versions = [(("--language", "gluon"), None), *([((), released)] if released else [])]
+    searches = [
+        Search([bug for bug in BUGS if bug.release == release], budget, *version)
+        for release, budget in CORE_SECONDS.items()
+        for version in versions
+    ]
+    timed: dict[Path | None, list[Timed]] = defaultdict(list)
+    for each in times_to(searches, setting, builds):
+        timed[each.search.checkout].append(each)
+        yield f"{each.bug.name} ({each.bug.release}){', by 0.1.0' * bool(each.search.checkout)}", str(each)
+    yield "geometric mean", f"{(mean := _mean(timed[None])):.1f} core-seconds"
+    if released:
+        before = _mean(timed[released])
+        yield "geometric mean, by 0.1.0", f"{before:.1f} core-seconds; now it is {mean / before:.2f} of that"

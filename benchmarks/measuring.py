@@ -28,6 +28,12 @@ class Setting:
     triton: str | None
     engine: str
     jobs: int
+    seed: int = 1  # the first of those that a benchmark uses
+    checkout: Path | None = None  # of another layoutfuzz, to run in place of this one
+
+    @property
+    def seeds(self) -> range:
+        return range(self.seed, self.seed + 3)
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,9 @@ def fuzz(
         ]
         started, memory = time.time(), []
         process = subprocess.Popen(
-            [sys.executable, "-m", "layoutfuzz", command, *map(str, given)], stdout=subprocess.DEVNULL
+            [sys.executable, "-m", "layoutfuzz", command, *map(str, given)],
+            stdout=subprocess.DEVNULL,
+            cwd=setting.checkout,
         )
         while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
             memory.append(_resident(process.pid))

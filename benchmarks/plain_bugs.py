@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from benchmarks.known_bugs import Bug, times_to
+from benchmarks.known_bugs import Bug, Search, times_to
 from benchmarks.measuring import Setting
 
 CORE_SECONDS = 600
@@ -36,6 +36,9 @@ BUGS = (
 
 
 def figures(setting: Setting, builds: dict[str, str]) -> Iterator[tuple[str, str]]:
-    for release, target in dict.fromkeys((bug.release, bug.target) for bug in BUGS):
-        own = [bug for bug in BUGS if (bug.release, bug.target) == (release, target)]
-        yield from times_to(own, setting, builds, CORE_SECONDS)
+    searches = [
+        Search([bug for bug in BUGS if (bug.release, bug.target) == place], CORE_SECONDS)
+        for place in dict.fromkeys((bug.release, bug.target) for bug in BUGS)
+    ]
+    for each in times_to(searches, setting, builds):
+        yield f"{each.bug.name} ({each.bug.release})", str(each)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
@@ -25,10 +26,11 @@ from layoutfuzz.workers.servers import Servers
 
 ONE_STEP_CASES = 80
 SECONDS = 120  # a shorter run is mostly the first shrinking of each known bug
+SCALING_SECONDS = 60
 
 
-def _one_step_cases(setup: Setup) -> Iterator[Case]:
-    source = CaseSource(Recipe(setup.target, choose_operations(None, setup.target)), seed=1)
+def _one_step_cases(setup: Setup, seed: int) -> Iterator[Case]:
+    source = CaseSource(Recipe(setup.target, choose_operations(None, setup.target)), seed)
     return (case for case in map(source.case, count()) if len(case.tested_steps) == 1 and case.needs <= setup.features)
 
 
@@ -38,7 +40,7 @@ def _same_list(setting: Setting) -> tuple[float, float]:
         setup = servers.setup(setting.triton, find_target(setting.target))
         checker = Checker(setup, Compiler(setup.compiler), setup.gpus.open(0) if setup.gpus else None)
         passed, seconds = [], []
-        for index, case in enumerate(islice(_one_step_cases(setup), ONE_STEP_CASES)):
+        for index, case in enumerate(islice(_one_step_cases(setup, setting.seed), ONE_STEP_CASES)):
             start = time.monotonic()
             if checker.check(case, assemble=is_assembled(index)).verdict is Verdict.PASSED:
                 seconds.append(time.monotonic() - start)
@@ -58,7 +60,7 @@ def _same_list(setting: Setting) -> tuple[float, float]:
 def _run(setting: Setting) -> Measured:
     """Only operations on layouts, as in the baseline. A step such as an addition is far less work."""
     operations = ",".join(choose_operations(None, find_target(setting.target)))
-    return fuzz(setting, "--language", "gluon", "--ops", operations, "--seed", 1, "--time", SECONDS)
+    return fuzz(setting, "--language", "gluon", "--ops", operations, "--seed", setting.seed, "--time", SECONDS)
 
 
 def _rate(run: Measured) -> float:
@@ -77,6 +79,17 @@ def figures(setting: Setting) -> Iterator[tuple[str, str]]:
     spent = dict(one.report["worker_seconds"])
     total = spent.pop("all")
     yield "share of worker time", ", ".join(f"{part} {100 * each / total:.0f}%" for part, each in spent.items())
-    if setting.jobs > 1:
-        many = _run(setting)
-        yield f"speed on {setting.jobs} cores against 1", f"{setting.jobs * _rate(many) / _rate(one):.1f} times"
+
+
+def scaling(setting: Setting) -> Iterator[tuple[str, str]]:
+    """Separate runs load the machine as much as one large run does, so cores that share hardware slow both alike."""
+
+    def cases(jobs: int, shard: str) -> int:
+        given = "--seed", setting.seed, "--time", SCALING_SECONDS, "--shard", shard
+        return fuzz(replace(setting, jobs=jobs), *given).cases
+
+    jobs = setting.jobs
+    together = cases(jobs, "1/1")
+    with ThreadPoolExecutor(jobs) as pool:
+        apart = sum(pool.map(lambda shard: cases(1, f"{shard + 1}/{jobs}"), range(jobs)))
+    yield f"cases in one run of {jobs} jobs", f"{together} against {apart} in {jobs} runs: {together / apart:.0%}"

@@ -16,7 +16,7 @@ _TILES = {(1, 1): 14, (2, 1): 2, (1, 2): 2, (2, 2): 2, (4, 1): 1, (1, 4): 1}
 
 def draw_matrix_shape(choose: Chooser, most_bits: int) -> Shape:
     """At least 16 x 16, and at most 2,048 elements."""
-    return tuple(WMMA_SIDE * size for size in split_bits(choose, choose.between(0, min(most_bits, 11) - 8), 2))
+    return tuple(WMMA_SIDE * size for size in split_bits(choose, choose.between(0, max(0, min(most_bits, 11) - 8)), 2))
 
 
 def draw_amd_matrix(choose: Chooser, target: Target, warps: Shape, cga: Bases) -> AMDMFMA | AMDWMMA:

@@ -29,7 +29,7 @@ from layoutfuzz.targets import Target
 
 # By the log of the elements in each thread. Real kernels have up to 256, and compile time follows that number.
 _REGISTER_BITS = {4: 40, 5: 45, 6: 15}
-_PARTNER_REGISTER_BITS = 4
+_PARTNER_REGISTER_BITS = {4: 75, 5: 25}
 _SEQUELS = (add_convert, add_reduce, add_reshape, add_gather)
 SEQUEL_PERCENT = 20
 
@@ -39,7 +39,7 @@ def draw_near(choose: Chooser, target: Target, seeds: Sequence[Case]) -> Case:
     seed = choose.one_of(seeds)
     if not (patterns := patterns_of(seed)):
         return draw_case(choose, target, ("convert", "shared", "reduce", "scan"))
-    builder = Builder(choose, target, Scope(seed.num_warps, seed.num_ctas), _PARTNER_REGISTER_BITS)
+    builder = Builder(choose, target, Scope(seed.num_warps, seed.num_ctas), choose.weighted(_PARTNER_REGISTER_BITS))
     pattern = _retyped(builder, _resized(builder, choose.one_of(patterns)))
     choose.weighted(_variations(builder, pattern))(builder, pattern)
     if choose.chance(SEQUEL_PERCENT):

@@ -52,17 +52,17 @@ class _Operation:
 
 
 _OPERATIONS = {
-    "convert": _Operation(13, add_convert),
-    "shared": _Operation(9, add_shared),
+    "convert": _Operation(12, add_convert),
+    "shared": _Operation(11, add_shared),
     "reduce": _Operation(9, add_reduce),
-    "scan": _Operation(12, add_scan),
-    "histogram": _Operation(9, add_histogram),
+    "scan": _Operation(13, add_scan),
+    "histogram": _Operation(8, add_histogram),
     "gather": _Operation(3, add_gather),
     "reshape": _Operation(11, add_reshape),
     "view": _Operation(12, add_view),
     "global": _Operation(3, add_global),
     "buffer": _Operation(5, add_buffer, exists_on=lambda target: target.is_amd),
-    "call": _Operation(10, around=add_call),
+    "call": _Operation(9, around=add_call),
     "loop": _Operation(4, around=add_loop),
     "mma": _Operation(7, add_mma, is_asynchronous=True),
     "async-copy": _Operation(

@@ -4,7 +4,7 @@ from layoutfuzz.layouts import Bases, Shape
 from layoutfuzz.layouts.bases import log2, row_major, split_over_ctas, unit
 from layoutfuzz.strategies.choices import Chooser
 
-RANKS = {1: 28, 2: 55, 3: 13, 4: 4}
+RANKS = {1: 28, 2: 55, 3: 12, 4: 5}
 # By the log of the number of elements. Compile time follows size, and few bugs need much of it.
 _SIZES = {0: 1, 1: 3, 2: 6, 3: 9, 4: 12, 5: 13, 6: 13, 7: 12, 8: 12, 9: 9, 10: 6, 11: 3, 12: 1}
 

@@ -100,8 +100,10 @@ def test_no_damage_raises_anything_but_invalid():
 def test_every_kind_of_step_is_generated_and_so_round_trips():
     drawn = [
         *sample_cases(500),
+        *sample_cases(60, "sm90", ("async-copy",)),
         *sample_cases(150, "gfx942"),
         *sample_cases(40, "gfx950", ("mma",)),
+        *sample_cases(40, "sm100", ("tma",)),
         *sample_cases(120, "sm100", ("mma", "tma", "tmem", "pipeline")),
     ]
     # Those of plain Triton have a test of their own.

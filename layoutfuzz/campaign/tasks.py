@@ -15,7 +15,7 @@ from layoutfuzz.check.fitting import within_features
 from layoutfuzz.check.modes import mode_of
 from layoutfuzz.check.setup import Setup
 from layoutfuzz.compiler.builds import RELEASES
-from layoutfuzz.errors import Invalid, Killed, ToolError
+from layoutfuzz.errors import Invalid, Killed
 from layoutfuzz.outcome import Kind, Outcome, Verdict
 from layoutfuzz.processes import Handler, sendable
 from layoutfuzz.store.titles import describe
@@ -135,9 +135,8 @@ class TryCases:
             case, skipped = within_features(self.draw(index), self.plan.setup.features)
             case.rounds  # noqa: B018
         except Invalid as error:
-            raise ToolError(
-                f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
-            ) from None
+            said = f"layoutfuzz made an invalid case, number {index} of seed {self.plan.seed}: {error}"
+            return Tried(index, Outcome(Verdict.UNSUPPORTED, "an invalid case"), (), 0, (), (), unsettled=said)
         facts = case.operations, len(case.tested_steps), skipped, tuple(layout_pairs(case))
         try:
             tried = Tried(index, first.check(case, assemble=is_assembled(index)), *facts)

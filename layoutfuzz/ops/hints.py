@@ -51,6 +51,7 @@ class Hint(Step, tag="hint"):
     result: Result
     source: Name
     promise: Promise = Promise.MULTIPLE
+    understated: bool = False  # whether it promises runs of a quarter of their length, which is as true
 
     def infer(self, scope: Scope) -> None:
         source = scope.numbers(self.source)
@@ -64,6 +65,7 @@ class Hint(Step, tag="hint"):
         seen = np.stack(kernel.facts.seen.get(self.source) or [np.zeros(source.shape, source.element.dtype)])
         axes = range(len(source.shape))
         runs = [_run_length(seen, axis, 0 if self.promise is Promise.CONSTANT else 1) for axis in axes]
+        runs = [max(1, run // 4) for run in runs] if self.understated else runs
 
         def hinted(function: str, value: str, numbers: list[int]) -> str:
             return kernel.call(f"tl.{function}", value, numbers[0] if len(numbers) == 1 else tuple(numbers))
@@ -81,6 +83,8 @@ class Hint(Step, tag="hint"):
 
     def traits(self, scope: Scope) -> Iterator[str]:
         yield "a hint"
+        if self.understated:
+            yield "a hint that understates"
 
     def describe(self, scope: Scope) -> str:
         return f"{self.promise} on {scope.types[self.source]}"
@@ -89,6 +93,8 @@ class Hint(Step, tag="hint"):
         yield Edit(names={self.result: self.source})
 
     def simpler(self, scope: Scope) -> Iterator[Step]:
+        if self.understated:
+            yield replace(self, understated=False)
         yield from (replace(self, promise=promise) for promise in Promise if self.promise is Promise.ALIGNED_RUNS)
 
 

@@ -104,8 +104,8 @@ class Pipeline(Ring, tag="pipeline"):
 
     def _plain(self, scope: Scope) -> Distributed:
         """Each warp has a row to itself."""
-        row = (*(1 for _ in scope.tensor(self.like).shape[1:]), scope.lanes)
-        return plain_layout(row, scope.lanes, self.workers or scope.num_warps)
+        row = (*(1 for _ in scope.tensor(self.like).shape[1:]), scope.warp_size)
+        return plain_layout(row, scope.warp_size, self.workers or scope.num_warps)
 
     def evaluate(self, values: Values) -> None:
         stages, tiles = self.stages_in_turn(values), values.input(f"into_{self.buffer}")

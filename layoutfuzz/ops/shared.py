@@ -66,7 +66,7 @@ def local_block(buffer: BufferType) -> tuple[tuple[int, ...], ...] | None:
 
 def plain_access(scope: Scope, buffer: BufferType) -> Distributed:
     """An ordinary layout in which to store or load one stage."""
-    return plain_layout(buffer.shape[buffer.stages :], scope.lanes, scope.num_warps, local_block(buffer) or ())
+    return plain_layout(buffer.shape[buffer.stages :], scope.warp_size, scope.num_warps, local_block(buffer) or ())
 
 
 def plain_filling(scope: Scope, name: str, layout: Distributed | None = None) -> tuple[Load, "SharedStore"]:

@@ -63,7 +63,7 @@ class _Alias(Step):
             empty = Allocate(self.result, view.element, view.shape, layout)
             gone: dict[Step, Program] = {self.root(scope): ()}
             yield Edit((empty,), elsewhere=gone)
-            for spread in plain_blocked(view.shape, scope.lanes, scope.num_warps, local_block(view) or ()):
+            for spread in plain_blocked(view.shape, scope.warp_size, scope.num_warps, local_block(view) or ()):
                 filling = Load(spare, view.element, view.shape, spread), replace(empty, source=spare)
                 yield Edit(filling, elsewhere=gone)
 

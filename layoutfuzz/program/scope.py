@@ -223,6 +223,11 @@ class Scope:
         registers = f"{linear.registers} registers deep"
         require(linear.registers <= MAX_REGISTERS, "layout", registers, f"the limit is {MAX_REGISTERS}")
 
+    @property
+    def warp_size(self) -> int:
+        """For a new layout. A program that has none yet can only be one of TMA, and so for NVIDIA."""
+        return self.lanes or 32
+
     def scalar_layout(self) -> Linear:
         """A scalar is one element that every thread holds."""
         lane, warp, block = (

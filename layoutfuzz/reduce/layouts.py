@@ -30,11 +30,11 @@ def _with_another(case: Case, old: Layout, new: Layout) -> Case:
 
 
 def use_plain_shared_layouts(case: Case) -> Iterator[Candidate]:
-    return _each_form(case, BufferType, partial(plain_forms, lanes=case.scope.lanes, warps=case.num_warps))
+    return _each_form(case, BufferType, partial(plain_forms, lanes=case.scope.warp_size, warps=case.num_warps))
 
 
 def use_blocked_layouts(case: Case) -> Iterator[Candidate]:
-    return _each_form(case, TensorType, partial(plain_forms, lanes=case.scope.lanes, warps=case.num_warps))
+    return _each_form(case, TensorType, partial(plain_forms, lanes=case.scope.warp_size, warps=case.num_warps))
 
 
 def simplify_layouts(case: Case) -> Iterator[Candidate]:

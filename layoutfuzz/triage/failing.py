@@ -29,7 +29,7 @@ class FailingCase:
     def signature(self) -> Signature:
         own = Signature.of(self.case, self.failure.kind, self.failure.symptom)
         own = replace(own, other_symptoms=frozenset(self.other_symptoms))
-        return self.presumed or (own.blaming(self.blame.passes) if self.blame else own)
+        return self.presumed or (own.blaming(self.blame.passes, self.blame.unsure) if self.blame else own)
 
     @cached_property
     def op(self) -> str:

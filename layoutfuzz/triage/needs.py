@@ -79,7 +79,8 @@ def _forms_of_saved(checker: Checker, case: Case, signature: Signature, assemble
     if not failure or failure.symptom not in signature.symptoms:
         return ()
     if signature.passes is not None:  # this build may have other passes than the one that it was found on
-        signature = signature.blaming(blame(checker, case, failure).passes)
+        at_fault = blame(checker, case, failure)
+        signature = signature.blaming(at_fault.passes, at_fault.unsure)
     plainest = _plainest(checker, case, failure)
     traits = Signature.of(plainest, failure.kind, failure.symptom).traits
     return signature, replace(signature, traits=traits)

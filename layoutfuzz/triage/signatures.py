@@ -33,6 +33,7 @@ class Signature:
     is_computed: bool  # whether the case computes its indices and values, and so tests analyses more than layouts
     other_symptoms: frozenset[str] = frozenset()  # of cases that differ from it only in size or layout
     passes: frozenset[str] | None = None  # that are at fault; None if that has not been tried
+    unsure: frozenset[str] = frozenset()  # passes that could not be left out
 
     @classmethod
     def of(cls, case: Case, kind: Kind, symptom: str) -> Self:
@@ -46,11 +47,12 @@ class Signature:
         signature = replace(
             cls.of(case, finding.kind, finding.symptom), other_symptoms=frozenset(finding.other_symptoms)
         )
-        return signature.blaming(finding.passes) if finding.passes or finding.unsure else signature
+        return signature.blaming(finding.passes, finding.unsure) if finding.passes or finding.unsure else signature
 
-    def blaming(self, passes: Iterable[str]) -> Self:
+    def blaming(self, passes: Iterable[str], unsure: Iterable[str] = ()) -> Self:
         """Another choice of layouts can cure any bug of an analysis or a lowering, so such a cure says nothing."""
-        return replace(self, passes=frozenset(passes).difference(() if self.kind is Kind.CRASH else _CHOOSE_LAYOUTS))
+        telling = frozenset(passes).difference(() if self.kind is Kind.CRASH else _CHOOSE_LAYOUTS)
+        return replace(self, passes=telling, unsure=frozenset(unsure))
 
     @property
     def symptoms(self) -> frozenset[str]:
@@ -69,9 +71,11 @@ class Signature:
         """Each language has its own passes. One that only tidies can cure a bug of a layout by chance."""
         if self.passes is None or other.passes is None or self.language is not other.language:
             return True
+        if self.passes <= other.unsure and other.passes <= self.unsure:
+            return True  # neither has cleared a pass that the other names
         if self.passes and other.passes:
             return not self.passes.isdisjoint(other.passes)
-        return self.passes == other.passes or not self.is_computed
+        return not self.is_computed
 
     def has_all_of(self, cause: "Signature") -> bool:
         alike = (self.kind, self.symptom) == (cause.kind, cause.symptom)

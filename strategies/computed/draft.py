@@ -169,6 +169,12 @@ class Draft:
         """The depths of the function's open loops."""
         return [depth for depth, body in enumerate(self.bodies) if body.is_loop and depth > self.floor]
 
+    @contextmanager
+    def before_loops(self) -> Iterator[None]:
+        """Steps go ahead of the function's outermost open loop, if it has one."""
+        with self.at_depth(self.loops[0] - 1 if self.loops else len(self.bodies) - 1):
+            yield
+
     @property
     def may_store(self) -> bool:
         """A function that is called again and again would store to the same place."""

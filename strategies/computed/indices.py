@@ -147,8 +147,9 @@ def hinted(draft: Draft, name: str, percent: int) -> str:
     is_fresh = bool(draft.body.steps) and name in draft.body.steps[-1].defined and name not in draft.variables
     if not (is_fresh and scope.definitions[name].takes_hints and draft.choose.chance(percent)):
         return name
+    promise = draft.choose.one_of([*Promise]) if value.shape else Promise.MULTIPLE
     return draft.add(
-        Hint(draft.name("offs"), name, draft.choose.one_of([*Promise]) if value.shape else Promise.MULTIPLE)
+        Hint(draft.name("offs"), name, promise, promise is not Promise.MULTIPLE and draft.choose.chance(40))
     )
 
 

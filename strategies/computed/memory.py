@@ -156,7 +156,7 @@ def _own_pointers(draft: Draft, array: str, shape: Shape) -> tuple[str, int | No
     """Pointers that no other trip or program has, as long as they are advanced by the number returned, if any."""
     programs, loops = prod(draft.theme.grid), draft.loops
     counter = draft.bodies[loops[0]].counter if len(loops) == 1 and draft.choose.chance(60) else None
-    with draft.at_depth(loops[0] - 1 if loops else len(draft.bodies) - 1):
+    with draft.before_loops():
         terms, span = indices.store_terms(draft, shape, _bend_percent(draft) // 5)
         if programs > 1:
             terms.insert(0, draft.scaled(indices.program_number(draft), span))
@@ -222,7 +222,7 @@ def _descriptor(
     base, is_local = draft.array(element, data, aligned=True), choose.chance(20)
     if is_local and may_move and draft.loops and choose.chance(70):
         # As in a grouped matmul, each trip describes another tensor. So the descriptor cannot be hoisted.
-        with draft.at_depth(draft.loops[0] - 1):
+        with draft.before_loops():
             base = _carried(draft, base)
         with draft.at_end_of(choose.one_of(draft.loops)):
             _advance(draft, base, str(prod(block)))
@@ -259,7 +259,7 @@ def _store_block(draft: Draft, name: str) -> None:
     loops, distance = draft.loops, programs * rows
     extents = (distance * (_STORED_TRIPS if loops else 1) - short, *rest)
     descriptor = _descriptor(draft, element, value.shape, extents, data)
-    with draft.at_depth(loops[0] - 1 if loops else len(draft.bodies) - 1):
+    with draft.before_loops():
         first = draft.scaled(indices.program_number(draft), rows) if programs > 1 else "0"
         first = draft.add(Copy(draft.name("k"), draft.at_run_time(first))) if loops else first
     draft.add(BlockStore(descriptor, (first, *("0" for _ in rest)), name, rmw))

@@ -37,7 +37,8 @@ def _factor(draft: Draft, element: Element, shape: Shape) -> str:
     reuse = 8 if draft.theme.is_tidy else 25
     name = draft.live(lambda each: each.shape in (shape, turned) and each.element is not Element.BOOL, reuse)
     if not name:
-        loaded = choose.one_of((Element.I8, Element.FP16, Element.FP32)) if draft.is_odd(12) else element
+        # An operand that is converted reaches the product through registers, as in a matmul of mixed precision.
+        loaded = choose.one_of((Element.I8, Element.FP16, Element.FP32)) if choose.chance(18) else element
         own_shape = turned if choose.chance(25) else shape
         name = draft.keep(memory.load(draft, loaded, own_shape, memory.small_numbers(loaded)))
         # A tile that the product reads from shared memory is now needed in registers as well.
@@ -58,7 +59,7 @@ def _sides(draft: Draft, least: int, most: int) -> tuple[int, int, int]:
     sides = [draft.choose.one_of(draft.theme.sizes) for _ in range(3)]
     if draft.theme.sizes != TMA_SIZES and not draft.is_odd(45):
         # The cheapest product that still gets the asynchronous instructions, and so a pipeline worth testing.
-        sides = [_WARP_GROUP_ROWS, draft.choose.one_of((16, 32)), draft.choose.one_of((16, 32, 64))]
+        sides = [_WARP_GROUP_ROWS, draft.choose.one_of((16, 32, 32, 64)), draft.choose.one_of((16, 32, 64))]
     elif earlier := draft.live(lambda each: len(each.shape) == 2, 60):
         place = draft.choose.below(2)
         sides[place : place + 2] = draft.choose.shuffled(draft.type_of(earlier).shape)

@@ -11,7 +11,7 @@ Move = Callable[[Builder], None]
 
 def add_call(builder: Builder, inner: Move) -> None:
     """The neighbours matter as much as the body, since caller and callee share one scratch memory."""
-    if builder.choose.chance(40):
+    if builder.choose.chance(25):
         allocate(builder)  # it is read only after the call
     if builder.choose.chance(60):
         inner(builder)

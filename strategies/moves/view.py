@@ -39,13 +39,16 @@ def add_view(builder: Builder) -> None:
     if existing and choose.chance(40):
         root = choose.one_of(existing)
     else:
-        root = allocate(builder, stages=choose.weighted({0: 12, 1: 1, 2: 4, 3: 1, 4: 2}))
-    for view in (_draw_tiles if choose.chance(45) else _draw_chains)(builder, root):
+        root = allocate(builder, stages=choose.weighted({0: 14, 1: 1, 2: 5, 3: 1, 4: 1}))
+    stores = choose.chance(50)
+    for view in (_draw_tiles if choose.chance(55) else _draw_chains)(builder, root):
         buffer = builder.scope.buffer(view)
         # LocalGatherOpConversion and its kin take no partitioned buffer.
         indexable = builder.scope.num_ctas == 1 and not isinstance(buffer.layout, Partitioned)
         indexed = indexable and choose.chance(25 if buffer.element in WORDS else 12)
-        if choose.chance(50):
+        # Only a store beside a load needs a barrier.
+        stores ^= choose.chance(85)
+        if stores:
             (_scatter_to if indexed else store_to)(builder, view)
         else:
             (_gather_from if indexed else load_from)(builder, view)

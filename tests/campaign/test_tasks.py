@@ -1,7 +1,8 @@
 from dataclasses import replace
 
-from layoutfuzz.campaign.tasks import Plan, Shrink
+from layoutfuzz.campaign.tasks import Plan, Shrink, TryCases
 from layoutfuzz.elements import Element
+from layoutfuzz.errors import Invalid
 from layoutfuzz.layouts import Blocked, Padded
 from layoutfuzz.ops import Allocate, Pipeline
 from layoutfuzz.store import corpus
@@ -44,3 +45,16 @@ def test_blame_that_the_deadline_cut_short_is_no_evidence(bench, monkeypatch):
     monkeypatch.setattr("layoutfuzz.campaign.tasks.shrink_failing", lambda *_: (untried, True))
     shrunk = Shrink(Plan(bench.setup()), failing, seconds=0).perform()
     assert (shrunk.finished, [form.passes for form in shrunk.forms]) == (False, [None])
+
+
+def test_an_invalid_case_is_counted_and_the_run_goes_on(bench, monkeypatch):
+    def draw(_, index):
+        if not index:
+            raise Invalid("steps[0] is odd")
+        return MISALIGNED
+
+    monkeypatch.setattr(TryCases, "draw", draw)
+    invalid, following = TryCases(Plan(bench.setup(), seed=7), range(2)).perform()
+    assert invalid.outcome.verdict.is_unchecked
+    assert invalid.unsettled == "layoutfuzz made an invalid case, number 0 of seed 7: steps[0] is odd"
+    assert following.failing

@@ -67,8 +67,8 @@ def test_a_known_bug_hides_no_other_of_its_kind_in_its_operation(tmp_path, plant
     layoutfuzz(tmp_path, "accept", "corpus")
     both = run("halves maximum")
     assert both.status == 1
-    assert {(each["kind"], each["op"]) for each in both.findings} == {("wrong-result", "reduce")}
     assert {each["id"] for each in both.findings if each["known"]} == known != set()
+    assert {each["known"] for each in both.findings if each["kind"] == "wrong-result"} == {True, False}
     for new in (each for each in both.findings if not each["known"]):
         repro = tmp_path / new["path"] / "repro.py"
         assert script(repro, planted, PLANTED="maximum").returncode == 1

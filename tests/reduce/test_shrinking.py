@@ -32,7 +32,8 @@ def largest(case):
 
 @pytest.mark.parametrize("tag", ["convert", "reduce", "scan", "histogram", "gather", "reshape"])
 def test_a_long_program_shrinks_to_the_one_step_that_matters(tag):
-    for program in programs_with(has(tag)):
+    # The conversion of a product's operand has no output of its own.
+    for program in programs_with(lambda case: has(tag)(case) and "mma" not in case.operations):
         best = Reducer(program, has(tag)).run()
         assert [step.tag for step in best.tested_steps] == [tag]
         assert (best.num_ctas, best.num_warps) == (1, 1)

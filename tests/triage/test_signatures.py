@@ -93,3 +93,8 @@ def test_a_constant_that_is_only_compared_still_counts_with_its_type():
 def test_the_width_of_elements_alone_does_not_split_a_named_check_that_needs_something_unusual(kind, needs, alike):
     words = computed(needs, kind=kind)
     assert words.matches(replace(words, traits=words.traits | {OTHER_WIDTH})) == alike
+
+
+@pytest.mark.parametrize(("unsure", "alike"), [((), False), (("matmul",), True)])
+def test_a_pass_that_could_not_be_left_out_tells_no_failures_apart(unsure, alike):
+    assert computed("dot if", "matmul").matches(computed("dot if").blaming((), unsure)) == alike
