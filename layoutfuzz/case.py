@@ -35,6 +35,7 @@ MAX_STEPS = 512
 MAX_WARPS = 32
 MAX_CTAS = 16
 MAX_PROGRAMS = 64
+MFMA_OPTIONS = {"matrix_instr_nonkdim": (16, 32), "kpack": (2,)}
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,9 @@ class Case:
     grid: tuple[int, ...] = (1,)
     num_stages: int | None = None
     launches: int = 1  # at least; each has other data, and the next value of each scalar
+    # AMD's options for products: the side of the MFMA instruction, and how many of its K a thread loads at once.
+    matrix_instr_nonkdim: int | None = None
+    kpack: int | None = None
 
     def __post_init__(self) -> None:
         check_power_of_two("num_warps", self.num_warps, MAX_WARPS)
@@ -62,6 +66,8 @@ class Case:
         require(inspects == sorted(inspects), "steps", "out of order", "nothing but another may follow an inspect")
         require(1 <= self.launches <= MAX_LAUNCHES, "launches", self.launches, f"it must be 1 to {MAX_LAUNCHES}")
         require(self.num_stages in (None, *range(1, MAX_STAGES + 1)), "num_stages", self.num_stages, "it is too large")
+        for key, value in self.mfma_options.items():
+            require(value in MFMA_OPTIONS[key], key, value, f"it must be one of {MFMA_OPTIONS[key]}")
         fits = 1 <= len(self.grid) <= 3 and min(self.grid) >= 1 and prod(self.grid) <= MAX_PROGRAMS
         require(fits, "grid", self.grid, f"it has up to three dimensions, and 1 to {MAX_PROGRAMS} programs")
         if len(self.scope.arrays) < len(self.scope.ports):
@@ -112,7 +118,7 @@ class Case:
             traits.add("overflow checks")
         if self.sanitizer:
             traits.add("a sanitizer")
-        return frozenset(traits.union(self.flaws))
+        return frozenset(traits.union(self.flaws, self.mfma_options))
 
     def check_target(self, target: Target) -> None:
         limits = {"warps": (self.num_warps, target.max_warps), "CTAs": (self.num_ctas, target.max_ctas)}
@@ -121,6 +127,8 @@ class Case:
                 raise Invalid(f"the case has {count} {what}, and {target.name} at most {most}")
         if self.sanitizer and target.is_amd:
             raise Invalid(f"the case uses {self.sanitizer}, which layoutfuzz tests only on NVIDIA targets")
+        if self.mfma_options and not target.is_amd:
+            raise Invalid(f"the case sets {min(self.mfma_options)}, which {target.name} lacks")
         if self.scope.lanes not in (0, target.lanes):
             raise Invalid(f"the case's warps have {self.scope.lanes} lanes, and those of {target.name} {target.lanes}")
         for step in self.all_steps:
@@ -144,10 +152,19 @@ class Case:
         return plain_output(name, self.scope, self.grid)
 
     @property
+    def mfma_options(self) -> dict[str, int]:
+        return {key: value for key in MFMA_OPTIONS if (value := getattr(self, key)) is not None}
+
+    @property
+    def tuning(self) -> dict[str, int]:
+        """The options that may change no result."""
+        return ({"num_stages": self.num_stages} if self.num_stages else {}) | self.mfma_options
+
+    @property
     def options(self) -> dict[str, int]:
         """The keywords of a launch."""
-        given = {"num_warps": self.num_warps, "num_ctas": self.num_ctas, "num_stages": self.num_stages}
-        return {key: value for key, value in given.items() if value} | ({"debug": True} if self.overflow_checks else {})
+        given = {"num_warps": self.num_warps, "num_ctas": self.num_ctas} | self.tuning
+        return given | ({"debug": True} if self.overflow_checks else {})
 
     def kernel(self, features: Features) -> KernelText:
         facts = self._reference[1] if self.scope.arrays else Facts()

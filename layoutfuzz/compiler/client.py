@@ -51,7 +51,7 @@ def request_for(case: Case, module: str, target: Target, until: Stage) -> Reques
         until,
         str(case.sanitizer or ""),
         case.language,
-        case.num_stages,
+        case.tuning,
         attributes_of(case, target),
     )
 

@@ -29,7 +29,7 @@ class Request:
     until: Stage = Stage.BINARY
     sanitizer: str = ""
     language: Language = Language.GLUON
-    num_stages: int | None = None
+    tuning: dict[str, int] = field(default_factory=dict)  # further options, such as `num_stages`
     attributes: dict[str, list[list[object]]] | None = None  # by parameter; None is that all are aligned
     left_out: frozenset[str] | None = None  # unless None, the passes run one by one, and these not at all
     stop_before: int | None = None  # the number of a pass; the answer is then the IR that it would be given

@@ -56,8 +56,8 @@ def compile_request(request: Request) -> Binary | Rejection | Crash | str:
         "num_ctas": request.num_ctas,
         "debug": request.overflow_checks,
         "sanitize_overflow": request.overflow_checks,
+        **request.tuning,
     }
-    options |= {"num_stages": request.num_stages} if request.num_stages else {}
     # Releases differ in which of the two they heed.
     options["instrumentation_mode"] = knobs.compilation.instrumentation_mode = request.sanitizer
     products: dict[str, Any] = {}

@@ -25,7 +25,8 @@ def keep_one_launch(case: Case) -> Iterator[Move]:
 
 def use_plain_launch(case: Case) -> Iterator[Move]:
     yield Move("one program", partial(replace, case, grid=(1,)))
-    yield Move("no stages", partial(replace, case, num_stages=None))
+    for key in case.tuning:
+        yield Move(key, partial(replace, case, **{key: None}))
     yield Move("fewer dimensions", partial(replace, case, grid=case.grid[:-1]))
     for axis, programs in enumerate(case.grid):
         yield Move((axis, programs), partial(replace, case, grid=replaced(case.grid, axis, programs - 1)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
+from layoutfuzz.layouts.amd import MFMA_LANES
 from layoutfuzz.layouts.bases import log2
 from layoutfuzz.ops.dot import sum_type
 from layoutfuzz.program.language import BOTH, ONLY_TRITON, Language
@@ -156,6 +157,7 @@ def draw_computed(choose: Chooser, target: Target, language: Language, offered: 
     _add_moves(draft)
     is_plain = language is Language.TRITON
     may_cluster = target.max_ctas > 1 and not target.is_amd and not draft.has("workspace")
+    has_mfma = draft.has("dot") and target.is_amd and target.lanes == MFMA_LANES
     case = Case(
         (*draft.parameters, *draft.body.program),
         num_warps,
@@ -165,5 +167,7 @@ def draw_computed(choose: Chooser, target: Target, language: Language, offered: 
         grid=draft.theme.grid,
         num_stages=choose.between(1, 4) if is_plain and "loop" in operations and choose.chance(35) else None,
         launches=draft.theme.launches,
+        matrix_instr_nonkdim=choose.one_of((16, 16, 32)) if has_mfma and choose.chance(35) else None,
+        kpack=2 if has_mfma and choose.chance(30) else None,
     )
     return guarded(case)
