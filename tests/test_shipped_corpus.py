@@ -139,8 +139,9 @@ def test_its_ir_parses_and_crashes_the_pass_of_its_run_line(saved, server_of):
         assert parses, log
     if lit.exists():
         survives, log = exhibits.in_worker(server_of(saved), exhibits.run_lit, lit, saved.path / corpus.PYTEST_FILE)
-        # A pass that fails with no message leaves only the pass manager's words.
-        signs = "Pipeline failed" if "PassManager::run failed" in saved.entry.reproduction.detail else signs_of(saved)
+        # A pass that fails with no message leaves only the pass manager's words. A dangling use may, too.
+        is_mute = re.search("PassManager::run failed|still has uses", saved.entry.reproduction.detail)
+        signs = signs_of(saved) + "|Pipeline failed" * bool(is_mute)
         assert not survives and re.search(signs, log.partition(exhibits.REACHED)[2]), log
 
 
