@@ -51,7 +51,7 @@ class Hint(Step, tag="hint"):
     result: Result
     source: Name
     promise: Promise = Promise.MULTIPLE
-    understated: bool = False  # whether it promises runs of a quarter of their length, which is as true
+    understated: bool = False  # whether it promises runs of only 1 along the first axis, which is always true
 
     def infer(self, scope: Scope) -> None:
         source = scope.numbers(self.source)
@@ -65,7 +65,7 @@ class Hint(Step, tag="hint"):
         seen = np.stack(kernel.facts.seen.get(self.source) or [np.zeros(source.shape, source.element.dtype)])
         axes = range(len(source.shape))
         runs = [_run_length(seen, axis, 0 if self.promise is Promise.CONSTANT else 1) for axis in axes]
-        runs = [max(1, run // 4) for run in runs] if self.understated else runs
+        runs = [1, *runs[1:]] if self.understated else runs
 
         def hinted(function: str, value: str, numbers: list[int]) -> str:
             return kernel.call(f"tl.{function}", value, numbers[0] if len(numbers) == 1 else tuple(numbers))
