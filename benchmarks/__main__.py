@@ -52,6 +52,8 @@ def main(
     cases: int | None,
 ) -> None:
     """With no PARTS, all of them. The machine should be otherwise idle."""
+    if released and not (released / "layoutfuzz" / "__main__.py").is_file():
+        raise click.BadParameter(f"{released} holds no layoutfuzz", param_hint="--released")
     measures: dict[str, Callable[[Setting], Iterator[tuple[str, str]]]] = {
         "throughput": throughput.figures,
         "scaling": throughput.scaling,

@@ -13,6 +13,8 @@ from unittest.mock import patch
 
 from layoutfuzz.compiler.messages import PassRun
 
+CHOOSE_LAYOUTS = frozenset({"tritongpu-coalesce", "tritongpu-remove-layout-conversions"})
+
 
 class Stopped(Exception):
     """Its text is the IR."""

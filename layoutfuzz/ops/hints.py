@@ -84,7 +84,7 @@ class Hint(Step, tag="hint"):
     def traits(self, scope: Scope) -> Iterator[str]:
         yield "a hint"
         if self.understated:
-            yield "a hint that understates"
+            yield "understated runs"
 
     def describe(self, scope: Scope) -> str:
         return f"{self.promise} on {scope.types[self.source]}"

@@ -5,14 +5,22 @@ from collections.abc import Iterator, Sequence
 
 from packaging.version import Version
 
-from layoutfuzz.outcome import COMPILER, EMULATOR, Kind
+from layoutfuzz.compiler.passes import CHOOSE_LAYOUTS
+from layoutfuzz.outcome import COMPILER, EMULATOR, Kind, Verdict
 from layoutfuzz.program.language import Language
-from layoutfuzz.store.entry import Entry, Finding, Reproduction
+from layoutfuzz.store.entry import Entry, Finding, Record, Reproduction
 from layoutfuzz.store.titles import GLUON_MARK, describe, title_of
 from layoutfuzz.text import escaped, printable
 
 NO_AMD_HARDWARE = "Nothing here was run on AMD hardware, and the emulator has never been compared with any."
 _MAX_INLINE_SCRIPT = 12_000
+_OUTCOMES = {
+    Verdict.PASSED: "passes",
+    Verdict.COMPILED: "compiles it",
+    Verdict.REJECTED: "refuses the kernel",
+    Verdict.UNSUPPORTED: "could not be checked",
+    Verdict.FAILED: "fails in another way",
+}
 _TESTS = {".py": "a pytest case", ".mlir": "the IR that the failing pass is given, with its `RUN` line"}
 
 
@@ -35,6 +43,8 @@ def report_text(entry: Entry, repro: str, tests: Sequence[str] = ()) -> str:
     if repro:
         fits = len(repro) <= _MAX_INLINE_SCRIPT
         parts.append(_fenced(repro, "python") if fits else "`repro.py`, beside this file, shows it.")
+    if "layoutfuzz.stand_in" in repro:
+        parts.append("To emulate a GPU, the script needs layoutfuzz 0.2 or later.")
     beside = [f"`{name}` is {what}." for name in tests for suffix, what in _TESTS.items() if name.endswith(suffix)]
     parts += [" ".join(beside), "## Environment details", _bullets(list(_environment(entry))), _table(entry)]
     return printable("\n\n".join(filter(None, parts))) + "\n"
@@ -56,7 +66,8 @@ def _named(seen: Reproduction | Finding) -> str:
 def blame_text(seen: Reproduction, *, briefly: bool = False) -> str:
     """Which pass is at fault, or what is known in its place."""
     if seen.passes:
-        return _named(seen)
+        may_hide = not briefly and seen.kind is not Kind.CRASH and CHOOSE_LAYOUTS.issuperset(seen.passes)
+        return _named(seen) + ". That changes the layouts, so an analysis or a lowering may be at fault" * may_hide
     if seen.kind is Kind.CRASH:
         return f"crashes outside the passes, in {seen.stage}"
     if seen.kind is Kind.HANG and not seen.unsure:
@@ -81,10 +92,7 @@ def _evidence(entry: Entry, finding: Finding) -> Iterator[str]:
 def _releases(entry: Entry) -> Iterator[str]:
     tried = sorted({record.build for record in entry.verdicts if record.is_release}, key=Version)
     if (newest := entry.newest_failure) and newest.is_release:
-        later = [build for build in tried if Version(build) > Version(newest.build)]
-        yield f"Newest release that fails: {newest.build}" + (
-            f"; {later[0]} does not" if later else ", the newest tried"
-        )
+        yield f"Newest release that fails: {newest.build}{_afterwards(entry, newest)}"
     elif newest:
         yield f"Fails on the build {newest.build}" + f", and not on {', '.join(tried)}" * bool(tried)
     if entry.first_bad:
@@ -93,6 +101,15 @@ def _releases(entry: Entry) -> Iterator[str]:
         yield "First that did: not yet bisected"
     if entry.first_fixed and entry.first_fixed not in tried:
         yield f"First fixed build: {entry.first_fixed}"
+
+
+def _afterwards(entry: Entry, newest: Record) -> str:
+    own = (each for each in entry.verdicts if each.is_release and each.target == newest.target)
+    later = [each for each in own if Version(each.build) > Version(newest.build)]
+    if not later:
+        return ", the newest tried"
+    first = min(later, key=lambda each: Version(each.build))
+    return f"; {first.build} {_OUTCOMES[first.verdict]}"
 
 
 def _seen_by(entry: Entry, finding: Finding) -> str:
@@ -122,8 +139,15 @@ def _fenced(text: str, language: str = "text") -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
+def _cell(record: Record, finding: Finding | None) -> str:
+    """A failure of the same kind may be another bug, which the range of releases leaves out."""
+    if finding and record.kind is finding.kind and record.symptom not in ("", finding.symptom, *finding.other_symptoms):
+        return f"{record.label} (other symptom)"
+    return record.label
+
+
 def _table(entry: Entry) -> str:
-    labels = {(record.build, record.target): record.label for record in entry.verdicts}
+    labels = {(record.build, record.target): _cell(record, entry.finding) for record in entry.verdicts}
     targets = entry.targets
     rows = [["Triton", *targets], ["---"] * (1 + len(targets))]
     for build in sorted({build for build, _ in labels}, key=Version):

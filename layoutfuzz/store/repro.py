@@ -18,6 +18,7 @@ _WRONG_OR_FAULT = r"Items are not equal|Fault\(|error: (an illegal|misaligned|de
 _RACE = r"Fault\('race'"
 # What a crash prints and a clean refusal does not.
 _CRASH = r"Assertion `|LLVM ERROR|UNREACHABLE|signal was caught|PTXASError"
+_MUTE = r"(?s:^(?!.*error: [^F]).*PassM)"  # no error but the pass manager's own, which begins "Failures"
 _COMPILE_SECONDS = 120
 
 
@@ -43,6 +44,8 @@ def docstring(text: str) -> str:
 def crash_signs(failure: Failure) -> str:
     """A crash of no usual sort is known by the first words of its own message."""
     said = failure.symptom if FRONT_END in failure.symptom else failure.detail
+    if "PassManager::run failed" in said:
+        return f"{_CRASH}|{_MUTE}"
     own = re.search(r"[A-Za-z][A-Za-z_.' ]{7,27}", said)
     return _CRASH if not own or re.search(_CRASH, said, re.IGNORECASE) else f"{_CRASH}|{own[0]}"
 

@@ -33,7 +33,7 @@ def prepare_exhibits(checker: Checker, case: Case, failure: Failure, deadline: f
         checker.ttgir(case),
         simplest,
         _lit_test(checker, case, failure),
-        second_opinion(checker.setup, simplest[0]) if is_plain else "",
+        second_opinion(checker.setup, simplest[0]) if is_plain and failure.kind is not Kind.CRASH else "",
         "" if is_plain else _in_plain_triton(checker, case, failure),
     )
 

@@ -7,6 +7,7 @@ from typing import Self
 
 from layoutfuzz.case import Case
 from layoutfuzz.check.modes import mode_behind
+from layoutfuzz.compiler.passes import CHOOSE_LAYOUTS
 from layoutfuzz.outcome import Kind
 from layoutfuzz.program.language import Language
 from layoutfuzz.program.step import Step
@@ -19,7 +20,6 @@ _BUFFER_USERS = {"mma", "async-copy", "tma", "tmem", "pipeline"}
 _INDEXING = {"index"}  # no computed case does without
 _EVERYWHERE = {*_INDEXING, "arithmetic"}
 _OF_ELEMENTS = {FLOATS, OTHER_WIDTH}
-_CHOOSE_LAYOUTS = {"tritongpu-coalesce", "tritongpu-remove-layout-conversions"}
 _WORDLESS = re.compile("killed by|exit status|out of memory")
 
 
@@ -51,7 +51,7 @@ class Signature:
 
     def blaming(self, passes: Iterable[str], unsure: Iterable[str] = ()) -> Self:
         """Another choice of layouts can cure any bug of an analysis or a lowering, so such a cure says nothing."""
-        telling = frozenset(passes).difference(() if self.kind is Kind.CRASH else _CHOOSE_LAYOUTS)
+        telling = frozenset(passes).difference(() if self.kind is Kind.CRASH else CHOOSE_LAYOUTS)
         return replace(self, passes=telling, unsure=frozenset(unsure))
 
     @property
@@ -111,7 +111,7 @@ class Signature:
         if not (self.is_computed and cause.is_computed and (self.kind, self.symptom) == (cause.kind, cause.symptom)):
             return False
         both_blame = (self.passes or frozenset()) & (cause.passes or frozenset())
-        has_one_job = any(name not in _CHOOSE_LAYOUTS and not name.endswith("-to-llvm") for name in both_blame)
+        has_one_job = any(name not in CHOOSE_LAYOUTS and not name.endswith("-to-llvm") for name in both_blame)
         if self.names_a_check and (has_one_job or self._lacks_only_the_width_of(cause)):
             return True
         needed = cause.traits - _EVERYWHERE - _OF_ELEMENTS - INCIDENTAL
