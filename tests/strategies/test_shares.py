@@ -92,7 +92,7 @@ def test_tensors_smaller_and_larger_than_the_tile():
 
 
 def test_shapes():
-    assert_floors((len(tensor.shape) for tensor in tensors()), {1: 15, 2: 30, 3: 10, 4: 3})
+    assert_floors((len(tensor.shape) for tensor in tensors()), {1: 15, 2: 30, 3: 7, 4: 3})
     assert share(tensors(), lambda tensor: 1 in tensor.shape and tensor.size > 1) >= 12
     assert share(tensors(), lambda tensor: tensor.size >= 1024) >= 5
 

@@ -20,13 +20,13 @@ def test_taping_changes_no_case():
 @pytest.mark.parametrize("name", ["sm90", "gfx942"])
 def test_variations_are_valid_and_differ_but_resemble_their_parents(name):
     source, alike = VaryingSource(recipe(name), 1), 0
-    for index in range(8):
+    for index in range(30):
         parent = source.case(index)
         child = source.variation(index, source.choices)
         child.check_target(find_target(name))
         assert child.steps != parent.steps
         alike += child.num_warps == parent.num_warps and not set(child.operations).isdisjoint(parent.operations)
-    assert alike >= 6
+    assert alike >= 20  # of unrelated cases, about 3 would be
 
 
 def test_variations_keep_to_the_operations():
