@@ -27,7 +27,7 @@ class FailingCase:
 
     @cached_property
     def signature(self) -> Signature:
-        own = Signature.of(self.case, self.failure.kind, self.failure.symptom)
+        own = Signature.of(self.case, self.failure.kind, self.failure.symptom, self.failure.detail)
         own = replace(own, other_symptoms=frozenset(self.other_symptoms))
         return self.presumed or (own.blaming(self.blame.passes, self.blame.unsure) if self.blame else own)
 

@@ -21,6 +21,7 @@ _INDEXING = {"index"}  # no computed case does without
 _EVERYWHERE = {*_INDEXING, "arithmetic"}
 _OF_ELEMENTS = {FLOATS, OTHER_WIDTH}
 _WORDLESS = re.compile("killed by|exit status|out of memory")
+_PTX_ACCESS = re.compile(r"`(?:@\S+ )?(?!fence)(\w+\.[\w:]+)")  # as a race's detail quotes it, less its width
 
 
 @dataclass(frozen=True)
@@ -34,19 +35,21 @@ class Signature:
     other_symptoms: frozenset[str] = frozenset()  # of cases that differ from it only in size or layout
     passes: frozenset[str] | None = None  # that are at fault; None if that has not been tried
     unsure: frozenset[str] = frozenset()  # passes that could not be left out
+    accesses: tuple[str, ...] = ()  # the opcodes of the two that race, if both are known
 
     @classmethod
-    def of(cls, case: Case, kind: Kind, symptom: str) -> Self:
+    def of(cls, case: Case, kind: Kind, symptom: str, detail: str = "") -> Self:
         telling = mode_behind(kind).telling_traits(case, kind)
         traits = case.traits if telling is None else telling.union(case.operations)
         operations = frozenset(case.operations)
-        return cls(kind, symptom, operations - _INDEXING, traits - _INDEXING, case.language, bool(case.scope.arrays))
+        own = cls(kind, symptom, operations - _INDEXING, traits - _INDEXING, case.language, bool(case.scope.arrays))
+        accesses = tuple(sorted(_PTX_ACCESS.findall(detail)))
+        return replace(own, accesses=accesses) if kind is Kind.RACE and own.is_computed and len(accesses) == 2 else own
 
     @classmethod
     def of_finding(cls, case: Case, finding: Finding) -> Self:
-        signature = replace(
-            cls.of(case, finding.kind, finding.symptom), other_symptoms=frozenset(finding.other_symptoms)
-        )
+        signature = cls.of(case, finding.kind, finding.symptom, finding.detail)
+        signature = replace(signature, other_symptoms=frozenset(finding.other_symptoms))
         return signature.blaming(finding.passes, finding.unsure) if finding.passes or finding.unsure else signature
 
     def blaming(self, passes: Iterable[str], unsure: Iterable[str] = ()) -> Self:
@@ -116,7 +119,8 @@ class Signature:
             return True
         needed = cause.traits - _EVERYWHERE - _OF_ELEMENTS - INCIDENTAL
         share = len(needed & self.traits) / max(len(needed), 1)
-        return bool(both_blame) and (share >= 0.5 if self.names_a_check else share > 0.5)
+        race_alike = bool(self.accesses) and self.accesses == cause.accesses and self.blames_alike(cause)
+        return (bool(both_blame) or race_alike) and (share >= 0.5 if self.names_a_check else share > 0.5)
 
     def _lacks_only_the_width_of(self, cause: "Signature") -> bool:
         """A bug that needs few bytes shrinks to narrow elements or to few, by chance."""

@@ -98,3 +98,23 @@ def test_the_width_of_elements_alone_does_not_split_a_named_check_that_needs_som
 @pytest.mark.parametrize(("unsure", "alike"), [((), False), (("matmul",), True)])
 def test_a_pass_that_could_not_be_left_out_tells_no_failures_apart(unsure, alike):
     assert computed("dot if", "matmul").matches(computed("dot if").blaming((), unsure)) == alike
+
+
+@pytest.mark.parametrize(
+    ("read", "needs", "passes", "alike"),
+    [
+        ("@%p1 ld.shared::cluster.v4.b16 %r1", "cluster mask", (), True),
+        ("ld.shared.b32 %r1", "cluster mask", (), False),
+        ("ld.shared::cluster.b32 %r1", "mask", (), False),
+        ("ld.shared::cluster.b32 %r1", "cluster mask", ("tritongpu-pipeline",), False),
+        ("fence.proxy.async", "cluster mask", (), False),
+    ],
+)
+def test_a_race_of_the_same_two_instructions_needs_only_half_of_the_traits(read, needs, passes, alike):
+    def race(read, needs, *passes):
+        detail = f"`cp.async.ca.shared.global [ %r3 ]` may still be in flight at `{read}`"
+        signature = Signature.of(plain(*storing("offs", 32)), Kind.RACE, "no wait", detail)
+        return replace(signature, traits=frozenset(needs.split())).blaming(passes)
+
+    known = race(read if "fence" in read else "ld.shared::cluster.b32 %r9", "cluster sum")
+    assert race(read, needs, *passes).matches(known) == alike
