@@ -15,7 +15,7 @@ from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
 from layoutfuzz.reduce.edits import without
 from layoutfuzz.reduce.lists import minimise
 from layoutfuzz.reduce.reducer import STRUCTURE, OutOfBudget, Reducer
-from layoutfuzz.reduce.steps import bystanders, keep_only
+from layoutfuzz.reduce.steps import bypass_steps, bystanders, keep_only
 from layoutfuzz.reduce.values import store_earlier
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame, blame, is_cured
@@ -159,7 +159,10 @@ def _still_hangs(checker: Checker, case: Case, failure: Failure, deadline: float
 
 
 def wrong_value_behind(checkers: Checkers, shrunk: FailingCase, deadline: float) -> FailingCase | None:
-    """A computed case faults if a wrong value serves as an address, a mask or a condition. That shows the bug best."""
+    """A computed case faults if a wrong value serves as an address, a mask or a condition. That shows the bug best.
+
+    So the value is stored. Or the access that should not happen loses its offset, and spoils an output instead.
+    """
     if not shrunk.may_hide_a_wrong_value:
         return None
     wrong = replace(shrunk.failure, kind=Kind.WRONG_RESULT, symptom=WRONG_OUTPUT)
@@ -167,7 +170,7 @@ def wrong_value_behind(checkers: Checkers, shrunk: FailingCase, deadline: float)
     same = SameFailure(checkers, replace(shrunk, failure=wrong), ISOLATION_COMPILES, deadline, no_new_traits=False)
     reducer = Reducer(shrunk.case, same)
     with suppress(OutOfBudget):
-        reducer.run([store_earlier])
+        reducer.run([store_earlier, bypass_steps])
     if reducer.best is shrunk.case:
         return None
     start = compared(checkers, replace(shrunk, case=reducer.best, failure=same.failures[reducer.best], blame=None))

@@ -9,7 +9,7 @@ import pytest
 from layoutfuzz.check.verdicts import WRONG_OUTPUT
 from layoutfuzz.compiler.builds import Build
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Elementwise, FlatArray, If, Operator, Reduce, Scalar, Store, Write
+from layoutfuzz.ops import Elementwise, FlatArray, If, Offset, Operator, Reduce, Scalar, Store, Write
 from layoutfuzz.outcome import COMPILER, EMULATOR, Failure, Kind, Outcome, Verdict
 from layoutfuzz.targets import TARGETS
 from layoutfuzz.triage.blame import Blame
@@ -91,3 +91,19 @@ def test_a_fault_through_a_wrong_mask_or_condition_is_shown_as_the_wrong_value(g
     own = SimpleNamespace(check=check, setup=checker(None).setup)
     shown = wrong_value_behind(Checkers(own), FailingCase(start, fault), math.inf)
     assert shown.failure.kind is Kind.WRONG_RESULT
+
+
+def test_a_stray_store_with_no_wrong_value_to_show_is_moved_into_its_array():
+    """The compiler takes a branch that it should not, though the condition is right."""
+    fault = Failure(Kind.FAULT, "out-of-bounds access", "", (EMULATOR,))
+
+    def check(program, **_):
+        if not any(step.bodies for step in program.all_steps):
+            return Outcome(Verdict.PASSED)
+        strays = any(isinstance(step, Offset) for step in program.all_steps)
+        return Outcome.failed(fault if strays else Failure(Kind.WRONG_RESULT, WRONG_OUTPUT, "", (EMULATOR,)))
+
+    branch = If("mask", (Offset("ptr", "dst", "n"), Write("ptr", "n")))
+    start = plain(FlatArray("dst", Element.I32), Scalar("n", (3,)), op("mask", "<", "n", 1), branch)
+    own = SimpleNamespace(check=check, setup=checker(None).setup)
+    assert wrong_value_behind(Checkers(own), FailingCase(start, fault), math.inf).failure.kind is Kind.WRONG_RESULT
