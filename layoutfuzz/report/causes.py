@@ -72,10 +72,16 @@ def _order(group: Sequence[Saved]) -> tuple[str, str]:
     return min((saved.entry.finding.op, saved.path.name) for saved in group if saved.entry.finding)
 
 
+def _merit(saved: Saved) -> tuple[bool, bool, int]:
+    """How well an entry shows its cause."""
+    failed = _failed([saved])
+    return saved.entry.shown_by_gpu, any(record.kind is not Kind.CRASH for record in failed), len(failed)
+
+
 def _row(title: str, group: Sequence[Saved], releases: Sequence[str], folder: Path) -> list[str]:
     failed, links = _failed(group), dict.fromkeys(link for saved in group for link in saved.entry.links)
     kinds = sorted({saved.entry.finding.kind for saved in group if saved.entry.finding})
-    shown = max(group, key=lambda saved: (saved.entry.shown_by_gpu, len(_failed([saved]))))
+    shown = max(group, key=_merit)
     path = quote(os.path.relpath(shown.path, folder))
     return [
         f"[{escaped(title)}]({path}/{REPORT_FILE})",

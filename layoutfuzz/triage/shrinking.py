@@ -194,6 +194,8 @@ def _other_symptoms(best: Case, failures: dict[Case, Failure]) -> tuple[str, ...
         failure.symptom
         for case, failure in failures.items()
         if (failure.engines == (COMPILER,)) == in_compiler
+        # A value that is wrong with every access in order does not come of a missing barrier.
+        and {failure.kind, own.kind} != {Kind.RACE, Kind.WRONG_RESULT}
         and Signature.of(case, failure.kind, failure.symptom).needs_the_same_as(signature)
     }
     return tuple(sorted(symptoms - {own.symptom}))

@@ -52,6 +52,19 @@ def test_shrinking_keeps_its_symptom_and_notes_those_beside_it():
     assert (shrunk.failure.symptom, shrunk.other_symptoms) == ("a", ("b",))
 
 
+@pytest.mark.parametrize(("kind", "others"), [(Kind.FAULT, ("b",)), (Kind.RACE, ())])
+def test_a_wrong_value_stands_for_a_fault_beside_it_but_not_for_a_race(kind, others):
+    wrong, other = Failure(Kind.WRONG_RESULT, "a", "", (EMULATOR,)), Failure(kind, "b", "", (EMULATOR,))
+
+    def check(program, **_):
+        if "reduce" not in program.operations:
+            return Outcome(Verdict.PASSED)
+        return Outcome.failed(wrong if program.scope.tensor("x0").size > 64 else other)
+
+    own = SimpleNamespace(check=check, setup=checker(None).setup)
+    assert shrink_failing(Checkers(own), FailingCase(SUM, wrong))[0].other_symptoms == others
+
+
 @pytest.mark.parametrize(("hangs_from", "left"), [(32, 32), (256, 256)])
 def test_a_hang_is_shrunk_in_haste_and_then_waited_out_once(hangs_from, left):
     """Below `hangs_from` elements the compiler is merely slow."""
