@@ -65,6 +65,8 @@ def _named(seen: Reproduction | Finding) -> str:
 
 def blame_text(seen: Reproduction, *, briefly: bool = False) -> str:
     """Which pass is at fault, or what is known in its place."""
+    if seen.kind is Kind.DISAGREEMENT:
+        return "both engines ran the same code, so suspect the assembler or the emulator, and not a pass"
     if seen.passes:
         may_hide = not briefly and seen.kind is not Kind.CRASH and CHOOSE_LAYOUTS.issuperset(seen.passes)
         return _named(seen) + ". That changes the layouts, so an analysis or a lowering may be at fault" * may_hide
@@ -117,7 +119,9 @@ def _seen_by(entry: Entry, finding: Finding) -> str:
         return "the compiler alone; it needs no GPU"
     if entry.shown_by_gpu:
         builds = dict.fromkeys(record.build for record in entry.verdicts if record.on_gpu) or [finding.build]
-        return f"a GPU (with {', '.join(builds)})" + " and layoutfuzz's CPU emulator" * (EMULATOR in finding.engines)
+        also = ", which differs from" if finding.kind is Kind.DISAGREEMENT else " and"
+        emulator = f"{also} layoutfuzz's CPU emulator" * (EMULATOR in finding.engines)
+        return f"a GPU (with {', '.join(builds)}){emulator}"
     return "layoutfuzz's CPU emulator; no GPU has confirmed it"
 
 

@@ -17,7 +17,7 @@ _MAX_SHRUNK = 8  # steps under test; a computed case with more is known by its o
 _MAX_TITLE = 160
 _SIZES = re.compile(r"\d+ x | along axis \d+| into \d+ bins| in [A-Z].*?\)(?= |$)")
 _EVIDENT = re.compile("^floats|another width|a cast (to|from) fp8|a product of|several CTAs|a comparison")
-_KINDS = {Kind.DISAGREEMENT: "Wrong result on the GPU or the emulator alone", Kind.WRONG_RESULT: "Wrong result"}
+_KINDS = {Kind.DISAGREEMENT: "Wrong result", Kind.WRONG_RESULT: "Wrong result"}
 
 
 def describe(case: Case) -> str:
@@ -74,6 +74,8 @@ def title_of(entry: Entry) -> str:
     last = next(iter(finding.passes[-1:]), "")
     if finding.kind is Kind.CRASH:
         title = f"{head}{f' in {last}' * bool(last)}: {gist(case)} ({finding.symptom})"
+    elif finding.kind is Kind.DISAGREEMENT:
+        title = f"{head}, on the GPU or the emulator alone: {gist(case)}"
     else:
         symptom = "" if finding.kind in _KINDS else f" ({finding.symptom})"
         title = f"{head}{symptom}: {gist(case)}" + f"; right without {last}" * bool(last)

@@ -20,7 +20,8 @@ class Blame:
 
 
 def blame(checker: Checker, case: Case, failure: Failure, deadline: float = math.inf) -> Blame:
-    if failure.is_compiler_hang:
+    # Where two engines differ on the same code, a pass can only hide that by changing the code.
+    if failure.is_compiler_hang or failure.kind is Kind.DISAGREEMENT:
         return Blame()
     stepwise = checker.without().ask_compiler(case, case.kernel(checker.setup.features), failure.assembled)
     if isinstance(stepwise, Crash):

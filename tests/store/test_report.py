@@ -25,6 +25,15 @@ def test_a_title_is_the_named_cause_or_else_what_the_case_needs():
     assert title_of(replace(entry(kind=Kind.CRASH), cause="A sum of floats")) == "[Gluon] Crash: A sum of floats"
 
 
+def test_no_pass_is_named_where_the_gpu_and_the_emulator_differ():
+    found = entry(program=DIVIDING, kind=Kind.DISAGREEMENT, engines=("gpu", "emulator"), passes=("cse",))
+    seen = Reproduction(Kind.DISAGREEMENT, "3.9.0", "sm90", "got 1", ("cse",))
+    report = report_text(replace(found, reproduction=seen), "")
+    assert "suspect the assembler" in report
+    assert "which differs from layoutfuzz's CPU emulator" in report
+    assert "cse" not in report
+
+
 def test_a_report_names_the_newest_release_that_fails_and_the_first():
     records = record("3.6.0"), record("3.7.1", WRONG), record("3.8.0", WRONG), record("3.10.0", Kind.CRASH, "sm80")
     seen = Reproduction(WRONG, "3.8.0", "sm90", "got 1", ("cse",))
