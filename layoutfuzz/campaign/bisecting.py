@@ -33,8 +33,8 @@ def bisect_entries(
         home = next(iter(saved.entry.targets), own[0].target)
         chosen, recorded = target.name if target else home, with_records(saved.entry, own)
         ranged = with_range(recorded, [result for result in own if result.target == chosen])
-        # That another target never had the bug says nothing of when it came.
-        kept = ranged if ranged.first_bad or chosen == home else recorded
+        # Another target may get the bug later or lose it sooner, and the report is about the entry's own.
+        kept = ranged if chosen == home or not recorded.first_bad else recorded
         bisected.append(Bisected(corpus.update(saved, kept), own, ranged.first_bad, ranged.first_fixed))
     return bisected
 

@@ -83,11 +83,14 @@ def test_shrink_leaves_an_entry_that_now_fails_in_another_way(tmp_path):
     assert read_entry(folder / "case.json") == saved
 
 
-def test_bisect_on_a_target_without_the_bug_keeps_the_range(tmp_path):
-    folder = write_entry(tmp_path, replace(entry(record("3.6.0", Kind.WRONG_RESULT)), first_bad="3.6.0"))
-    done = layoutfuzz(tmp_path, "bisect", folder, "--triton", "3.9.0", "--target", "sm80")
-    assert "first bad: none of these" in done.out
-    assert read_entry(folder / "case.json").first_bad == "3.6.0"
+def test_bisect_on_another_target_keeps_the_range(tmp_path):
+    records = record("3.6.0", Kind.WRONG_RESULT), record("3.7.0", Kind.WRONG_RESULT, "sm80")
+    folder = write_entry(tmp_path, replace(entry(*records), first_bad="3.6.0"))
+    for target, said in ("sm80", "3.7.0; first fixed: 3.9.0"), ("sm86", "none of these"):
+        done = layoutfuzz(tmp_path, "bisect", folder, "--triton", "3.9.0", "--target", target)
+        assert f"first bad: {said}" in done.out
+        bisected = read_entry(folder / "case.json")
+        assert (bisected.first_bad, bisected.first_fixed) == ("3.6.0", None)
 
 
 def test_bisect_keeps_the_releases_that_it_does_not_try(tmp_path):
