@@ -148,8 +148,8 @@ class Case:
         """Plainer ways for a computed program to make the value `name`."""
         return plain_values(name, self.rounds[0])
 
-    def output_of(self, name: str) -> Edit:
-        return plain_output(name, self.scope, self.grid)
+    def output_of(self, name: str, copies: int = 1) -> Edit:
+        return plain_output(name, self.scope, self.grid, copies)
 
     @property
     def mfma_options(self) -> dict[str, int]:

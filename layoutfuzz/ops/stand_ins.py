@@ -22,7 +22,7 @@ from layoutfuzz.program.edits import Edit
 from layoutfuzz.program.patterns import Edges
 from layoutfuzz.program.scope import Scope
 from layoutfuzz.program.step import Step
-from layoutfuzz.program.types import Numbers, PointerType, layout_of
+from layoutfuzz.program.types import BlockType, Numbers, PointerType, layout_of
 from layoutfuzz.program.values import Values
 
 _SMALL = 1 << 12  # a whole number up to this can stand as a literal, or end a span
@@ -70,9 +70,12 @@ class _Lines:
         return Edit((*self.steps, *steps), names or {}, ahead=tuple(self.parameters))
 
 
-def plain_output(name: str, scope: Scope, grid: tuple[int, ...]) -> Edit:
+def plain_output(name: str, scope: Scope, grid: tuple[int, ...], copies: int = 1) -> Edit:
     """A store of the value `name` to a new array, in which each program has a part of its own."""
     lines, value = _Lines(scope), scope.numbers(name)
+    if copies > 1:
+        name = lines.add(ExpandDims(lines.name("row"), name, 0))
+        value = BlockType(value.element, (copies, *value.shape))
     base = lines.add(FlatArray(lines.name("dst"), value.element))
     for axis in (axis for axis, programs in enumerate(grid) if programs > 1):
         start = lines.scaled(lines.add(ProgramId(lines.name("pid"), axis)), value.size * prod(grid[:axis]))

@@ -47,6 +47,7 @@ EVERYTHING: tuple[Pass, ...] = (
     *_computed(*_SIZES),
     *STRUCTURE,
     steps.use_stand_ins,
+    *_computed(values.store_in_runs),
     *_whole(steps.bypass_steps, steps.simplify_steps, steps.drop_options, sizes.drop_warps),
     *_computed(*_SIZES),
     *_whole(sizes.use_plain_elements),

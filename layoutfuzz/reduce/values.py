@@ -6,8 +6,10 @@ from functools import partial
 from layoutfuzz.case import Case
 from layoutfuzz.program.edits import Edit, Role, spare_names
 from layoutfuzz.program.step import Program, Step, walk
-from layoutfuzz.program.types import DescriptorType, Numbers, PointerType
+from layoutfuzz.program.types import BlockType, DescriptorType, Numbers, PointerType
 from layoutfuzz.reduce.edits import Move, label, rebuilt, renamed, rewritten, substituted
+
+_RUNS_OF_A_WARP = 256  # elements; four for each of 64 lanes
 
 
 def _writes(case: Case) -> list[Step]:
@@ -68,9 +70,21 @@ def store_earlier(case: Case) -> Iterator[Move]:
             yield Move(name, partial(_showing, case, name))
 
 
-def _showing(case: Case, name: str) -> Case:
+def store_in_runs(case: Case) -> Iterator[Move]:
+    """Shows an unusual step's result, repeated until each thread holds a run of its elements.
+
+    An analysis that is wrong about runs does harm only then. A product or a gather may serve just to bring that about.
+    """
+    for step in case.tested_steps:
+        for name in step.defined if step.is_pure and any(step.traits(case.scope)) else ():
+            value = case.scope.types[name]
+            if type(value) is BlockType:
+                yield Move(name, partial(_showing, case, name, _RUNS_OF_A_WARP * case.num_warps // value.size))
+
+
+def _showing(case: Case, name: str, copies: int = 1) -> Case:
     """A variable is shown as it ends up."""
-    program, store = _without_writes(case), case.output_of(name)
+    program, store = _without_writes(case), case.output_of(name, copies)
     if name in case.scope.rebound:
         program += store.steps
     else:

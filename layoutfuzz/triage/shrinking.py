@@ -11,12 +11,13 @@ from layoutfuzz.case import Case
 from layoutfuzz.check.checker import Checker
 from layoutfuzz.check.modes import mode_behind
 from layoutfuzz.check.verdicts import WRONG_OUTPUT
+from layoutfuzz.compiler.passes import CHOOSE_LAYOUTS
 from layoutfuzz.outcome import COMPILER, GPU, Failure, Kind
 from layoutfuzz.reduce.edits import without
 from layoutfuzz.reduce.lists import minimise
 from layoutfuzz.reduce.reducer import STRUCTURE, OutOfBudget, Reducer
 from layoutfuzz.reduce.steps import bypass_steps, bystanders, keep_only
-from layoutfuzz.reduce.values import store_earlier
+from layoutfuzz.reduce.values import store_earlier, store_in_runs
 from layoutfuzz.store.entry import Record
 from layoutfuzz.triage.blame import Blame, blame, is_cured
 from layoutfuzz.triage.failing import FailingCase, look_for
@@ -170,12 +171,19 @@ def wrong_value_behind(checkers: Checkers, shrunk: FailingCase, deadline: float)
     same = SameFailure(checkers, replace(shrunk, failure=wrong), ISOLATION_COMPILES, deadline, no_new_traits=False)
     reducer = Reducer(shrunk.case, same)
     with suppress(OutOfBudget):
-        reducer.run([store_earlier, bypass_steps])
+        reducer.run([store_earlier, store_in_runs, bypass_steps])
     if reducer.best is shrunk.case:
         return None
     start = compared(checkers, replace(shrunk, case=reducer.best, failure=same.failures[reducer.best], blame=None))
     shown, finished = shrink_failing(checkers, start, deadline)
-    return shown if finished and shown.signature.blames_alike(shrunk.signature) else None
+    alike = shown.signature.blames_alike(shrunk.signature) or _only_layouts_matter(shown, shrunk)
+    return shown if finished and alike else None
+
+
+def _only_layouts_matter(shown: FailingCase, fault: FailingCase) -> bool:
+    """Other layouts cure both, so a further pass that cures the fault may just have chosen its layout."""
+    both = all(each.blame and not CHOOSE_LAYOUTS.isdisjoint(each.blame.passes) for each in (shown, fault))
+    return both and not shown.signature.passes
 
 
 def _is_there(reached: Signature, goal: Signature) -> bool:

@@ -1,19 +1,22 @@
 """Shrinking programs that compute their indices. The reference stands in for a faulty compiler."""
 
 import re
+from math import prod
 from zlib import crc32
 
 import pytest
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Arange, Assign, Elementwise, ExpandDims, FlatArray, For, Offset, Operator, Write
+from layoutfuzz.ops import Arange, Assign, Elementwise, ExpandDims, FlatArray, For, Offset, Operator, Reduce, Write
 from layoutfuzz.program.language import Language
+from layoutfuzz.program.types import shape_of
 from layoutfuzz.reduce.numbers import drop_unit_dimensions
 from layoutfuzz.reduce.reducer import Reducer, cost
 from layoutfuzz.serial import from_json, to_json
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
+from tests.support.computed import op, plain, storing
 
 
 def drawn(operations, language=Language.TRITON):
@@ -44,6 +47,16 @@ def test_one_operator_is_left_in_one_line_with_the_plainest_launch():
         assert len(lines_of(best)) <= 7, lines_of(best)
         assert not re.search(r"\b(dst|src|ptrs)\d", " ".join(lines_of(best)))
         assert questions <= 90
+
+
+def test_a_step_that_only_gives_each_thread_a_run_makes_way_for_a_larger_store():
+    def divides_in_runs(case):
+        has_runs = "reduce" in case.operations or any(prod(shape_of(each)) > 64 for each in case.scope.types.values())
+        return "the operator //" in case.traits and has_runs
+
+    start = plain(Arange("r", (8,)), op("x", "//", "r", 2), Reduce(("total",), ("x",), 0), *storing("total", 0))
+    best = Reducer(start, divides_in_runs).run()
+    assert "reduce" not in best.operations
 
 
 def test_a_loop_keeps_only_the_variable_that_is_needed():

@@ -120,3 +120,22 @@ def test_a_stray_store_with_no_wrong_value_to_show_is_moved_into_its_array():
     start = plain(FlatArray("dst", Element.I32), Scalar("n", (3,)), op("mask", "<", "n", 1), branch)
     own = SimpleNamespace(check=check, setup=checker(None).setup)
     assert wrong_value_behind(Checkers(own), FailingCase(start, fault), math.inf).failure.kind is Kind.WRONG_RESULT
+
+
+@pytest.mark.parametrize("layouts_cure_it", [True, False])
+def test_a_further_pass_keeps_a_fault_apart_unless_other_layouts_cure_it_too(monkeypatch, layouts_cure_it):
+    fault, layouts = Failure(Kind.FAULT, "out-of-bounds access", "", (EMULATOR,)), ("tritongpu-coalesce",)
+    monkeypatch.setattr("layoutfuzz.triage.shrinking.blame", lambda *_: Blame(layouts))
+
+    def check(program, **_):
+        if "the operator //" not in program.traits:
+            return Outcome(Verdict.PASSED)
+        strays = any(isinstance(step, Offset) for step in program.all_steps)
+        return Outcome.failed(fault if strays else Failure(Kind.WRONG_RESULT, WRONG_OUTPUT, "", (EMULATOR,)))
+
+    steps = Scalar("n", (3,)), op("x", "//", "n", 2), Offset("ptr", "dst", "x"), Write("ptr", "n")
+    start = FailingCase(
+        plain(FlatArray("dst", Element.I32), *steps), fault, blame=Blame(("a", *layouts * layouts_cure_it))
+    )
+    own = SimpleNamespace(check=check, setup=checker(None).setup)
+    assert bool(wrong_value_behind(Checkers(own), start, math.inf)) == layouts_cure_it
