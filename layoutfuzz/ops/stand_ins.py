@@ -115,6 +115,11 @@ def _plain_numbers(name: str, value: Numbers, held: Array, scope: Scope) -> Iter
         span, edges = (Span(low, high), None) if is_small else (None, Edges.ANY)
         array = lines.add(FlatArray(lines.name("src"), value.element, span, edges))
         yield lines.edit(Read(name, lines.pointers(array, value)))
+        # A bug may need one rare number, which a new array is unlikely to hold.
+        for port in scope.arrays:
+            if (port.element, port.pattern) == (value.element, Edges.ANY) and not port.tiles:
+                lines = _Lines(scope)
+                yield lines.edit(Read(name, lines.pointers(port.name, value)))
 
 
 def _ending_in(name: str, lines: _Lines, last: str) -> Edit:

@@ -8,15 +8,29 @@ import pytest
 
 from layoutfuzz.case import Case
 from layoutfuzz.elements import Element
-from layoutfuzz.ops import Arange, Assign, Elementwise, ExpandDims, FlatArray, For, Offset, Operator, Reduce, Write
+from layoutfuzz.ops import (
+    Arange,
+    Assign,
+    BlockLoad,
+    Elementwise,
+    ExpandDims,
+    FlatArray,
+    For,
+    MakeDescriptor,
+    Offset,
+    Operator,
+    Reduce,
+    Write,
+)
 from layoutfuzz.program.language import Language
+from layoutfuzz.program.patterns import Edges
 from layoutfuzz.program.types import shape_of
 from layoutfuzz.reduce.numbers import drop_unit_dimensions
 from layoutfuzz.reduce.reducer import Reducer, cost
 from layoutfuzz.serial import from_json, to_json
 from layoutfuzz.strategies.seeded import CaseSource, Recipe
 from layoutfuzz.targets import TARGETS
-from tests.support.computed import op, plain, storing
+from tests.support.computed import op, plain, stored, storing
 
 
 def drawn(operations, language=Language.TRITON):
@@ -57,6 +71,17 @@ def test_a_step_that_only_gives_each_thread_a_run_makes_way_for_a_larger_store()
     start = plain(Arange("r", (8,)), op("x", "//", "r", 2), Reduce(("total",), ("x",), 0), *storing("total", 0))
     best = Reducer(start, divides_in_runs).run()
     assert "reduce" not in best.operations
+
+
+def test_a_step_that_only_hands_on_a_rare_number_makes_way_for_a_load_of_its_array():
+    loading = FlatArray("src", Element.I32, edges=Edges.ANY), MakeDescriptor("desc", "src", (8,), (8,))
+    start = plain(*loading, BlockLoad("desc", ("0",), "x"), *storing("x", 8))
+    rare = max(stored(start), key=lambda number: number.bit_count() * (abs(number) < 1 << 30))
+
+    def stores_it(case):
+        return any(rare in wanted for wanted, *_ in case.rounds[0].expected.values())
+
+    assert "descriptor" not in Reducer(start, stores_it).run().operations
 
 
 def test_a_loop_keeps_only_the_variable_that_is_needed():
